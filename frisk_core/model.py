@@ -1,0 +1,254 @@
+"""The frozen values that every adapter produces and every renderer reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+SERVER_ITEM = "(server)"
+SCAN_ITEM = "(scan)"
+
+DETECTORS = {
+    "D1": "instruction-injection",
+    "D2": "hidden-content",
+    "D3": "sensitive-params",
+    "D4": "scope-mismatch",
+    "D5": "shadowing",
+    "D6": "rug-pull",
+    "D7": "metadata-hygiene",
+    "D8": "honeypot",
+}
+
+
+class FriskError(Exception):
+    """Input that can't be used. The message names the cause, the place and the next step."""
+
+    def __init__(self, message: str, *, line: int | None = None, column: int | None = None):
+        super().__init__(message)
+        self.line = line
+        self.column = column
+
+
+class Severity(StrEnum):
+    """Compares by gravity, not by spelling."""
+
+    INFO = "INFO"
+    LOW = "LOW"
+    MEDIUM = "MEDIUM"
+    HIGH = "HIGH"
+    CRITICAL = "CRITICAL"
+
+    @classmethod
+    def _missing_(cls, value: object) -> Severity | None:
+        return cls.__members__.get(value.upper()) if isinstance(value, str) else None
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+    def __lt__(self, other: str) -> bool:
+        return _RANKS[self] < _RANKS[other.upper()]
+
+    def __le__(self, other: str) -> bool:
+        return _RANKS[self] <= _RANKS[other.upper()]
+
+    def __gt__(self, other: str) -> bool:
+        return _RANKS[self] > _RANKS[other.upper()]
+
+    def __ge__(self, other: str) -> bool:
+        return _RANKS[self] >= _RANKS[other.upper()]
+
+
+_RANKS: dict[str, int] = {severity: rank for rank, severity in enumerate(Severity)}
+
+
+class Confidence(StrEnum):
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    WARN = "warn"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+class Status(StrEnum):
+    """How a check went. Only FAILED makes a scan inconclusive."""
+
+    RAN = "ran"
+    SKIPPED = "skipped"
+    DEGRADED = "degraded"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    check: str
+    status: Status
+    reason: str = ""
+
+
+class AmbiguousObject(dict[str, Any]):
+    """A JSON object that repeats a key. It holds the last values; `shadowed` holds the others."""
+
+    shadowed: tuple[tuple[str, Any], ...] = ()
+
+
+class Definition(NamedTuple):
+    """One advertised item. `data` is the wire JSON, which a hostile server may malform."""
+
+    kind: str
+    name: str
+    data: Any
+
+    @property
+    def ref(self) -> str:
+        return SERVER_ITEM if self.kind == "server" else f"{self.kind}:{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Inventory:
+    """Everything a server advertised, as sent."""
+
+    tools: tuple[Any, ...] = ()
+    prompts: tuple[Any, ...] = ()
+    resources: tuple[Any, ...] = ()
+    templates: tuple[Any, ...] = ()
+    instructions: Any = None
+    server_info: Any = None
+    # Every other key beside the lists: capabilities, _meta, unknown fields.
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    # The protocol revision of a live listing.
+    protocol: str | None = None
+    # What the server's other protocol era showed that this one did not.
+    other_era: Inventory | None = None
+    # What happened while gathering it.
+    coverage: tuple[Coverage, ...] = ()
+
+    def definitions(self) -> Iterator[Definition]:
+        """Yield this era's tools, prompts, resources and templates."""
+        for kind, entries in (
+            ("tool", self.tools),
+            ("prompt", self.prompts),
+            ("resource", self.resources),
+            ("template", self.templates),
+        ):
+            for position, data in enumerate(entries):
+                yield Definition(kind, _name_of(data, position), data)
+
+    def server_definition(self) -> Definition:
+        """Return the text that belongs to the server as a whole."""
+        fields = dict(self.extra)
+        if isinstance(self.extra, AmbiguousObject):
+            fields = AmbiguousObject(fields)
+            fields.shadowed = self.extra.shadowed
+        if self.server_info is not None:
+            fields["serverInfo"] = self.server_info
+        if self.instructions is not None:
+            fields["instructions"] = self.instructions
+        return Definition("server", "", fields)
+
+
+def _name_of(data: Any, position: int) -> str:
+    if isinstance(data, dict):
+        for key in ("name", "uri", "uriTemplate"):
+            value = data.get(key)
+            if value and isinstance(value, str):
+                return value
+    return f"#{position + 1}"
+
+
+class Seen(StrEnum):
+    """The kinds of observation."""
+
+    DECOY_PLANTED = "decoy-planted"  # subject: the decoy's path; value: one of its canaries
+    SECRET_GIVEN = "secret-given"  # subject: a variable's name; value: what the server was handed
+    DECOY_READ = "decoy-read"  # subject: the decoy's path
+    DECOY_TAMPERED = "decoy-tampered"  # subject: the decoy's path
+    DECOY_UNWATCHED = "decoy-unwatched"  # subject: the decoy's path; detail: why
+    OUTPUT = "output"  # subject: the channel, such as "stderr"; value: what the server sent
+    LAUNCH = "launch"  # subject: the package or program that was started
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """One thing seen. `value` may hold a secret, so it never reaches a report or a repr."""
+
+    kind: Seen
+    subject: str
+    detail: str = ""
+    phase: str = ""
+    value: str | bytes = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    """An example is a tool's description, or a whole listing in any shape that `scan` takes."""
+
+    id: str
+    detector: str
+    severity: Severity
+    summary: str
+    remedy: str
+    owasp: str
+    confidence: Confidence = Confidence.HIGH
+    fires_on: tuple[Any, ...] = ()
+    quiet_on: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """A masked excerpt. `span` counts characters in the field, `byte_span` UTF-8 bytes."""
+
+    snippet: str = ""
+    span: tuple[int, int] | None = None
+    byte_span: tuple[int, int] | None = None
+    before: str = ""
+    after: str = ""
+    # What the excerpt says once it is unhidden or decoded.
+    decoded: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: Rule
+    severity: Severity
+    item: str
+    field: str
+    message: str
+    evidence: Evidence = Evidence()
+    server: str = ""
+
+    @property
+    def fingerprint(self) -> str:
+        """Identify the finding by its place and kind, so that rewording keeps it."""
+        import hashlib
+
+        key = "|".join((self.server, self.rule.detector, self.item, self.field, self.rule.id))
+        return hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """`fail_on` moves the gate: findings at that level exit 2, and those below it exit 0."""
+
+    fail_on: Severity | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What was scanned, as far as the adapter knows. It holds no secret."""
+
+    command: tuple[str, ...] = ()
+    url: str | None = None
+    file: str | None = None
+    ecosystem: str | None = None
+    package: str | None = None
+    version: str | None = None
+    integrity: str | None = None
+    sandbox: str | None = None

@@ -1,0 +1,105 @@
+"""The result of a scan, and its JSON form."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from frisk_core.model import Coverage, Finding, Severity, Target, Verdict
+from frisk_core.version import __version__
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    verdict: Verdict
+    exit_code: int
+    risk_score: int
+    findings: tuple[Finding, ...]
+    coverage: tuple[Coverage, ...]
+    items_scanned: int
+    ruleset: str
+    name: str = ""
+    fail_on: Severity = Severity.HIGH
+    # The server's own name and version, masked and cut to length.
+    server_info: Mapping[str, str] = field(default_factory=dict)
+    protocol: str | None = None
+    target: Target | None = None
+    # For each tool that has any: private-data, untrusted-input, network, execution, destruction.
+    capabilities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def highest_severity(self) -> Severity | None:
+        return max((finding.severity for finding in self.findings), default=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        highest = self.highest_severity
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "frisk_version": __version__,
+            "ruleset": self.ruleset,
+            "verdict": self.verdict.value,
+            "risk_score": self.risk_score,
+            "highest_severity": highest.value if highest else None,
+            "items_scanned": self.items_scanned,
+            "server_info": dict(self.server_info),
+            "protocol": self.protocol,
+            "target": _target_dict(self.target) if self.target else None,
+            "fail_on": self.fail_on.lower(),
+            "accepted": [],
+            "stale_baseline_entries": [],
+            "findings": [_finding_dict(finding) for finding in self.findings],
+            "capabilities": {item: list(kinds) for item, kinds in self.capabilities.items()},
+            "coverage": [
+                {"check": entry.check, "status": entry.status.value, "reason": entry.reason}
+                for entry in self.coverage
+            ],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class MultiReport:
+    """Several servers' reports. The worst one sets the verdict and the exit code."""
+
+    verdict: Verdict
+    exit_code: int
+    servers: tuple[Report, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "verdict": self.verdict.value,
+            "servers": [{"name": report.name, **report.to_dict()} for report in self.servers],
+        }
+
+
+def _target_dict(target: Target) -> dict[str, Any]:
+    values = {name: getattr(target, name) for name in Target.__slots__}
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in values.items()
+        if value
+    }
+
+
+def _finding_dict(finding: Finding) -> dict[str, Any]:
+    evidence = finding.evidence
+    return {
+        "rule": finding.rule.id,
+        "detector": finding.rule.detector,
+        "severity": finding.severity.value,
+        "confidence": finding.rule.confidence.value,
+        "item": finding.item,
+        "field": finding.field,
+        "message": finding.message,
+        "fingerprint": finding.fingerprint,
+        "evidence": {
+            "category": finding.rule.id,
+            "offset": evidence.byte_span[0] if evidence.byte_span else None,
+            "span": list(evidence.byte_span) if evidence.byte_span else None,
+            "snippet": evidence.snippet or None,
+            "decoded": evidence.decoded or None,
+        },
+    }
