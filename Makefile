@@ -1,0 +1,43 @@
+PYTHON ?= python3
+WORKERS ?= 2
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo test lint system-packages constraints
+
+# The bundled server is poisoned, so the demo succeeds only if frisk exits 2 (fail).
+demo: .venv/.runtime
+	@$(BIN)/frisk scan --no-lock $(BIN)/python examples/poisoned_server.py; status=$$?; \
+	if [ $$status -ne 2 ]; then echo "make demo: expected exit 2 (fail), got $$status" >&2; exit 1; fi; \
+	echo; echo "frisk exited 2 (fail), as it should for this server."
+
+test: system-packages lint
+	$(BIN)/pytest -n $(WORKERS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+system-packages:
+	@.ci/system-packages
+
+# Pin the newest versions that fit pyproject.toml, for every platform and supported Python.
+constraints: .venv/.runtime
+	$(BIN)/uv pip compile --quiet --universal --upgrade --all-extras --python-version 3.11 \
+		--no-annotate --custom-compile-command "make constraints" -o constraints.txt pyproject.toml
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "frisk needs Python 3.11 or newer. Try: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
+	@$(PYTHON) -m venv .venv || \
+		{ rm -f $@; echo "Could not make .venv. On Debian or Ubuntu: sudo apt-get install python3-venv" >&2; exit 1; }
+
+.venv/.runtime: .venv/pyvenv.cfg pyproject.toml constraints.txt
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/.dev: .venv/pyvenv.cfg pyproject.toml constraints.txt
+	$(INSTALL) -e '.[dev]'
+	@touch .venv/.runtime $@
