@@ -13,3 +13,11 @@ MAX_DECODE_DEPTH = 3
 # Evidence is an excerpt, never a whole field.
 MAX_SNIPPET_CHARS = 240
 CONTEXT_CHARS = 60
+
+# The canary search's budget, in decoded bytes: a fixed part, and a part for each byte of input.
+CANARY_BUDGET_BYTES = 64 * 1024 * 1024
+CANARY_BUDGET_PER_BYTE = 48
+MAX_CANARY_DEPTH = 16
+MAX_INFLATED_BYTES = 32 * 1024 * 1024
+# A shorter value turns up in honest text by chance.
+MIN_CANARY_CHARS = 8
