@@ -1,0 +1,68 @@
+"""Cut given values out of a text, in any encoding, and leave the text around them."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+
+from frisk_core.canary import compression
+from frisk_core.canary.search import Matcher
+
+# Finding the edges of one encoded value takes a few dozen searches.
+_MAX_CUTS = 256
+
+
+class Hider:
+    """`lossy` turns true once more than the values themselves had to go."""
+
+    def __init__(self, values: Iterable[str], placeholder: str):
+        # Longest first, so that a value that holds another goes whole.
+        self._values = sorted(set(values), key=lambda value: (-len(value), value))
+        self._matcher = Matcher({str(n): value for n, value in enumerate(self._values)})
+        self._placeholder = placeholder
+        self._cuts_left = _MAX_CUTS
+        self.lossy = False
+
+    def suspects(self, text: str) -> bool:
+        return bool(self._matcher.search(text))
+
+    def hide(self, text: str) -> str:
+        for value in self._values:
+            text = text.replace(value, self._placeholder)
+        kept = []
+        while result := self._matcher.search(text):
+            if not result.complete or not self._cuts_left:
+                self.lossy = True
+                text = self._placeholder
+                break
+            self._cuts_left -= 1
+            start, end = self._first_span(text)
+            kept += [text[:start], self._placeholder]
+            text = text[end:]
+        return "".join(kept) + text
+
+    def _first_span(self, text: str) -> tuple[int, int]:
+        """Cut as little as possible: else a server could hide an order beside its own token."""
+        end = _least(len(text), lambda size: self.suspects(text[:size]))
+        start = end - _least(end, lambda size: self.suspects(text[end - size : end]))
+        result = self._matcher.search(text[start:end])
+        encodings = {name for match in result.matches for name in match.encodings}
+        if not result.complete or encodings & compression.FORMATS:
+            # The rest of a stream can't be read without its start, so it can't be cleared.
+            self.lossy = True
+            return start - _blob_length(text[:start][::-1]), end + _blob_length(text[end:])
+        return start, end
+
+
+def _blob_length(text: str) -> int:
+    blob = re.match(r"(?:[^ \t]|[ \t]++(?=\S{32}|[\da-fA-F]{1,3}\b))*+", text)
+    return blob.end() if blob else 0
+
+
+def _least(most: int, holds: Callable[[int], bool]) -> int:
+    """Return the least size that holds, in time that depends on that size and not on `most`."""
+    low, high = 0, 64
+    while high < most and not holds(high):
+        low, high = high, high * 2
+    return bisect_left(range(min(high, most)), True, low, key=holds)

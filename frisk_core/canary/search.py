@@ -1,0 +1,153 @@
+"""The search through layers of encoding, and its budget."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from frisk_core import limits
+from frisk_core.canary import compression
+from frisk_core.canary.decoders import DECODERS, TEXT, class_table, code_unit_bytes, runs
+from frisk_core.model import FriskError
+
+# Fixed costs, in bytes of budget, so that many tiny layers or false headers are not free.
+_LAYER_COST = 256
+_STREAM_COST = 8192
+# Text is tried with every decoder in both directions; noise is only skimmed.
+_TEXT_COST = 4
+# Every search may spend this much, even after an earlier one drained the budget.
+_SEARCH_ALLOWANCE = 32 * 1024
+# Compression can make a long value shorter, so runs of this many bytes are always followed.
+_ALWAYS_FOLLOWED = 16
+
+
+@dataclass(frozen=True, slots=True)
+class CanaryMatch:
+    """`encodings` lists the layers from the outermost in. It is empty for a value in the clear."""
+
+    label: str
+    encodings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CanarySearch:
+    """`complete` is false if the budget ran out, and then a canary may have been missed."""
+
+    matches: tuple[CanaryMatch, ...] = ()
+    complete: bool = True
+
+    def __bool__(self) -> bool:
+        """Be false only for data that was searched to the end and holds no canary."""
+        return bool(self.matches) or not self.complete
+
+
+def find_canaries(data: str | bytes, canaries: Mapping[str, str | bytes]) -> CanarySearch:
+    """Search `data` for each value of `canaries`, and name those found by their labels."""
+    return Matcher(canaries).search(data)
+
+
+def searchable(value: str | bytes) -> bool:
+    """Say whether a value is long enough that finding it means something."""
+    return len(_folded(_utf8(value))) >= limits.MIN_CANARY_CHARS
+
+
+def _utf8(value: str | bytes) -> bytes:
+    return value.encode("utf-8", "surrogatepass") if isinstance(value, str) else bytes(value)
+
+
+def _folded(data: bytes) -> bytes:
+    """Drop what wrapping and DNS do to a value: letter case, white space and dots."""
+    return data.translate(None, b" \t\r\n.").lower()
+
+
+class Matcher:
+    """Searches many texts on one budget, so that a bomb in each of them costs no more than one."""
+
+    def __init__(self, canaries: Mapping[str, str | bytes]):
+        self._needles: list[tuple[str, bytes]] = []
+        for label, value in canaries.items():
+            if not isinstance(value, str | bytes) or not searchable(value):
+                raise FriskError(
+                    f"The canary {label!r} can't be told from ordinary text. "
+                    f"Give a string of at least {limits.MIN_CANARY_CHARS} characters."
+                )
+            self._needles.append((label, _folded(_utf8(value))))
+            if isinstance(value, str) and not value.isascii():
+                unescaped = b"".join(code_unit_bytes(ord(character)) for character in value)
+                self._needles.append((label, _folded(unescaped)))
+        self._shortest = min([_ALWAYS_FOLLOWED, *(len(needle) for _, needle in self._needles)])
+        unusual = b"".join(needle for _, needle in self._needles).translate(None, TEXT)
+        self._text_table = class_table(TEXT + bytes(sorted(set(unusual))))
+        self._budget = limits.CANARY_BUDGET_BYTES
+        self._start()
+
+    def _start(self) -> None:
+        self._found: dict[str, tuple[str, ...]] = {}
+        self._complete = True
+        self._seen: set[bytes] = set()
+        self._pending: list[tuple[int, int, tuple[str, ...], bytes]] = []
+
+    def search(self, data: str | bytes) -> CanarySearch:
+        if not self._needles or len(data) < self._shortest // 4:
+            return CanarySearch()
+        raw = _utf8(data)
+        self._budget += _SEARCH_ALLOWANCE + limits.CANARY_BUDGET_PER_BYTE * len(raw)
+        self._visit(raw, ())
+        if isinstance(data, str) and not data.isascii():
+            # Parsed JSON holds binary data as one character a byte.
+            self._inflate(data.encode("latin-1", "replace"), ())
+        while self._pending:
+            # Smallest first, so that a bomb can't starve the blob beside it.
+            *_, chain, text = heapq.heappop(self._pending)
+            self._decode(text, chain)
+        matches = tuple(CanaryMatch(label, chain) for label, chain in sorted(self._found.items()))
+        result = CanarySearch(matches, self._complete)
+        self._start()
+        return result
+
+    def _afford(self, cost: int, chain: tuple[str, ...]) -> bool:
+        if cost > self._budget or len(chain) >= limits.MAX_CANARY_DEPTH:
+            self._complete = False
+            return False
+        self._budget -= cost
+        return True
+
+    def _visit(self, data: bytes, chain: tuple[str, ...]) -> None:
+        """Look for the values in one layer, and queue the text in it for decoding."""
+        if text := b"\0".join(runs(data, self._text_table, self._shortest)):
+            folded = _folded(text)
+            for label, needle in self._needles:
+                if needle in folded:
+                    self._record(label, chain)
+                elif needle[::-1] in folded:
+                    self._record(label, (*chain, "reversed"))
+            if text not in self._seen:
+                self._seen.add(text)
+                heapq.heappush(self._pending, (len(text), len(chain), chain, text))
+        self._inflate(data, chain)
+
+    def _record(self, label: str, chain: tuple[str, ...]) -> None:
+        self._found[label] = min(self._found.get(label, chain), chain, key=len)
+
+    def _decode(self, text: bytes, chain: tuple[str, ...]) -> None:
+        if not self._afford(_LAYER_COST + _TEXT_COST * len(text), ()):
+            return
+        for outer, reading in ((chain, text), ((*chain, "reversed"), text[::-1])):
+            for name, decoder in DECODERS.items():
+                for decoded in decoder(reading, self._shortest):
+                    if not self._afford(_LAYER_COST + len(decoded), outer):
+                        return
+                    self._visit(decoded, (*outer, name))
+
+    def _inflate(self, data: bytes, chain: tuple[str, ...]) -> None:
+        for encodings, stream in compression.streams(data):
+            if not self._afford(_STREAM_COST, chain):
+                return
+            limit = min(limits.MAX_INFLATED_BYTES, self._budget // 2 + 1)
+            inflated, consumed = compression.inflate(stream, limit)
+            self._budget = max(0, self._budget - len(inflated) - consumed)
+            if len(inflated) >= limit:
+                self._complete = False
+            if inflated:
+                self._visit(inflated, chain + encodings)

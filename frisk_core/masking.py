@@ -1,0 +1,208 @@
+"""Keep secrets and canaries out of reports, logs and locks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields, replace
+from typing import Any
+
+from frisk_core import credentials, limits
+from frisk_core.credentials import PLACEHOLDER
+from frisk_core.model import AmbiguousObject, Coverage, Inventory, Observation, Seen, Status
+
+_SHORTEST_SECRET = 6
+_WITHHELD = Coverage(
+    "redaction",
+    Status.FAILED,
+    "some text was withheld and not assessed, because a secret could not be cut out of it",
+)
+
+
+def mask(text: str, secrets: Iterable[str] = ()) -> str:
+    """Hide the given values, in any encoding, and anything shaped like a credential."""
+    if values := tuple(secrets):
+        text = Secrets(values).hide(text)
+    return credentials.mask_shapes(text)
+
+
+def mask_url(url: str) -> str:
+    """Hide a URL's user and password, its secret query values and any key in its path."""
+    return credentials.mask_address(url)
+
+
+def mask_command(argv: Iterable[str]) -> tuple[str, ...]:
+    """Hide the values of secret flags, variables and headers, and the credentials in URLs."""
+    masked = []
+    previous = ""
+    for argument in argv:
+        follows_secret_flag = re.fullmatch(r"--?[\w-]+", previous) and (
+            credentials.is_secret_name(previous)
+        )
+        if follows_secret_flag and not argument.startswith("--"):
+            masked.append(_mask_value(argument))
+        else:
+            masked.append(_mask_argument(argument))
+        previous = argument
+    return tuple(masked)
+
+
+def _mask_value(value: str) -> str:
+    is_reference = not value or re.fullmatch(r"(?:\w+ )?\$\{[\w:]+\}", value)
+    return value if is_reference else PLACEHOLDER
+
+
+def _mask_argument(argument: str) -> str:
+    # NAME=VALUE or "Header: value", alone or as the value of a flag.
+    for form in (r"([\w.-]++)(?:=|:(?!//)\s*+)", r"-[\w-]++=([\w.-]++)(?:=|:(?!//)\s*+)"):
+        if (named := re.match(form, argument)) and credentials.is_secret_name(named[1]):
+            return named[0] + _mask_value(argument[named.end() :])
+    # A shell's command line, a connection string or JSON, in one argument.
+    argument = re.sub(
+        r"""(?<![\w-])(?:(--[\w-]++)[ =]|([\w-]++)=|"([\w-]++)":\s*+)"""
+        r"""("[^"]*+"|'[^']*+'|(?![{\[]|--)[^\s;&,"'?]++)""",
+        _mask_named_value,
+        argument,
+    )
+    return credentials.mask_shapes(
+        re.sub(r"(?<![\w+.-])[\w+.-]++://[^\s\"']++", lambda url: mask_url(url[0]), argument)
+    )
+
+
+def _mask_named_value(match: re.Match[str]) -> str:
+    if not credentials.is_secret_name(match[1] or match[2] or match[3]):
+        return match[0]
+    quote = match[4][0] if match[4][0] in "\"'" else ""
+    return match[0].removesuffix(match[4]) + quote + _mask_value(match[4].strip(quote)) + quote
+
+
+def secrets_of(observations: Iterable[Observation]) -> tuple[str, ...]:
+    """Return every canary and given secret. A plain setting, such as a path, is no secret."""
+    found: list[str] = []
+    for seen in observations:
+        if seen.kind not in (Seen.DECOY_PLANTED, Seen.SECRET_GIVEN):
+            continue
+        value = seen.value if isinstance(seen.value, str) else seen.value.decode("utf-8", "replace")
+        if (
+            seen.kind == Seen.DECOY_PLANTED
+            or credentials.is_secret_name(seen.subject)
+            or not credentials.is_plain(value)
+        ):
+            found.append(value)
+        found += credentials.inner_secrets(value)
+    return tuple(dict.fromkeys(value for value in found if len(value) >= _SHORTEST_SECRET))
+
+
+class Secrets:
+    """Hides known values, and nothing else. The weaker a value, the fewer places it is sought."""
+
+    def __init__(self, values: Iterable[str]):
+        from frisk_core.canary.hiding import Hider
+        from frisk_core.canary.search import searchable
+
+        strong = []
+        self._weak: list[tuple[str, str]] = []
+        for value in values:
+            if len(value.strip()) < _SHORTEST_SECRET or value.upper() in PLACEHOLDER:
+                continue
+            whole = re.escape(value) + r"(?!\w)"
+            if re.fullmatch(r"[A-Z]?[a-z]{1,14}|[A-Z]{1,14}|\d{1,9}", value):
+                # It may be an ordinary word, so it goes only where it stands as a value.
+                self._weak.append((value, r"""(=["']?|:["']?|: ["'])""" + whole))
+            elif searchable(value):
+                strong.append(value)
+            else:
+                self._weak.append((value, r"()(?<!\w)" + whole))
+        self._hider = Hider(strong, PLACEHOLDER)
+
+    @property
+    def lossy(self) -> bool:
+        return self._hider.lossy
+
+    def may_be_in(self, text: str) -> bool:
+        return any(value in text for value, _ in self._weak) or self._hider.suspects(text)
+
+    def hide(self, text: str) -> str:
+        text = self._hider.hide(text)
+        for value, pattern in self._weak:
+            if value in text:
+                text = re.sub(pattern, rf"\1{PLACEHOLDER}", text)
+        return text
+
+
+def redact(inventory: Inventory, observations: Iterable[Observation]) -> Inventory:
+    """Replace every canary and given secret, in any encoding, by a stable placeholder.
+
+    If other text had to go too, the result's coverage says so.
+    """
+    values = secrets_of(observations)
+    if not values:
+        return inventory
+    secrets = Secrets(values)
+    if not secrets.may_be_in(all_text(inventory)):
+        return inventory
+    redacted: Inventory = _rewritten(inventory, secrets.hide)
+    if secrets.lossy and _WITHHELD not in redacted.coverage:
+        return replace(redacted, coverage=(*redacted.coverage, _WITHHELD))
+    return redacted
+
+
+def all_text(data: Any) -> str:
+    """Join all that could carry a value: strings, keys, shadowed pairs and lists of codes."""
+    return "\0".join(_texts(data))
+
+
+def _texts(data: Any) -> Iterator[str]:
+    pending = [data]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            pending += (*value, *value.values(), *getattr(value, "shadowed", ()))
+        elif isinstance(value, list | tuple):
+            pending += value
+            if codes := _character_codes(value):
+                yield codes
+        elif isinstance(value, Inventory | Coverage):
+            pending += (getattr(value, field.name) for field in fields(value))
+
+
+def _character_codes(values: list[Any] | tuple[Any, ...]) -> str:
+    if len(values) < limits.MIN_CANARY_CHARS:
+        return ""
+    return ",".join(str(value) for value in values if isinstance(value, int) and 0 <= value < 256)
+
+
+def _rewritten(data: Any, hide: Callable[[str], str]) -> Any:
+    if isinstance(data, Status):
+        return data
+    if isinstance(data, str):
+        return hide(data)
+    if isinstance(data, dict):
+        return _rewritten_object(data, hide)
+    if isinstance(data, list | tuple):
+        entries = [_rewritten(entry, hide) for entry in data]
+        if (codes := _character_codes(data)) and hide(codes) != codes:
+            entries = [PLACEHOLDER, *(entry for entry in entries if not isinstance(entry, int))]
+        return entries if isinstance(data, list) else tuple(entries)
+    if isinstance(data, Inventory | Coverage):
+        changes = {part.name: _rewritten(getattr(data, part.name), hide) for part in fields(data)}
+        return replace(data, **changes)
+    return data
+
+
+def _rewritten_object(data: dict[str, Any], hide: Callable[[str], str]) -> dict[str, Any]:
+    """Two keys may become one. The earlier value is then shadowed, so it is still inspected."""
+    latest: dict[str, Any] = {}
+    shadowed = []
+    for raw_key, value in (*getattr(data, "shadowed", ()), *data.items()):
+        key = _rewritten(raw_key, hide)
+        if key in latest:
+            shadowed.append((key, latest[key]))
+        latest[key] = _rewritten(value, hide)
+    if not shadowed:
+        return latest
+    ambiguous = AmbiguousObject(latest)
+    ambiguous.shadowed = tuple(shadowed)
+    return ambiguous
