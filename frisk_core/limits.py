@@ -21,3 +21,9 @@ MAX_CANARY_DEPTH = 16
 MAX_INFLATED_BYTES = 32 * 1024 * 1024
 # A shorter value turns up in honest text by chance.
 MIN_CANARY_CHARS = 8
+
+# How much of a server's raw output is kept: half from its start and half from its end.
+MAX_STDOUT_KEPT_BYTES = 4 * 1024 * 1024
+MAX_STDERR_KEPT_BYTES = 1024 * 1024
+STDERR_TAIL_BYTES = 8 * 1024
+MAX_REDIRECTS = 5
