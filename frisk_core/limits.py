@@ -27,3 +27,6 @@ MAX_STDOUT_KEPT_BYTES = 4 * 1024 * 1024
 MAX_STDERR_KEPT_BYTES = 1024 * 1024
 STDERR_TAIL_BYTES = 8 * 1024
 MAX_REDIRECTS = 5
+
+# Objects and arrays in input given as Python objects, where a few shared ones can stand for many.
+MAX_CONTAINERS = 3_000_000

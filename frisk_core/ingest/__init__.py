@@ -1,0 +1,84 @@
+"""Turn a paste, a file or parsed JSON into an `Inventory`, dropping nothing."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from frisk_core.ingest.listing import LISTING_KEY, TOO_DEEP, dump_listing, read_listing
+from frisk_core.ingest.objects import read_objects
+from frisk_core.ingest.reader import load_json, read
+from frisk_core.ingest.shapes import Collector
+from frisk_core.limits import MAX_DEFINITIONS, MAX_DEPTH
+from frisk_core.model import Coverage, FriskError, Inventory, Status
+
+__all__ = ["dump_listing", "load_json", "parse"]
+
+_CONFIG_KEYS = ("mcpServers", "servers", "mcp_servers", "context_servers", "mcp", "projects")
+# Room for the envelopes around a definition, whose own depth is judged when it is scanned.
+_OBJECT_DEPTH = MAX_DEPTH + 8
+
+
+def parse(source: Any) -> Inventory:
+    """Read definitions from JSON text, bytes, or parsed lists and dicts.
+
+    Raises `FriskError` if the input can't be read or holds no definitions. Input that is
+    readable but incomplete gives an inventory with failed coverage.
+    """
+    if isinstance(source, Inventory):
+        return source
+    if isinstance(source, str | bytes | bytearray):
+        reading = read(source)
+    else:
+        reading = read_objects(source, _OBJECT_DEPTH)
+    collector = Collector()
+    if reading.asides:
+        collector.keep("(surrounding text)", reading.asides)
+    if reading.was_cut:
+        collector.fail(TOO_DEEP)
+
+    if any(isinstance(value, dict) and LISTING_KEY in value for value in reading.values):
+        if len(reading.values) > 1:
+            raise FriskError("a saved listing is joined to other JSON; scan each on its own")
+        inventory = read_listing(reading.values[0], collector)
+        if _has_content(inventory) or any(c.status is Status.FAILED for c in inventory.coverage):
+            return inventory
+        raise _no_definitions(inventory)
+
+    for value in reading.values:
+        collector.add(value)
+    inventory = collector.inventory()
+    if not _has_content(inventory):
+        raise _no_definitions(inventory)
+    if not collector.lists:
+        reason = "the input holds the server's instructions but no list; add its tools/list result"
+        missing = Coverage("input", Status.FAILED, reason)
+        return replace(inventory, coverage=(*inventory.coverage, missing))
+    return inventory
+
+
+def _has_content(inventory: Inventory) -> bool:
+    lists = (inventory.tools, inventory.prompts, inventory.resources, inventory.templates)
+    count = sum(map(len, lists))
+    if count > MAX_DEFINITIONS:
+        raise FriskError(
+            f"the input holds {count:,} definitions, over the limit of {MAX_DEFINITIONS:,}; "
+            "split it and scan each part"
+        )
+    other = inventory.other_era
+    return bool((other and _has_content(other)) or count or inventory.instructions)
+
+
+def _no_definitions(inventory: Inventory) -> FriskError:
+    if "frisk_lock" in inventory.extra:
+        advice = "it is a frisk lock; pass it with --lock and name a server or a listing to check"
+    elif any(isinstance(inventory.extra.get(key), dict) for key in _CONFIG_KEYS):
+        advice = (
+            "it looks like a client config, which only says how to start servers; "
+            "scan a server by its command or URL"
+        )
+    elif failed := [entry for entry in inventory.coverage if entry.status is Status.FAILED]:
+        advice = failed[0].reason
+    else:
+        advice = 'give the result of a tools/list request, such as {"tools": [{"name": ...}]}'
+    return FriskError(f"the input holds no definitions: {advice}")

@@ -1,0 +1,214 @@
+"""Text to JSON values.
+
+Clean JSON takes one pass of the standard parser. Anything else is repaired by overwriting the
+foreign parts with spaces, so that an error's line and column still point into the original.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from frisk_core.limits import MAX_DEPTH, MAX_INPUT_BYTES
+from frisk_core.model import AmbiguousObject, FriskError
+
+# The closing quote is optional so that an unclosed string is passed once, not once per quote.
+_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_FENCE = r"[ \t]*+(?:`{3,}+|~{3,}+)[^`\n]*+$"
+_OPENS_JSON = r"\s*+(?:[{\[]|/[/*])"
+_EVENT_FIELD = r"(?m)^(?:data|event):"
+# Leaves room for the flat list that stands in for what was cut.
+CUT_DEPTH = MAX_DEPTH - 2
+
+
+@dataclass(slots=True)
+class Reading:
+    values: list[Any] = field(default_factory=list)
+    # Comments, prose around a fence, and event-stream fields.
+    asides: list[str] = field(default_factory=list)
+    was_cut: bool = False
+
+
+def object_from(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object, keeping the values that a repeated key would overwrite."""
+    members = dict(pairs)
+    return members if len(members) == len(pairs) else _ambiguous_from(pairs)
+
+
+def _ambiguous_from(pairs: list[tuple[str, Any]]) -> AmbiguousObject:
+    last = {key: position for position, (key, _) in enumerate(pairs)}
+    members = AmbiguousObject(pairs)
+    members.shadowed = tuple(pair for at, pair in enumerate(pairs) if last[pair[0]] != at)
+    return members
+
+
+def _integer(digits: str) -> int | float:
+    # Python refuses to convert very long integers; as doubles they are infinite anyway.
+    return int(digits) if len(digits) <= 4300 else float(digits)
+
+
+_CLEAN = json.JSONDecoder(object_pairs_hook=object_from)
+_LENIENT = json.JSONDecoder(object_pairs_hook=object_from, parse_int=_integer, strict=False)
+
+
+def decode(source: str | bytes | bytearray) -> str:
+    """Return the text of `source`, without a byte-order mark. Invalid bytes become U+FFFD."""
+    if len(source) > MAX_INPUT_BYTES:
+        raise FriskError(
+            f"the input is larger than {MAX_INPUT_BYTES >> 20} MiB; split it and scan each part"
+        )
+    if not isinstance(source, str):
+        source = source.decode(json.detect_encoding(source), "replace")
+    return source.removeprefix("\ufeff")
+
+
+def load_json(source: str | bytes | bytearray) -> Any:
+    """Read one JSON value. An object that repeats a key becomes an `AmbiguousObject`."""
+    text = decode(source)
+    try:
+        try:
+            return _CLEAN.decode(text)
+        except ValueError:
+            return _LENIENT.decode(text)
+    except json.JSONDecodeError as error:
+        raise _syntax_error(error) from None
+    except RecursionError:
+        raise FriskError(f"the JSON is nested more than {MAX_DEPTH} levels deep") from None
+
+
+def read(source: str | bytes | bytearray) -> Reading:
+    """Read every JSON value in a saved or pasted text, however it is wrapped."""
+    text = decode(source)
+    try:
+        return Reading([_CLEAN.decode(text)])
+    except (ValueError, RecursionError):
+        pass
+    if not text.strip():
+        raise FriskError("the input is empty; give the result of a tools/list request")
+    # Files joined end to end bring their own byte-order marks.
+    text = text.replace("\n\ufeff", "\n ")
+    is_fenced = re.search(f"(?m)^{_FENCE}", text)
+    if re.match(_OPENS_JSON, text):
+        try:
+            return _read_values(text, [])
+        except FriskError:
+            if not is_fenced and not re.search(_EVENT_FIELD, text):
+                raise
+    asides: list[str] = []
+    if is_fenced:
+        text = _unfence(text, asides)
+    if re.search(_EVENT_FIELD, text):
+        text = _unwrap_events(text, asides)
+    return _read_values(text, asides)
+
+
+def _blank(text: str) -> str:
+    return "\n".join(" " * len(line) for line in text.split("\n"))
+
+
+def _unfence(text: str, asides: list[str]) -> str:
+    # Splitting gives prose, fence, block, fence, prose, and so on.
+    parts = re.split(f"(?m)^({_FENCE})", text)
+    for position, part in enumerate(parts):
+        is_block = position % 4 == 2
+        if is_block and (re.match(_OPENS_JSON, part) or re.search(_EVENT_FIELD, part)):
+            continue
+        if part.strip("`~ \t\r\n") not in ("", "json"):
+            asides.append(part.strip())
+        parts[position] = _blank(part)
+    return "".join(parts)
+
+
+def _unwrap_events(text: str, asides: list[str]) -> str:
+    lines = text.split("\n")
+    in_json = False
+    for position, line in enumerate(lines):
+        payload = line.removeprefix("data:")
+        if not line.strip():
+            in_json = False
+        elif payload.lstrip().startswith(("{", "[")) and payload.strip() != "[DONE]":
+            in_json = True
+        if in_json and not line.startswith(("event:", "id:", "retry:", ":")):
+            lines[position] = payload.rjust(len(line))
+            continue
+        if line.strip() not in ("", "event: message"):
+            asides.append(line.strip())
+        lines[position] = ""
+    return "\n".join(lines)
+
+
+def _strip_comments_and_commas(text: str, asides: list[str]) -> str:
+    def comment(match: re.Match[str]) -> str:
+        found = match.group()
+        if found[0] == '"' or (found.startswith("/*") and not found.endswith("*/")):
+            return found
+        asides.append(found[2:].removesuffix("*/").strip())
+        return _blank(found)
+
+    text = re.sub(rf"(?s){_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)", comment, text)
+    return re.sub(
+        rf"(?s){_STRING}|,(?=\s*+[\]}}])", lambda match: " " if match[0] == "," else match[0], text
+    )
+
+
+def _read_values(text: str, asides: list[str]) -> Reading:
+    text = _strip_comments_and_commas(text, asides)
+    try:
+        try:
+            return Reading(_decode_all(text), asides)
+        except RecursionError:
+            return Reading(_decode_all(_flatten_deep(text)), asides, was_cut=True)
+    except json.JSONDecodeError as error:
+        raise _syntax_error(error) from None
+
+
+def _decode_all(text: str) -> list[Any]:
+    next_value = re.compile(r"[^\s\x1e]").search
+    values, end = [], 0
+    while start := next_value(text, end):
+        value, end = _LENIENT.raw_decode(text, start.start())
+        values.append(value)
+    return values
+
+
+def _flatten_deep(text: str) -> str:
+    """Replace each too-deep container by a flat list of its strings, so they are still scanned."""
+    kept: list[str] = []
+    strings: list[str] = []
+    depth = resume = 0
+    for token in re.finditer(rf"(?s){_STRING}|[\[\]{{}}]", text):
+        found = token.group()
+        if found in "[{":
+            depth += 1
+            if depth == CUT_DEPTH + 1:
+                kept.append(text[resume : token.start()])
+                resume = token.start()
+        elif found in "]}":
+            depth -= 1
+            if depth == CUT_DEPTH:
+                newlines = "\n" * text.count("\n", resume, token.end())
+                kept.append(f"[{','.join(strings)}{newlines}]")
+                strings, resume = [], token.end()
+        elif depth > CUT_DEPTH:
+            strings.append(found)
+    return "".join(kept) + (text[resume:] if depth <= CUT_DEPTH else "")
+
+
+def _syntax_error(error: json.JSONDecodeError) -> FriskError:
+    problem, position = error.msg.removesuffix(" at").removesuffix(" starting"), error.pos
+    if not error.doc[position:].strip():
+        problem, position = "the text ends too early", len(error.doc.rstrip())
+    # A missing quote derails the parser further on; the line that lost it is the useful place.
+    for string in re.finditer(f"(?s){_STRING}", error.doc[:position]):
+        if "\n" in string.group():
+            problem, position = "a string is not closed on its line", string.start()
+            break
+    line = error.doc.count("\n", 0, position) + 1
+    column = position - error.doc.rfind("\n", 0, position)
+    return FriskError(
+        f"not valid JSON at line {line}, column {column}: {problem[0].lower()}{problem[1:]}",
+        line=line,
+        column=column,
+    )

@@ -1,0 +1,50 @@
+"""Indented JSON for people to review: hidden characters are escaped, other text is left alone."""
+
+from __future__ import annotations
+
+import math
+from json.encoder import encode_basestring, encode_basestring_ascii
+from typing import Any
+
+from frisk_core.model import AmbiguousObject
+from frisk_core.visible import hidden_runs
+
+
+def pairs_of(value: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Return every member of an object, the shadowed ones first."""
+    if isinstance(value, AmbiguousObject):
+        return [*value.shadowed, *value.items()]
+    return list(value.items())
+
+
+def write_json(value: Any) -> str:
+    """Write `value`, repeated keys included. The caller bounds its depth."""
+    return _write(value, "\n") + "\n"
+
+
+def _write(value: Any, newline: str) -> str:
+    if isinstance(value, str):
+        return _quote(value)
+    inner = newline + "  "
+    if isinstance(value, dict):
+        members = [f"{_quote(key)}: {_write(item, inner)}" for key, item in pairs_of(value)]
+        return "{" + inner + f",{inner}".join(members) + newline + "}" if members else "{}"
+    if isinstance(value, list | tuple):
+        items = [_write(item, inner) for item in value]
+        return "[" + inner + f",{inner}".join(items) + newline + "]" if items else "[]"
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and not math.isfinite(value):
+        # JSON has no infinity, but every parser reads 1e999 as one.
+        return "NaN" if math.isnan(value) else "1e999" if value > 0 else "-1e999"
+    return repr(value)
+
+
+def _quote(text: str) -> str:
+    if text.isascii():
+        return encode_basestring_ascii(text)
+    return hidden_runs().sub(
+        lambda run: encode_basestring_ascii(run.group())[1:-1], encode_basestring(text)
+    )
