@@ -30,3 +30,14 @@ MAX_REDIRECTS = 5
 
 # Objects and arrays in input given as Python objects, where a few shared ones can stand for many.
 MAX_CONTAINERS = 3_000_000
+
+# What one sandboxed process may use.
+SANDBOX_DATA_BYTES = 4 * 1024 * 1024 * 1024
+SANDBOX_FILE_BYTES = 256 * 1024 * 1024
+SANDBOX_TMPFS_BYTES = 256 * 1024 * 1024
+SANDBOX_OPEN_FILES = 4_096
+SANDBOX_PROCESSES = 1_024
+SANDBOX_SETUP_SECONDS = 30
+# A folder is searched for secrets before a server sees it. Past these, it is shown empty.
+MAX_FOLDER_ENTRIES = 200_000
+MAX_MASKED_FILES = 400
