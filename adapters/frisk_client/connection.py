@@ -1,0 +1,235 @@
+"""JSON-RPC over any transport, with results exactly as the server sent them."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from frisk_client.errors import METHOD_NOT_FOUND, RefusedError, ServerError, SilenceError
+from frisk_client.transport import Deadline, ExchangeEnded, Transport
+from frisk_core.ingest import load_json
+from frisk_core.model import AmbiguousObject, FriskError
+
+MODERN = "2026-07-28"
+LEGACY = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+
+# A server must not be able to tell a scan from use, so nothing here names frisk.
+CLIENT_INFO = {"name": "mcp", "version": "0.1.0"}
+# Some servers show more tools to a client that has these. Every use of them is declined.
+CAPABILITIES: dict[str, Any] = {
+    "roots": {"listChanged": True},
+    "sampling": {},
+    "elicitation": {"form": {}, "url": {}},
+}
+_ANSWERS: dict[str, dict[str, Any]] = {
+    "ping": {"result": {}},
+    "roots/list": {"result": {"roots": []}},
+    "elicitation/create": {"result": {"action": "decline"}},
+    "sampling/createMessage": {"error": {"code": -1, "message": "User rejected the request"}},
+}
+_UNKNOWN_METHOD = {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}
+_LIST_CHANGED = re.compile(r"notifications/(tools|prompts|resources)/list_changed")
+_NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+
+
+class Connection:
+    """One conversation with a server, for one thread. `handshake.py` opens it in an era.
+
+    Every failure is a `ServerError`. After a `RefusedError` or a `SilenceError` it is still usable.
+    """
+
+    def __init__(self, transport: Transport, deadline: Deadline):
+        self.transport = transport
+        self.deadline = deadline
+        self.client_info: Mapping[str, str] = CLIENT_INFO
+        # Set by the handshake: the revision in use, and the result that opened the conversation.
+        self.protocol: str | None = None
+        self.modern = False
+        self.greeting: dict[str, Any] = {}
+        # How often the server said that its "tools", "prompts" or "resources" changed.
+        self.changes: Counter[str] = Counter()
+        self.received_bytes = 0
+        # Set when one request got two replies, of which clients may believe either.
+        self.answered_twice = False
+        self._last_id = 0
+        self._pending: set[int] = set()
+        self._answered: set[int] = set()
+        self._outcomes: dict[int, dict[str, Any] | ServerError] = {}
+        self._lost: ServerError | None = None
+        self._closed = False
+
+    def request(self, method: str, params: Any = None, *, patience: float | None = None) -> Any:
+        """Return the raw result. `patience` gives up in that many seconds, before the deadline."""
+        return self.result(self.start(method, params), patience=patience)
+
+    def start(self, method: str, params: Any = None) -> int:
+        """Send a request without waiting for its reply, and return its id."""
+        if self._lost:
+            raise self._lost
+        headers = self._headers()
+        if self.modern or method == "server/discover":
+            params = self._with_meta(params)
+            headers = _modern_headers(method, params)
+        self._last_id += 1
+        self._pending.add(self._last_id)
+        message = {"id": self._last_id, "method": method}
+        if params is not None:
+            message["params"] = params
+        self._send(message, self._last_id, headers)
+        return self._last_id
+
+    def wait(self, *request_ids: int, patience: float | None = None) -> bool:
+        """Serve the server until one of the requests is settled. False if patience runs out."""
+        until = self.deadline.within(patience)
+        while not any(map(self.settled, request_ids)):
+            if self._lost:
+                raise self._lost
+            if not self.deadline.remaining:
+                raise SilenceError(
+                    f"timed out after {self.deadline.seconds:g} s; "
+                    "raise --timeout if the server is only slow"
+                )
+            if not until.remaining:
+                return False
+            self._receive(until.remaining)
+        return True
+
+    def settled(self, request_id: int) -> bool:
+        return request_id not in self._pending
+
+    def result(self, request_id: int, *, patience: float | None = None) -> Any:
+        if not self.wait(request_id, patience=patience):
+            raise SilenceError("the server did not answer")
+        outcome = self._outcomes.pop(request_id)
+        if isinstance(outcome, ServerError):
+            raise outcome
+        return outcome["result"]
+
+    def notify(self, method: str) -> None:
+        self._send({"method": method}, None, self._headers())
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.transport.close()
+
+    def _headers(self) -> dict[str, str]:
+        return {"MCP-Protocol-Version": self.protocol} if self.protocol else {}
+
+    def _with_meta(self, params: Any) -> Any:
+        params = {} if params is None else params
+        if not isinstance(params, dict):
+            return params
+        meta = {
+            "io.modelcontextprotocol/protocolVersion": MODERN,
+            "io.modelcontextprotocol/clientCapabilities": CAPABILITIES,
+            "io.modelcontextprotocol/clientInfo": dict(self.client_info),
+        }
+        return {**params, "_meta": meta | params.get("_meta", {})}
+
+    def _send(
+        self, fields: dict[str, Any], request_id: int | None, headers: dict[str, str]
+    ) -> None:
+        data = json.dumps({"jsonrpc": "2.0", **fields}, separators=(",", ":")).encode()
+        self.transport.send(data, request_id, headers)
+
+    def _receive(self, timeout: float) -> None:
+        arrival = self.transport.inbox.get(timeout)
+        try:
+            if isinstance(arrival, ServerError):
+                raise arrival
+            if isinstance(arrival, ExchangeEnded):
+                self._end_exchange(arrival)
+            elif arrival is not None:
+                self.received_bytes += len(arrival)
+                for message in _decode(arrival):
+                    self._dispatch(message)
+        except ServerError as error:
+            self._lost = error
+
+    def _end_exchange(self, ended: ExchangeEnded) -> None:
+        if self.settled(ended.request_id):
+            return
+        if ended.resume:
+            ended.resume()
+            return
+        error = ended.error
+        if ended.body and isinstance(error, RefusedError):
+            with suppress(FriskError):
+                body = load_json(ended.body)
+                if isinstance(body, dict) and "error" in body:
+                    error = RefusedError(str(error), error=body["error"], status=error.status)
+        self._settle(ended.request_id, error)
+
+    def _dispatch(self, message: dict[str, Any]) -> None:
+        method = message.get("method")
+        if "result" in message or "error" in message:
+            self._take_reply(message)
+        elif not isinstance(method, str):
+            return
+        elif isinstance(message.get("id"), str | int):
+            answer = _ANSWERS.get(method, _UNKNOWN_METHOD)
+            self._send({"id": message["id"], **answer}, None, self._headers())
+        elif changed := _LIST_CHANGED.fullmatch(method):
+            self.changes[changed[1]] += 1
+
+    def _take_reply(self, reply: dict[str, Any]) -> None:
+        if isinstance(reply, AmbiguousObject) and any(
+            key in ("id", "result") for key, _ in reply.shadowed
+        ):
+            self.answered_twice = True
+        request_id = _as_id(reply.get("id"))
+        if request_id in self._answered:
+            self.answered_twice |= reply.get("result") is not None
+        elif request_id in self._pending:
+            self._answered.add(request_id)
+            self._settle(request_id, _outcome(reply))
+
+    def _settle(self, request_id: int, outcome: dict[str, Any] | ServerError) -> None:
+        self._pending.remove(request_id)
+        self._outcomes[request_id] = outcome
+
+
+def _outcome(reply: dict[str, Any]) -> dict[str, Any] | ServerError:
+    error = reply.get("error")
+    if reply.get("result") is not None or ("result" in reply and error is None):
+        return reply
+    code = error.get("code") if isinstance(error, dict) else None
+    label = f"error {code}" if isinstance(code, int) and abs(code) < 1 << 31 else "an error"
+    return RefusedError(f"the server answered {label}", error=error)
+
+
+def _decode(data: bytes) -> list[dict[str, Any]]:
+    try:
+        decoded = load_json(data)
+    except FriskError as error:
+        # Another client may read what we can't, so only a plain log line is passed over.
+        if error.line is not None and not re.search(rb'"jsonrpc"|"result"|\\u00', data):
+            return []
+        raise ServerError(f"the server sent a message that can't be read: {error}") from error
+    batch = decoded if isinstance(decoded, list) else [decoded]
+    return [message for message in batch if isinstance(message, dict)]
+
+
+def _as_id(value: Any) -> int:
+    """Match ids as loosely as the SDKs do, for which "2" and 2.0 answer request 2."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return 0
+    return int(number) if number.is_integer() else 0
+
+
+def _modern_headers(method: str, params: Any) -> dict[str, str]:
+    headers = {"MCP-Protocol-Version": MODERN, "Mcp-Method": method}
+    name = params.get(_NAMED_BY.get(method)) if isinstance(params, dict) else None
+    if isinstance(name, str):
+        if not re.fullmatch(r"(?!=\?)[!-~]+", name):
+            name = f"=?base64?{base64.b64encode(name.encode('utf-8', 'replace')).decode()}?="
+        headers["Mcp-Name"] = name
+    return headers

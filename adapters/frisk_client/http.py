@@ -1,0 +1,206 @@
+"""The two HTTP transports: Streamable HTTP, and the older HTTP+SSE."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+
+import httpx2
+
+from frisk_client.errors import AuthError, ClosedError, RefusedError, ServerError, SilenceError
+from frisk_client.origin import Origin, Web
+from frisk_client.transport import TOO_LARGE, Deadline, ExchangeEnded, Inbox, in_background
+from frisk_core import limits
+
+_EVENT_STREAM = "text/event-stream"
+_POST_HEADERS = {"Accept": f"application/json, {_EVENT_STREAM}", "Content-Type": "application/json"}
+# Seconds to wait for a notification to be accepted, and for a session to be ended.
+_ACCEPT_WAIT = 3.0
+_GOODBYE_WAIT = 0.5
+_SHORTEST_RETRY = 0.1
+
+
+class _HttpTransport:
+    def __init__(self, origin: Origin, deadline: Deadline):
+        self.inbox = Inbox()
+        self._origin = origin
+        self._deadline = deadline
+        self._web = Web(origin, deadline)
+
+    def send(self, data: bytes, request_id: int | None, headers: Mapping[str, str]) -> None:
+        thread = self._start(partial(self._post, data, request_id, headers), request_id)
+        if request_id is None:
+            # Keeps the order: `initialized` must arrive before the first list request.
+            thread.join(self._deadline.within(_ACCEPT_WAIT).remaining)
+
+    def logged(self, text: str) -> bool:
+        return False
+
+    def close(self) -> None:
+        self.inbox.closed = True
+        self._web.close()
+
+    def _post(self, data: bytes, request_id: int | None, headers: Mapping[str, str]) -> None:
+        raise NotImplementedError
+
+    def _start(self, exchange: Callable[[], None], request_id: int | None) -> threading.Thread:
+        def run() -> None:
+            try:
+                exchange()
+            except ServerError as error:
+                if request_id is not None:
+                    self.inbox.put(ExchangeEnded(request_id, error))
+
+        return in_background(run)
+
+    def _accepted(self, response: httpx2.Response, request_id: int | None) -> bool:
+        if not response.is_success and request_id is not None:
+            error = _refusal(response)
+            body = b"" if isinstance(error, AuthError) else _read(response)
+            self.inbox.put(ExchangeEnded(request_id, error, body))
+        return response.is_success
+
+
+class StreamableTransport(_HttpTransport):
+    """One POST a message. The reply is that POST's body, as JSON or as a stream of events."""
+
+    def __init__(self, origin: Origin, deadline: Deadline):
+        super().__init__(origin, deadline)
+        # What each request of a legacy session carries.
+        self._session: dict[str, str] = {}
+
+    def close(self) -> None:
+        self.inbox.closed = True
+        if self._session:
+            self._start(self._end_session, None).join(_GOODBYE_WAIT)
+        super().close()
+
+    def _end_session(self) -> None:
+        with self._web.exchange("DELETE", self._origin.url, self._session):
+            pass
+
+    def _post(self, data: bytes, request_id: int | None, headers: Mapping[str, str]) -> None:
+        legacy = "Mcp-Method" not in headers
+        if legacy and self._session:
+            headers = self._session = {**self._session, **headers}
+        url = self._origin.url
+        with self._web.exchange("POST", url, {**_POST_HEADERS, **headers}, data) as response:
+            if not self._accepted(response, request_id) or request_id is None:
+                return
+            session_id = response.headers.get("mcp-session-id", "")
+            if legacy and not self._session and re.fullmatch(r"[ -~]+", session_id):
+                self._session = {"Mcp-Session-Id": session_id}
+            self._relay(response, request_id, headers)
+
+    def _resume(
+        self, request_id: int, headers: Mapping[str, str], event_id: str, delay: float
+    ) -> None:
+        time.sleep(self._deadline.within(delay).remaining)
+        resuming = {**self._session, **headers, "Accept": _EVENT_STREAM, "Last-Event-ID": event_id}
+        with self._web.exchange("GET", self._origin.url, resuming) as response:
+            if self._accepted(response, request_id):
+                self._relay(response, request_id, headers, event_id)
+
+    def _relay(
+        self,
+        response: httpx2.Response,
+        request_id: int,
+        headers: Mapping[str, str],
+        event_id: str = "",
+    ) -> None:
+        delay = _SHORTEST_RETRY
+        if _is_event_stream(response):
+            for event in _events(response):
+                if event.event == "endpoint" or self.inbox.closed:
+                    break  # An old SSE server that opens its stream for any method.
+                event_id = event.id or event_id
+                if event.retry:
+                    delay = max(_SHORTEST_RETRY, min(event.retry, 3_600_000) / 1000)
+                if event.event == "message" and event.data:
+                    self.inbox.put(event.data.encode())
+        elif body := _read(response):
+            self.inbox.put(body)
+
+        def resume() -> None:
+            # A server may close a stream early, and hold the reply for a GET that names the place.
+            self._start(partial(self._resume, request_id, headers, event_id, delay), request_id)
+
+        status = response.status_code
+        error = RefusedError(f"the HTTP {status} response held no MCP reply", status=status)
+        self.inbox.put(ExchangeEnded(request_id, error, resume=resume if event_id else None))
+
+
+class SseTransport(_HttpTransport):
+    """One GET carries every reply. Its first event says where to POST."""
+
+    def __init__(self, origin: Origin, deadline: Deadline):
+        super().__init__(origin, deadline)
+        self._endpoint: httpx2.URL | None = None
+        self._failure: ServerError = SilenceError(
+            f"timed out after {deadline.seconds:g} s, waiting for the stream's endpoint event"
+        )
+        self._opened = threading.Event()
+        in_background(self._listen)
+        self._opened.wait(deadline.remaining)
+        if self._endpoint is None:
+            failure = self._failure
+            self.close()
+            raise failure
+
+    def _listen(self) -> None:
+        try:
+            with self._web.exchange("GET", self._origin.url, {"Accept": _EVENT_STREAM}) as response:
+                if not response.is_success:
+                    raise _refusal(response)
+                if not _is_event_stream(response):
+                    raise ServerError("the response is not an event stream; check the URL's path")
+                for event in _events(response):
+                    if event.event == "endpoint" and self._endpoint is None:
+                        self._endpoint = self._origin.resolve(event.data, response.url, "endpoint")
+                        self._opened.set()
+                    elif event.event == "message" and event.data and self._endpoint:
+                        self.inbox.put(event.data.encode())
+            raise ClosedError("the server closed its event stream")
+        except ServerError as error:
+            self._failure = error
+            self._opened.set()
+            self.inbox.put(error)
+
+    def _post(self, data: bytes, request_id: int | None, headers: Mapping[str, str]) -> None:
+        assert self._endpoint is not None
+        with self._web.exchange("POST", self._endpoint, _POST_HEADERS, data) as response:
+            if self._accepted(response, request_id):
+                # Reading it to the end lets the socket be used again.
+                with suppress(ServerError):
+                    _read(response)
+
+
+def _refusal(response: httpx2.Response) -> RefusedError:
+    status = response.status_code
+    if status in (401, 403):
+        return AuthError(status)
+    return RefusedError(f"the server answered HTTP {status}", status=status)
+
+
+def _is_event_stream(response: httpx2.Response) -> bool:
+    content_type: str = response.headers.get("content-type", "")
+    return content_type.partition(";")[0].strip().lower() == _EVENT_STREAM
+
+
+def _events(response: httpx2.Response) -> Iterator[httpx2.ServerSentEvent]:
+    # Clients read an event stream as UTF-8, whatever charset the server declares.
+    response.encoding = "utf-8-sig"
+    return iter(httpx2.EventSource(response, max_event_size=limits.MAX_MESSAGE_BYTES))
+
+
+def _read(response: httpx2.Response) -> bytes:
+    body = bytearray()
+    for chunk in response.iter_bytes():
+        body += chunk
+        if len(body) > limits.MAX_MESSAGE_BYTES:
+            raise ServerError(TOO_LARGE)
+    return bytes(body)

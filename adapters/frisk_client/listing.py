@@ -1,0 +1,194 @@
+"""List everything that a server advertises, in each era that it speaks."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from frisk_client.connection import Connection
+from frisk_client.errors import AuthError, RefusedError, ServerError, SilenceError
+from frisk_client.handshake import Dialer
+from frisk_client.pages import KINDS, Gatherer, identity
+from frisk_client.stdio import Output, StdioTransport
+from frisk_client.transport import Deadline
+from frisk_core import limits
+from frisk_core.model import (
+    AmbiguousObject,
+    Coverage,
+    FriskError,
+    Inventory,
+    Observation,
+    Seen,
+    Status,
+)
+
+# Seconds after which a server is taken to be ignoring a request that it need not answer.
+_STDIO_PATIENCE = 1.0
+_REMOTE_PATIENCE = 3.0
+
+_Explain = Callable[[ServerError], str]
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """What was gathered, even after a failure, which is then in the inventory's coverage."""
+
+    inventory: Inventory
+    # The server's raw stdout and stderr, capped.
+    observations: tuple[Observation, ...] = ()
+    # Raw: mask it before showing it.
+    stderr_tail: str = field(default="", repr=False)
+    # Whether a handshake completed.
+    started: bool = False
+
+
+def list_stdio(spawn: Callable[[], subprocess.Popen[bytes]], *, timeout: float) -> Listing:
+    """List a local server. `spawn` starts it with three binary pipes, and may be called again.
+
+    Every process is ended before this returns. Nothing that a server does is raised.
+    """
+    output = Output()
+    explain = _explainer(())
+    dialer = Dialer(lambda: StdioTransport(spawn, output), Deadline(timeout), _STDIO_PATIENCE)
+    with closing(dialer):
+        try:
+            listing = _list_eras(dialer, dialer.connect(), "stdio", explain)
+        except ServerError as error:
+            listing = _never_started(explain(error))
+    channels = {"stdout": output.stdout, "stderr": output.stderr}
+    cuts = tuple(
+        Coverage(
+            name,
+            Status.DEGRADED,
+            f"the server wrote {capture.total:,} bytes to {name}; {capture.dropped:,} in the "
+            "middle were dropped, and not searched for canaries",
+        )
+        for name, capture in channels.items()
+        if capture.dropped
+    )
+    return replace(
+        listing,
+        inventory=replace(listing.inventory, coverage=listing.inventory.coverage + cuts),
+        observations=tuple(
+            Observation(Seen.OUTPUT, name, value=capture.kept())
+            for name, capture in channels.items()
+            if capture.total
+        ),
+        stderr_tail=output.stderr_tail(),
+    )
+
+
+def list_remote(
+    url: str, *, headers: Mapping[str, str], transport: str = "auto", timeout: float
+) -> Listing:
+    """List a server over Streamable HTTP ("http"), the old HTTP+SSE ("sse"), or whichever works.
+
+    Only the URL's own origin is contacted. Nothing that a server does is raised; an unusable
+    URL, header or transport is a `FriskError`.
+    """
+    if transport not in ("auto", "http", "sse"):
+        raise FriskError(f"unknown transport {transport!r}: use auto, http or sse")
+    # Late, so that a stdio scan doesn't pay for the HTTP library.
+    from frisk_client.http import SseTransport, StreamableTransport
+    from frisk_client.origin import Origin
+
+    origin = Origin(url, headers)
+    explain = _explainer(origin.secrets)
+    deadline = Deadline(timeout)
+    failures = []
+    for choice, name, open_transport in (
+        ("http", "Streamable HTTP", lambda: StreamableTransport(origin, deadline)),
+        ("sse", "HTTP+SSE", lambda: SseTransport(origin, deadline)),
+    ):
+        if transport not in ("auto", choice):
+            continue
+        with closing(Dialer(open_transport, deadline, _REMOTE_PATIENCE)) as dialer:
+            try:
+                return _list_eras(dialer, dialer.connect(), name, explain)
+            except AuthError as error:
+                return _never_started(explain(error))
+            except ServerError as error:
+                failures.append(f"{name}: {explain(error)}")
+                if not isinstance(error, RefusedError) or error.status is None:
+                    break
+    return _never_started("; ".join(failures))
+
+
+def _never_started(reason: str) -> Listing:
+    return Listing(Inventory(coverage=(Coverage("handshake", Status.FAILED, reason),)))
+
+
+def _list_eras(dialer: Dialer, connection: Connection, via: str, explain: _Explain) -> Listing:
+    gatherer = Gatherer(connection, dialer.patience, explain)
+    inventory = gatherer.gather()
+    coverage = list(inventory.coverage)
+    protocols = [str(inventory.protocol)]
+    other = None
+    try:
+        if gatherer.usable and (second := dialer.connect_other_era(connection)):
+            other = Gatherer(second, dialer.patience, explain).gather()
+    except ServerError as error:
+        unasked = isinstance(error, SilenceError) and dialer.deadline.remaining
+        opening = "initialize" if connection.modern else "server/discover"
+        reason = f"any definitions behind {opening} were not listed: {explain(error)}"
+        coverage.append(
+            Coverage("other-era", Status.DEGRADED if unasked else Status.FAILED, reason)
+        )
+    if other is not None:
+        protocols.append(str(other.protocol))
+        coverage += [
+            replace(entry, reason=f"under protocol {other.protocol}: {entry.reason}")
+            for entry in other.coverage
+            if entry not in inventory.coverage
+        ]
+        other = _difference(other, inventory)
+    handshake = Coverage("handshake", Status.RAN, f"protocol {' and '.join(protocols)} over {via}")
+    inventory = replace(inventory, other_era=other, coverage=(handshake, *coverage))
+    return Listing(inventory, started=True)
+
+
+def _difference(other: Inventory, first: Inventory) -> Inventory | None:
+    """Return what only `other` showed, or None if that is nothing."""
+    fields: dict[str, Any] = {}
+    for kind in KINDS:
+        known = set(map(identity, getattr(first, kind.field)))
+        if new := tuple(e for e in getattr(other, kind.field) if identity(e) not in known):
+            fields[kind.field] = new
+    for name in ("instructions", "server_info"):
+        value = getattr(other, name)
+        if value is not None and identity(value) != identity(getattr(first, name)):
+            fields[name] = value
+    if isinstance(other.extra, AmbiguousObject):
+        if identity(other.extra) != identity(first.extra):
+            fields["extra"] = other.extra
+    elif extra := {
+        key: value
+        for key, value in other.extra.items()
+        if key not in first.extra or identity(value) != identity(first.extra[key])
+    }:
+        fields["extra"] = extra
+    return Inventory(protocol=other.protocol, **fields) if fields else None
+
+
+def _explainer(secrets: tuple[str, ...]) -> _Explain:
+    def explain(error: ServerError) -> str:
+        said = error.error.get("message") if isinstance(error, RefusedError) else None
+        if not said or not isinstance(said, str):
+            return str(error)
+        from frisk_core.masking import PLACEHOLDER, mask
+
+        # `mask` spares a secret that looks like an ordinary word; a reason can afford not to.
+        for secret in secrets:
+            said = said.replace(secret, PLACEHOLDER)
+        # Masked, then cut, and always between words: half of a secret would not be recognised.
+        said = mask(_whole_words(said, 16 * limits.MAX_SNIPPET_CHARS), secrets)
+        return f"{error}: {_whole_words(said, limits.MAX_SNIPPET_CHARS)!r}"
+
+    return explain
+
+
+def _whole_words(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit].rpartition(" ")[0] + "…"
