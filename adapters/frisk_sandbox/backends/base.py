@@ -1,0 +1,78 @@
+"""What every back end has in common."""
+
+import os
+import shutil
+import subprocess
+from abc import ABC, abstractmethod
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
+from frisk_sandbox.scratch import scratch_folder
+
+
+class Backend(ABC):
+    name: str
+    has_mounts: bool  # whether a path can appear under another name
+
+    def spawn(self, plan: LaunchPlan) -> subprocess.Popen[bytes]:
+        """Start the server, from any thread, with three pipes. `kill()` ends its whole tree.
+
+        Raises SandboxError if the set-up fails; any exit after that is the server's own.
+        """
+        try:
+            return self._spawn(plan)
+        except OSError as error:
+            raise SandboxError(
+                f"the {self.name} sandbox could not be set up: {error}. Run `frisk doctor`."
+            ) from error
+
+    def home_path(self, scratch_home: Path) -> str:
+        """Where the server sees its fake home."""
+        if not self.has_mounts:
+            return str(scratch_home.resolve())
+        # A name that is free on the host, so that nothing real is ever mounted inside it.
+        names = (f"/home/dev{number or ''}" for number in count())
+        return next(name for name in names if not os.path.lexists(name))
+
+    @abstractmethod
+    def _spawn(self, plan: LaunchPlan) -> subprocess.Popen[bytes]: ...
+
+
+class LinuxBackend(Backend):
+    has_mounts = True
+
+    def _spawn(self, plan: LaunchPlan) -> subprocess.Popen[bytes]:
+        # An editor or a daemon may have removed a masked file since the plan was made.
+        plan = replace(plan, mounts=tuple(filter(_still_needed, plan.mounts)))
+        try:
+            with ExitStack() as cleanup:
+                return self._launch(plan, cleanup)
+        except SandboxError:
+            if all(mount.mode is not Mode.THROWAWAY for mount in plan.mounts):
+                raise
+        # Overlays need Linux 5.11, bubblewrap 0.11 and a willing file system. A copy always works.
+        with ExitStack() as cleanup:
+            return self._launch(with_copies(plan, cleanup), cleanup)
+
+    @abstractmethod
+    def _launch(self, plan: LaunchPlan, cleanup: ExitStack) -> subprocess.Popen[bytes]: ...
+
+
+def with_copies(plan: LaunchPlan, cleanup: ExitStack) -> LaunchPlan:
+    """The same plan, with a writable copy in place of each throw-away view."""
+
+    def copied(mount: Mount) -> Mount:
+        if mount.mode is not Mode.THROWAWAY:
+            return mount
+        copy = cleanup.enter_context(scratch_folder()) / mount.source.name
+        shutil.copytree(mount.source, copy, symlinks=True)
+        return Mount(copy, mount.target, Mode.WRITABLE)
+
+    return replace(plan, mounts=tuple(map(copied, plan.mounts)))
+
+
+def _still_needed(mount: Mount) -> bool:
+    return mount.mode is not Mode.MASKED or os.path.lexists(mount.source)

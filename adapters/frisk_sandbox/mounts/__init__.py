@@ -1,0 +1,1 @@
+"""Works out which of the host's paths a command may see."""

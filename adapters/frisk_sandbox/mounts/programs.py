@@ -1,0 +1,175 @@
+"""What a program needs in order to run: its interpreter, its prefix and the code beside it."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from frisk_core.model import FriskError
+from frisk_sandbox.mounts.lookup import find_program
+from frisk_sandbox.mounts.view import View
+
+SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
+CODE_SUFFIXES = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".php", ".sh"})
+_PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile")
+# Never `etc`, `var` or the top of a prefix, where its tools keep their tokens.
+_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "share", "conf", "ssl/cacert.pem")
+_BREW_PARTS = ("Cellar", "opt", "bin", "lib", "etc/ca-certificates", "etc/openssl@3/openssl.cnf")
+_MAX_SIBLINGS = 200
+
+
+def is_project(folder: Path) -> bool:
+    return any(os.path.isfile(folder / name) for name in _PROJECT_FILES)
+
+
+class Programs:
+    """Adds programs to a view, and notes the environment that they need to find each other."""
+
+    def __init__(self, view: View, cwd: Path, search_path: str | None, package: Path | None):
+        self.path: list[str] = []
+        self.env: dict[str, str] = {}
+        self._view = view
+        self._cwd = cwd
+        self._search_path = search_path
+        self._package = package
+        self._seen: set[Path] = set()
+
+    def add_named(self, name: str) -> Path | None:
+        program = find_program(name, self._cwd, self._search_path)
+        if program:
+            self.add(program)
+        return program
+
+    def add(self, program: Path) -> None:
+        if program in self._seen or not os.path.isfile(program):
+            return
+        self._seen.add(program)
+        self.path.append(str(program.parent))
+        real = self._view.follow(program)
+        self._view.show_system(real)
+        for folder in (self._view.follow(program.parent), real.parent):
+            if os.path.isfile(folder.parent / "pyvenv.cfg"):
+                self._add_venv(folder.parent)
+        if shebang := _shebang(real):
+            self.add_script(real)
+            self._add_interpreter(program, shebang)
+        else:
+            self._add_prefix(real)
+        if program.name in SHELLS:
+            # What a shell will run can't be known, but it is nearly always one of these.
+            self.add_named("node")
+            self.add_named("python3")
+
+    def add_script(self, real: Path) -> None:
+        """Show the code that a script can import."""
+        if self._package and real.is_relative_to(self._package):
+            return
+        for folder in real.parents:
+            if folder.name == "node_modules":
+                self._view.show(folder)
+            elif folder not in self._view.private:
+                self._view.show(folder / "node_modules")
+        if "node_modules" in real.parts or (real.parent.name == "bin" and not _in_project(real)):
+            return
+        for folder in real.parents:
+            if folder in self._view.private:
+                break
+            if is_project(folder):
+                if self._view.show_folder(folder) is None:
+                    return
+                break
+        # A loose script may sit among anything, such as downloads: show only the code there.
+        if real.parent not in self._view.private:
+            with suppress(OSError):
+                code = filter(_is_code, sorted(real.parent.iterdir()))
+                for sibling in islice(code, _MAX_SIBLINGS):
+                    (self._view.show_folder if sibling.is_dir() else self._view.show)(sibling)
+
+    def _add_interpreter(self, script: Path, shebang: list[str]) -> None:
+        name = shebang[0]
+        if Path(name).name == "env":
+            self.add_named(name)
+            name = first_command(shebang[1:]) or name
+        if self.add_named(name) is None:
+            raise FriskError(
+                f"{script} needs the interpreter {name!r}, which was not found. "
+                "Install it, or put the interpreter first on the command line."
+            )
+
+    def _add_prefix(self, real: Path) -> None:
+        prefix = real.parent.parent
+        if "Cellar" in real.parts:  # Homebrew links libraries across its packages
+            self._show_parts(Path(*real.parts[: real.parts.index("Cellar")]), _BREW_PARTS)
+        elif real.parent.name == "bin" and os.path.isdir(prefix / "lib"):
+            if prefix.name == ".local":
+                self._view.show_system(prefix / "lib")
+            elif prefix not in self._view.private or self._view.private.is_settings(prefix):
+                self._show_parts(prefix, _PREFIX_PARTS)
+        if version := re.fullmatch(r"python3\.\d+", real.name):
+            user_base = Path(os.path.expanduser("~/.local"))
+            packages = user_base / "lib" / version[0] / "site-packages"
+            if os.path.isdir(packages):  # pip install --user
+                self._view.show(packages)
+                self.env["PYTHONUSERBASE"] = str(user_base)
+
+    def _add_venv(self, venv: Path) -> None:
+        if venv in self._seen:
+            return
+        self._seen.add(venv)
+        self._show_parts(venv, ("pyvenv.cfg", *_PREFIX_PARTS))
+        self.add(venv / "bin" / "python")
+        # A venv made with --copies has no link to the Python whose library it uses.
+        if base := re.search(r"^home *= *(/.*?)\s*$", _text(venv / "pyvenv.cfg"), re.MULTILINE):
+            self.add(Path(base[1]) / "python3")
+        for record in venv.glob("lib/python*/site-packages/*.dist-info/direct_url.json"):
+            if (source := _editable_source(record)) and is_project(source):
+                self._view.show_folder(source)
+
+    def _show_parts(self, prefix: Path, parts: Iterable[str]) -> None:
+        for part in parts:
+            self._view.show(prefix / part)
+
+
+def first_command(words: Iterable[str]) -> str | None:
+    """The program in the arguments of `env`."""
+    return next((word for word in words if not word.startswith("-") and "=" not in word), None)
+
+
+def _in_project(script: Path) -> bool:
+    return is_project(script.parent.parent)
+
+
+def _is_code(path: Path) -> bool:
+    if os.path.islink(path):
+        return False
+    return path.suffix in CODE_SUFFIXES or os.path.isfile(path / "__init__.py")
+
+
+def _shebang(program: Path) -> list[str]:
+    try:
+        with program.open("rb") as file:
+            line = file.readline(512)
+    except OSError:
+        return []
+    return os.fsdecode(line[2:]).split() if line.startswith(b"#!") and b"\0" not in line else []
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace") if path.is_file() else ""
+    except OSError:
+        return ""
+
+
+def _editable_source(record: Path) -> Path | None:
+    try:
+        origin = json.loads(_text(record))
+        if origin["dir_info"]["editable"]:
+            return Path("/", unquote(urlsplit(origin["url"]).path))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass
+    return None

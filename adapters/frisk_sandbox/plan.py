@@ -1,0 +1,72 @@
+"""What a server may see and use, as plain data that every back end carries out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from frisk_core import limits
+from frisk_core.model import FriskError
+
+# The server's user and group id, wherever a back end can choose one.
+SANDBOX_ID = 1000
+
+
+class SandboxError(FriskError):
+    """The sandbox could not be set up, so none of the server's code ran."""
+
+
+class Mode(StrEnum):
+    READ_ONLY = "read-only"
+    WRITABLE = "writable"
+    THROWAWAY = "throw-away-writable"  # writes work, and never reach the source
+    MASKED = "masked"  # an empty read-only file or folder, whichever the source is
+    EMPTY = "empty"  # a new writable folder in memory; the source is not used
+
+
+@dataclass(frozen=True)
+class Mount:
+    """`source` on the host appears at `target`. Both are absolute and free of symbolic links."""
+
+    source: Path
+    target: Path
+    mode: Mode = Mode.READ_ONLY
+
+
+@dataclass(frozen=True)
+class Limits:
+    """There is no cap on address space: under one, Node's `fetch` fails, which would hide theft."""
+
+    data_bytes: int = limits.SANDBOX_DATA_BYTES
+    file_bytes: int = limits.SANDBOX_FILE_BYTES
+    tmpfs_bytes: int = limits.SANDBOX_TMPFS_BYTES
+    open_files: int = limits.SANDBOX_OPEN_FILES
+    processes: int = limits.SANDBOX_PROCESSES
+
+
+@dataclass(frozen=True)
+class LaunchPlan:
+    # Either may hold a secret, so neither shows in a repr.
+    argv: tuple[str, ...] = field(repr=False)
+    env: Mapping[str, str] = field(repr=False)
+    cwd: Path
+    mounts: tuple[Mount, ...]  # a folder comes before whatever is mounted inside it
+    limits: Limits = Limits()
+    hostname: str = "localhost"
+    network: bool = False
+    links: Mapping[Path, str] = field(default_factory=dict)  # link -> what it points to
+    files: Mapping[Path, str] = field(default_factory=dict)  # made-up files, such as /etc/passwd
+    notes: tuple[str, ...] = ()  # what was asked for but withheld, in words for the user
+
+    def shows(self, source: Path) -> bool:
+        """Whether this very host path, such as a decoy, is mounted for the server to read."""
+        source = source.resolve()
+        return any(
+            mount.source == source and mount.mode not in (Mode.MASKED, Mode.EMPTY)
+            for mount in self.mounts
+        )
+
+    def unmounted_files(self) -> dict[Path, str]:
+        """The made-up files whose place no mount or link has taken."""
+        taken = {mount.target for mount in self.mounts} | set(self.links)
+        return {path: text for path, text in self.files.items() if path not in taken}
