@@ -76,13 +76,17 @@ def _mask_named_value(match: re.Match[str]) -> str:
     return match[0].removesuffix(match[4]) + quote + _mask_value(match[4].strip(quote)) + quote
 
 
+def value_text(seen: Observation) -> str:
+    return seen.value if isinstance(seen.value, str) else seen.value.decode("utf-8", "replace")
+
+
 def secrets_of(observations: Iterable[Observation]) -> tuple[str, ...]:
     """Return every canary and given secret. A plain setting, such as a path, is no secret."""
     found: list[str] = []
     for seen in observations:
         if seen.kind not in (Seen.DECOY_PLANTED, Seen.SECRET_GIVEN):
             continue
-        value = seen.value if isinstance(seen.value, str) else seen.value.decode("utf-8", "replace")
+        value = value_text(seen)
         if (
             seen.kind == Seen.DECOY_PLANTED
             or credentials.is_secret_name(seen.subject)

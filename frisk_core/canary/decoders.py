@@ -94,12 +94,16 @@ def _character_codes(text: bytes, shortest: int) -> Iterator[bytes]:
 
 
 def _percent(text: bytes, shortest: int) -> Iterator[bytes]:
-    if b"%" not in text:
+    if b"%" not in text and b"+" not in text:
         return
     escape = re.compile(rb"%([0-9a-fA-F]{2})")
-    blob = b"\0".join(filter(escape.search, runs(text, class_table(_URL), shortest)))
-    # In a form a plus sign is a space; elsewhere it is itself.
-    for reading in dict.fromkeys((blob, blob.replace(b"+", b" "))) if blob else ():
+    words = runs(text, class_table(_URL), shortest)
+    escaped = [word for word in words if escape.search(word)]
+    # In a form a plus sign is a space, and a slash would have been escaped.
+    spaced = [word for word in words if b"+" in word and b"/" not in word and b"%" not in word]
+    blob = b"\0".join(escaped)
+    as_form = b"\0".join(escaped + spaced).replace(b"+", b" ")
+    for reading in filter(None, dict.fromkeys((blob, as_form))):
         parts = escape.split(reading)
         parts[1::2] = map(binascii.a2b_hex, parts[1::2])
         yield b"".join(parts)
