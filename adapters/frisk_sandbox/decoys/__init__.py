@@ -1,0 +1,1 @@
+"""Worthless credentials, in files and variables, and the watch kept on them."""

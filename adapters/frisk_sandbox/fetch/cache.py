@@ -1,0 +1,125 @@
+"""Installed packages, kept between scans.
+
+A tree is built in a staging folder and renamed into place, so it is either whole or absent.
+It is named by a digest of everything resolved for it, and never changes afterwards. A request
+file points from a command line to the tree that it last resolved to.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+FORMAT = "packages-v1"
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Package:
+    name: str
+    version: str
+    integrity: str | None
+    # The programs that it declares.
+    programs: list[str]
+    # The token variables that its own files ask for.
+    variables: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """What a tree holds. `packages` are those that the command line named, in its order."""
+
+    packages: list[Package]
+    skipped_scripts: list[str]
+    python: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    root: Path
+    manifest: Manifest
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def cache_folder() -> Path:
+    if override := os.environ.get("FRISK_CACHE_DIR"):
+        return Path(override).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_cache_path("frisk").resolve()
+
+
+class Cache:
+    def __init__(self) -> None:
+        self.folder = cache_folder() / FORMAT
+
+    def tree(self, name: str) -> Tree | None:
+        """Return a stored tree, or None if it is absent, damaged, or its Python is gone."""
+        folder = self.folder / "trees" / name
+        try:
+            data = json.loads((folder / "manifest.json").read_bytes())
+            data["packages"] = [Package(**package) for package in data["packages"]]
+            manifest = Manifest(**data)
+        except (OSError, ValueError, TypeError, KeyError):
+            return None
+        if not (folder / "root").is_dir() or not os.path.exists(manifest.python or folder):
+            return None
+        return Tree(folder / "root", manifest)
+
+    def last_resolved(self, request: str) -> Tree | None:
+        try:
+            name = (self.folder / "requests" / request).read_text("ascii")
+        except (OSError, ValueError):
+            return None
+        return self.tree(name) if name.isalnum() else None
+
+    def remember(self, request: str, name: str) -> None:
+        folder = self._made("requests")
+        handle, temporary = tempfile.mkstemp(dir=folder, prefix=".")
+        with open(handle, "w", encoding="ascii") as file:
+            file.write(name)
+        os.replace(temporary, folder / request)
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """Give an empty folder to build a tree's root in."""
+        parent = self._made("staging")
+        for leftover in parent.iterdir():
+            with suppress(OSError):
+                if time.time() - leftover.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                    shutil.rmtree(leftover)
+        folder = Path(tempfile.mkdtemp(dir=parent))
+        try:
+            (folder / "root").mkdir()
+            yield folder / "root"
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def store(self, name: str, root: Path, manifest: Manifest) -> Tree:
+        import fcntl
+
+        (root.parent / "manifest.json").write_text(json.dumps(asdict(manifest)), "utf-8")
+        target = self._made("trees") / name
+        with open(self.folder / "lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if stored := self.tree(name):  # another run got there first
+                return stored
+            shutil.rmtree(target, ignore_errors=True)
+            root.parent.rename(target)
+        return Tree(target / "root", manifest)
+
+    def _made(self, name: str) -> Path:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.folder / name).mkdir(exist_ok=True)
+        return self.folder / name

@@ -1,0 +1,55 @@
+"""Start a fetched package's program offline, without its runner."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from frisk_sandbox.fetch import Fetched
+from frisk_sandbox.plan import LaunchPlan, Mode
+
+# Does what a virtual environment would, `.pth` files included, and hides the machine's packages.
+_PYTHON_START = (
+    "import sys; sys.path[:] = filter(None, sys.path); import os, runpy, site; "
+    "del sys.argv[0]; folder = os.path.dirname(os.path.dirname(sys.argv[0])); "
+    "os.environ['PYTHONPATH'] = folder; site.setquit(); site.addsitedir(folder); "
+    "runpy.run_path(sys.argv[0], run_name='__main__')"
+)
+
+
+def command(fetched: Fetched) -> list[str]:
+    """Put an interpreter of ours first, so that no file of the package decides what is mounted."""
+    program, python = str(fetched.program), fetched.tree.manifest.python
+    with open(program, "rb") as file:
+        head = file.read(256)
+    if python and re.match(rb"#!.*python|#!/bin/sh\n'''exec'", head):
+        return [python, "-S", "-c", _PYTHON_START, program]
+    bare_script = program.endswith((".js", ".mjs", ".cjs")) and not head.startswith(b"#!")
+    if bare_script or re.match(rb"#! ?\S*(/env +|/)node *\r?\n", head):
+        return ["node", program]
+    return ["/bin/sh", "-c", 'exec "$0" "$@"', program]
+
+
+def settle(plan: LaunchPlan, fetched: Fetched, *, movable: bool) -> LaunchPlan:
+    """Put the package's programs on PATH, and show it at a path that names no user or scanner."""
+    source = fetched.tree.root
+    target = Path("/cache", source.parent.name[:16])
+    if not movable or os.path.lexists(target.parent):
+        target = source
+
+    def moved(text: str) -> str:
+        return text.replace(str(source), str(target))
+
+    return replace(
+        plan,
+        argv=tuple(map(moved, plan.argv)),
+        env={**plan.env, "PATH": f"{moved(str(fetched.programs_folder))}:{plan.env['PATH']}"},
+        mounts=tuple(
+            replace(mount, target=target)
+            if mount.source == source and mount.mode is Mode.THROWAWAY
+            else mount
+            for mount in plan.mounts
+        ),
+    )

@@ -1,0 +1,187 @@
+"""Fetch from an npm registry with the user's own npm, running none of the packages' code."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from frisk_core.model import FriskError
+from frisk_sandbox.fetch.cache import Manifest, Package, Tree
+from frisk_sandbox.fetch.request import Request, Spec
+from frisk_sandbox.fetch.tools import Download, quote, read_settings, search_path
+from frisk_sandbox.fetch.variables import token_variables
+
+_FLAGS = (
+    "--ignore-scripts",
+    "--no-audit",
+    "--no-fund",
+    "--no-update-notifier",
+    "--no-color",
+    "--no-json",
+    "--loglevel=http",
+    "--prefer-online",
+    "--no-prefer-offline",
+    "--fetch-retries=1",
+    "--fetch-retry-mintimeout=200",
+    "--fetch-retry-maxtimeout=1000",
+    # The user's settings must not move or reshape the tree.
+    "--no-global",
+    "--location=project",
+    "--no-dry-run",
+    "--save",
+    "--package-lock",
+    "--bin-links",
+    "--lockfile-version=3",
+    "--install-strategy=hoisted",
+    # With this, only what came from outside the registry has `resolved` in the lock.
+    "--omit-lockfile-registry-resolved",
+)
+# As variables, because an npm that predates them then ignores them.
+_REGISTRY_ONLY = {
+    f"npm_config_allow_{kind}": "none" for kind in ("git", "remote", "file", "directory")
+}
+_NETWORK_ERROR = (
+    r"E(CONN\w+|NOTFOUND|AI_AGAIN|\w*TIME(D)?OUT|\w+UNREACH|NOTCACHED|PIPE|429|5\d\d)"
+    r"|ERR_SOCKET\w+|FETCH_ERROR"
+)
+
+
+class Npm:
+    # Files in the working folder with which the real runner might fetch something else.
+    project_settings = (".npmrc",)
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+
+    def settings(self) -> list[str]:
+        """Return the user's choice of registries, since one name can differ between two."""
+        env = {name.lower(): value for name, value in os.environ.items()}
+        text = read_settings(Path(env.get("npm_config_userconfig") or Path.home() / ".npmrc"))
+        return [
+            *re.findall(r"(?m)^\s*(?:@\S+:)?registry\s*=.*", text),
+            *sorted(f"{k}={v}" for k, v in env.items() if re.fullmatch("npm_config_.*registry", k)),
+        ]
+
+    def pinned(self, spec: Spec, version: str) -> str:
+        return f"{spec.name}@{version}"
+
+    def resolve(self, root: Path, download: Download) -> object:
+        (root / "package.json").write_text("{}")
+        specs = [spec.text for spec in self._request.specs]
+        log = self._install("Resolving", ["--package-lock-only", "--", *specs], root, download)
+        # npm answers from its own cache, and succeeds, when the registry is down.
+        if "(cache stale)" in log:
+            raise download.unreachable("npm had only its own stored answer")
+        locked = _locked(root)
+        for path, entry in locked.items():
+            if entry.get("resolved") or entry.get("link"):
+                raise _foreign(download, f"{_name_at(path)} comes from {entry.get('resolved')}")
+        return [locked, os.uname().sysname, os.uname().machine]
+
+    def install(self, root: Path, download: Download) -> Manifest:
+        self._install("Downloading", ["--no-package-lock-only"], root, download)
+        locked = _locked(root)
+        packages = []
+        for spec in self._request.specs:
+            path = f"node_modules/{spec.name}"
+            entry = locked[path]
+            programs = _distinct_programs(entry.get("bin") or {})
+            variables = token_variables(spec.name, _own_files(root / path))
+            packages.append(
+                Package(spec.name, entry["version"], entry.get("integrity"), programs, variables)
+            )
+        scripts = {
+            f"{_name_at(path)}@{entry.get('version')}"
+            for path, entry in locked.items()
+            if (root / path).is_dir()
+            and (entry.get("hasInstallScript") or (root / path / "binding.gyp").exists())
+        }
+        return Manifest(packages, sorted(scripts))
+
+    def default_program(self, package: Package) -> str | None:
+        """Choose as npx does: the only program, or else the one named like the package."""
+        if len(package.programs) == 1:
+            return package.programs[0]
+        unscoped = package.name.rpartition("/")[2]
+        return unscoped if unscoped in package.programs else None
+
+    def programs_folder(self, tree: Tree) -> Path:
+        return tree.root / "node_modules" / ".bin"
+
+    def _install(self, step: str, arguments: list[str], root: Path, download: Download) -> str:
+        npm = shutil.which("npm", path=search_path())
+        if npm is None:
+            raise FriskError(
+                f"npm is needed to fetch {download.subject}, and is not on PATH. "
+                "Install Node.js, which includes it."
+            )
+        guard = json.dumps(str(Path(__file__).with_name("no_spawn.cjs")), ensure_ascii=False)
+        env = {
+            **{k: v for k, v in os.environ.items() if k.lower() not in _REGISTRY_ONLY},
+            **_REGISTRY_ONLY,
+            "PATH": search_path(),
+            "NODE_OPTIONS": f"{os.environ.get('NODE_OPTIONS', '')} --require {guard}",
+        }
+        # --prefix also stops npm from looking for a project's .npmrc in the folders above.
+        argv = [npm, "install", f"--prefix={root}", *_FLAGS, *self._request.options, *arguments]
+        result = download.run(step, argv, root, env)
+        if result.returncode != 0:
+            raise _failure(result.stderr, download)
+        return result.stderr
+
+
+def _locked(root: Path) -> dict[str, dict[str, Any]]:
+    try:
+        packages = json.loads((root / "package-lock.json").read_bytes())["packages"]
+    except (FileNotFoundError, ValueError, KeyError):
+        raise FriskError("npm wrote no lock that frisk can read. Use npm 9 or newer.") from None
+    return {path: entry for path, entry in packages.items() if path}
+
+
+def _name_at(path: str) -> str:
+    return path.rpartition("node_modules/")[2]
+
+
+def _distinct_programs(programs: dict[str, str]) -> list[str]:
+    """Several names for one file count as one program."""
+    names = list(programs)
+    return names[:1] if len(set(programs.values())) == 1 else names
+
+
+def _own_files(folder: Path) -> list[Path]:
+    files: list[Path] = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name != "node_modules")
+        files += (Path(parent, name) for name in sorted(names))
+    return files
+
+
+def _foreign(download: Download, detail: str) -> FriskError:
+    return FriskError(
+        f"{download.subject} depends on a git repository, URL or folder instead of the registry: "
+        f"{quote(detail)} frisk refuses these, because installing them can run their code. "
+        "Install it in a throw-away machine and scan its command there."
+    )
+
+
+def _failure(log: str, download: Download) -> FriskError:
+    lines = re.findall(r"(?m)^npm (?:error|ERR!) (?!A complete log)(.*)", log)
+    code = next((line[5:].strip() for line in lines if line.startswith("code ")), "")
+    detail = " ".join(line for line in lines[:4] if not line.startswith("code ")) or log[-600:]
+    if code.startswith("EALLOW") or code in ("ENOSPAWN", "EUNSUPPORTEDPROTOCOL"):
+        return _foreign(download, detail)
+    if re.fullmatch(_NETWORK_ERROR, code):
+        return download.unreachable(detail)
+    cause, advice = {
+        "E404": ("no such package", "Check the name, and your registry settings if it is private."),
+        "ETARGET": ("no such version", "`npm view NAME versions` lists those that exist."),
+        "E401": ("the registry wants a login", "Run `npm login`."),
+        "E403": ("the registry refused", "Check your access with `npm view NAME`."),
+    }.get(code, (f"npm failed {code}".strip(), "Check that `npm view NAME` works."))
+    return FriskError(
+        f"Can't fetch {download.subject}: {cause}. npm said: {quote(detail)} {advice}"
+    )

@@ -1,0 +1,230 @@
+"""Fetch wheels with uv into a plain folder, running none of the packages' code.
+
+The folder is not a virtual environment: starting one's Python would run its `.pth` files.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from frisk_core.model import FriskError
+from frisk_sandbox.fetch.cache import Manifest, Package, Tree
+from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name
+from frisk_sandbox.fetch.tools import Download, quote, read_settings, search_path
+from frisk_sandbox.fetch.variables import token_variables
+
+SITE = "site-packages"
+_FLAGS = ("--no-python-downloads", "--no-progress", "--color=never")
+_WHEELS_ONLY = "--only-binary=:all:"
+# These would move the install, or point uv at the working folder.
+_UNWANTED = r"UV_(PROJECT|WORKING_DIR\w*|SYSTEM_PYTHON|NO_BINARY\w*)|VIRTUAL_ENV|PYTHON(PATH|HOME)"
+_NETWORK_ERROR = (
+    r"error sending request|Request failed after|tcp connect|dns error|timed out"
+    r"|status server error|network was disabled|Network connectivity is disabled"
+)
+
+
+class PyPI:
+    project_settings = ()  # uvx and pipx read none either
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._python = ""
+        self._locked: list[dict[str, Any]] = []
+
+    def settings(self) -> list[str]:
+        """Return the user's choice of indexes and Python, since a download depends on both."""
+        home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        chosen = r"UV_(\w*INDEX(_URL)?|FIND_LINKS|CONFIG_FILE|PYTHON)"
+        return [
+            _own_python(),
+            read_settings(home / "uv" / "uv.toml"),
+            *sorted(f"{k}={v}" for k, v in self._env().items() if re.fullmatch(chosen, k)),
+        ]
+
+    def pinned(self, spec: Spec, version: str) -> str:
+        return re.split(r"[<>=!~]", spec.text)[0] + f"=={version}"
+
+    def resolve(self, root: Path, download: Download) -> object:
+        import tomllib
+
+        # uv stops looking for a project's settings at the first such file.
+        (root / "uv.toml").write_text("")
+        (root / "wanted.in").write_text("\n".join(spec.text for spec in self._request.specs))
+        wanted = self._request.python or os.environ.get("UV_PYTHON")
+        self._python = self._find_python(wanted, root, download) if wanted else _own_python()
+        error = self._compile(root, download)
+        needs = re.search(r"(?:depends? on|requires?)\s+Python\s*([<>=][\d.,<>=!*]*\d)", error)
+        if needs and not wanted:
+            self._python = self._find_python(needs[1], root, download)
+            error = self._compile(root, download)
+        if error:
+            raise _failure(error, download)
+        self._locked = tomllib.loads((root / "pylock.toml").read_text("utf-8"))["packages"]
+        files = [
+            [entry["name"], entry.get("version"), [_hash(w, root) for w in entry.get("wheels", [])]]
+            for entry in self._locked
+        ]
+        return [files, self._python, os.uname().machine]
+
+    def install(self, root: Path, download: Download) -> Manifest:
+        arguments = ["pip", "install", "--requirements=pylock.toml", f"--target={root / SITE}"]
+        # A copy, so that nothing done to this tree can reach uv's own cache.
+        arguments += [f"--python={self._python}", _WHEELS_ONLY, "--link-mode=copy"]
+        arguments += ["--compile-bytecode", *self._request.options]
+        result = download.run("Downloading", _uv(arguments), root, self._env())
+        if result.returncode != 0:
+            raise _failure(result.stderr, download)
+        for name in ("pylock.toml", "wanted.in", "uv.toml"):  # the lock's URLs may hold a login
+            (root / name).unlink()
+        return Manifest([self._describe(s, root) for s in self._request.specs], [], self._python)
+
+    def default_program(self, package: Package) -> str | None:
+        for program in package.programs:
+            if normalise_pypi_name(program) == package.name:
+                return program
+        # pipx settles for a package's only program; uvx does not.
+        only = len(package.programs) == 1 and self._request.runner == "pipx run"
+        return package.programs[0] if only else None
+
+    def programs_folder(self, tree: Tree) -> Path:
+        return tree.root / SITE / "bin"
+
+    def _compile(self, root: Path, download: Download) -> str:
+        """Write pylock.toml, and return uv's complaint if it could not."""
+        arguments = ["pip", "compile", "wanted.in", "--output-file=pylock.toml", "--quiet"]
+        arguments += [f"--python={self._python}", _WHEELS_ONLY, "--refresh", "--no-header"]
+        result = download.run(
+            "Resolving", _uv([*arguments, *self._request.options]), root, self._env()
+        )
+        return (result.stderr or "uv failed") if result.returncode else ""
+
+    def _find_python(self, wanted: str, root: Path, download: Download) -> str:
+        arguments = ["python", "find", "--system", "--no-project", wanted]
+        result = download.run("Finding a Python for", _uv(arguments), root, self._env())
+        if result.returncode != 0:
+            raise FriskError(
+                f"{download.subject} needs Python {wanted}, and none was found. "
+                f"Install one, for example with `uv python install '{wanted}'`."
+            )
+        return os.path.realpath(result.stdout.strip())
+
+    def _env(self) -> dict[str, str]:
+        env = {k: v for k, v in os.environ.items() if not re.fullmatch(_UNWANTED, k)}
+        if self._request.runner == "pipx run":
+            env |= _pip_indexes()
+        return env | {"PATH": search_path(), "UV_HTTP_RETRIES": env.get("UV_HTTP_RETRIES", "1")}
+
+    def _describe(self, spec: Spec, root: Path) -> Package:
+        import csv
+
+        site = root / SITE
+        entry = next(entry for entry in self._locked if entry["name"] == spec.name)
+        info = next(
+            folder
+            for folder in site.glob("*.dist-info")
+            if normalise_pypi_name(folder.stem.rpartition("-")[0]) == spec.name
+        )
+        paths = [row[0] for row in csv.reader(read_settings(info / "RECORD").splitlines()) if row]
+        paths = [path for path in paths if not path.startswith("/") and ".." not in path]
+        programs = sorted(path[4:] for path in paths if re.fullmatch("bin/[^/]+", path))
+        wheel = _installed_wheel(entry.get("wheels", []), read_settings(info / "WHEEL"))
+        integrity = _hash(wheel, root) if wheel else None
+        variables = token_variables(spec.name, [site / path for path in paths])
+        return Package(spec.name, entry["version"], integrity, programs, variables)
+
+
+def _uv(arguments: list[str]) -> list[str]:
+    import uv
+
+    try:
+        return [uv.find_uv_bin(), *arguments, *_FLAGS]
+    except FileNotFoundError:
+        raise FriskError("The `uv` package has lost its program. Reinstall frisk.") from None
+
+
+def _own_python() -> str:
+    """Return the interpreter under frisk's virtual environment, so that frisk stays unseen."""
+    return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+
+
+def _pip_indexes() -> dict[str, str]:
+    """Translate pip's indexes for uv, which doesn't read them; pipx would have used them."""
+    import configparser
+
+    home = Path.home()
+    config = configparser.RawConfigParser(strict=False)
+    files = [
+        "/etc/pip.conf",
+        home / ".pip/pip.conf",
+        home / "Library/Application Support/pip/pip.conf",
+        Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config") / "pip/pip.conf",
+        os.environ.get("PIP_CONFIG_FILE", ""),
+    ]
+    try:
+        config.read(files, "utf-8")
+    except (configparser.Error, UnicodeError):
+        raise FriskError("pip's settings can't be read. Check `pip config list`.") from None
+    found = {}
+    for option, variable in (("index-url", "UV_DEFAULT_INDEX"), ("extra-index-url", "UV_INDEX")):
+        value = (
+            os.environ.get("PIP_" + option.upper().replace("-", "_"))
+            or config.get("install", option, fallback="")
+            or config.get("global", option, fallback="")
+        )
+        if value:
+            found[variable] = " ".join(value.split())
+    return found
+
+
+def _installed_wheel(wheels: list[dict[str, Any]], metadata: str) -> dict[str, Any] | None:
+    """Pick, among a version's wheels, the one whose name has the installed tags."""
+    from itertools import product
+
+    if len(wheels) == 1:
+        return wheels[0]
+    installed = set(re.findall(r"(?m)^Tag: *(\S+)", metadata))
+    matches = []
+    for wheel in wheels:
+        name = wheel.get("name") or wheel.get("url") or wheel["path"]
+        parts = name.partition(".whl")[0].split("-")[-3:]
+        tags = {"-".join(tag) for tag in product(*(part.split(".") for part in parts))}
+        if tags & installed:
+            matches.append(wheel)
+    return matches[0] if len(matches) == 1 else None
+
+
+def _hash(wheel: dict[str, Any], root: Path) -> str | None:
+    if value := wheel.get("hashes", {}).get("sha256"):
+        return f"sha256:{value}"
+    path = wheel.get("path")
+    if wheel.get("url", "").startswith("file:"):
+        from urllib.parse import unquote, urlsplit
+
+        path = unquote(urlsplit(wheel["url"]).path)
+    if path is None:
+        return None
+    with open(root / path, "rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _failure(log: str, download: Download) -> FriskError:
+    log = " ".join(line for line in log.splitlines() if not line.startswith("warning:"))
+    text = re.sub(r"[\s│]+", " ", log)
+    if re.search(_NETWORK_ERROR, text):
+        return download.unreachable(text)
+    if re.search(r"no usable wheels|building from source is disabled|URL dependenc", text, re.I):
+        cause = "it, or a dependency, has no wheel on the index, and building one runs its code"
+        advice = "Install it in a throw-away machine and scan its command there."
+    elif "not found in the" in text:
+        cause, advice = "no such package", "Check the name, and your index if it is private."
+    elif "there is no version of" in text or re.search(r"only \S+ (is|are) available", text):
+        cause, advice = "no such version", "`pip index versions NAME` lists those that exist."
+    else:
+        cause, advice = "uv failed", "Check the requirement and your uv settings."
+    return FriskError(f"Can't fetch {download.subject}: {cause}. uv said: {quote(text)} {advice}")

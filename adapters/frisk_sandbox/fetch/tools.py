@@ -1,0 +1,90 @@
+"""Run npm or uv against one deadline."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from frisk_core.model import FriskError
+from frisk_sandbox.fetch.request import without_credentials
+
+_REMINDER_SECONDS = 5.0
+_QUOTED_CHARS = 600
+
+
+class Unreachable(FriskError):
+    """The registry gave no answer, so an earlier download may stand in."""
+
+
+class Download:
+    """One fetch's time limit and progress display."""
+
+    def __init__(self, subject: str, timeout: float, progress: Callable[[str], None]) -> None:
+        self.subject = subject
+        self._timeout = timeout
+        self._deadline = time.monotonic() + timeout
+        self._progress = progress
+
+    def run(
+        self, step: str, argv: Sequence[str], folder: Path, env: Mapping[str, str]
+    ) -> subprocess.CompletedProcess[str]:
+        message = f"{step} {self.subject}"
+        self._progress(message)
+        started = time.monotonic()
+        with subprocess.Popen(
+            argv,
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        ) as process:
+            try:
+                while (left := self._deadline - time.monotonic()) > 0:
+                    try:
+                        out, err = process.communicate(timeout=min(left, _REMINDER_SECONDS))
+                    except subprocess.TimeoutExpired:
+                        self._progress(f"{message} ({time.monotonic() - started:.0f} s)")
+                    else:
+                        return subprocess.CompletedProcess(argv, process.returncode, out, err)
+            finally:
+                if process.returncode is None:
+                    with suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+        raise Unreachable(
+            f"Fetching {self.subject} took more than {self._timeout:g} s. "
+            "Check the connection to the registry, or raise --fetch-timeout."
+        )
+
+    def unreachable(self, output: str) -> Unreachable:
+        return Unreachable(
+            f"The registry could not be reached for {self.subject}: {quote(output)} "
+            "Check the connection and your registry settings."
+        )
+
+
+def search_path() -> str:
+    """Return PATH without relative entries, which would find programs in an untrusted folder."""
+    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+
+
+def quote(output: str) -> str:
+    """Make an installer's output fit to show: one short printable line with no credentials."""
+    text = re.sub(r"[\s\u2500-\u25ff×]+", " ", without_credentials(output[:20_000])).strip()
+    return "".join(filter(str.isprintable, text))[:_QUOTED_CHARS].rstrip(".") + "."
+
+
+def read_settings(path: Path) -> str:
+    try:
+        return path.read_text("utf-8", "replace") if path.is_file() else ""
+    except OSError:
+        return ""

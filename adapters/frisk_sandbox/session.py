@@ -1,0 +1,166 @@
+"""One server's stay in the sandbox: its package, its decoys and its launch plan."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from frisk_core.model import Coverage, FriskError, Observation, Seen, Status, Target
+from frisk_sandbox import backends
+from frisk_sandbox.decoys.environment import Variables
+from frisk_sandbox.decoys.files import plant_dotenv, plant_home
+from frisk_sandbox.decoys.watch import Watch
+from frisk_sandbox.fetch import Fetched, fetch, launch
+from frisk_sandbox.fetch.request import NPM, Request, recognise
+from frisk_sandbox.mounts.programs import CODE_SUFFIXES
+from frisk_sandbox.plan import LaunchPlan, Mount
+from frisk_sandbox.planner import build_plan
+from frisk_sandbox.scratch import scratch_folder
+
+DEFAULT_FETCH_TIMEOUT = 300.0
+
+# With the planner's own basics, so that a listing is the same on every machine.
+_FIXED_ENV = {"TZ": "UTC", "LANG": "C.UTF-8"}
+_CHOOSES_A_REGISTRY = r"(?i)npm_config_.*registry|(uv|pip)_\w*index(_url)?"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Session:
+    """Made by `open_session`. Its observations and coverage can still be read after it ends."""
+
+    target: Target
+    _backend: backends.Backend
+    _plan: LaunchPlan
+    _variables: Variables
+    _watch: Watch
+    _launched: str
+    _coverage: tuple[Coverage, ...]
+
+    def spawn(self) -> subprocess.Popen[bytes]:
+        """Start a fresh server, with three pipes. The caller ends it."""
+        env = {**self._variables.values(), **self._plan.env}
+        return self._backend.spawn(replace(self._plan, env=env))
+
+    def supply_missing(self, stderr_text: str) -> list[str]:
+        """After a failed start, return the variables that changed; if any did, start it again.
+
+        Those that the error names get decoys. If it names none, tokens that were only guessed
+        from the package are taken back.
+        """
+        return self._variables.answer(stderr_text)
+
+    def observations(self) -> tuple[Observation, ...]:
+        return (
+            Observation(Seen.LAUNCH, self._launched),
+            *self._variables.observations(),
+            *self._watch.observations(),
+        )
+
+    def coverage(self) -> tuple[Coverage, ...]:
+        return (*self._coverage, *self._variables.coverage(), *self._watch.coverage())
+
+
+@contextmanager
+def open_session(
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str] | None = None,
+    decoy_env: Iterable[str] = (),
+    mounts: Iterable[Mount | Path | str] = (),
+    cwd: Path | str | None = None,
+    backend: str | None = None,
+    fetch_timeout: float = DEFAULT_FETCH_TIMEOUT,
+    progress: Callable[[str], None] = lambda message: None,
+) -> Iterator[Session]:
+    """Get `argv` ready to run in a sandbox, fetching its package if it is npx, uvx or the like.
+
+    `env` holds real values to pass on. `decoy_env` names variables to fill with decoys.
+    """
+    if not argv:
+        raise FriskError("There is no command to run. Give the command that starts the server.")
+    env, decoy_env, folder = dict(env or {}), tuple(decoy_env), Path(cwd or ".").resolve()
+    request = recognise(argv)
+    chosen = backends.choose(backend)
+    target = Target(command=_masked(argv), sandbox=chosen.name)
+    fetched: Fetched | None = None
+    coverage: list[Coverage] = []
+    local = True
+    if request and (installed := _installed_in_project(request, folder)):
+        argv = [str(installed), *request.args]
+        reason = f"not fetched: npx would run ./node_modules/.bin/{installed.name}, so that ran"
+        coverage.append(Coverage("package", Status.RAN, reason))
+    elif request:
+        fetched = fetch(request, cwd=folder, timeout=fetch_timeout, progress=progress)
+        argv = [*launch.command(fetched), *request.args]
+        local = _runs_a_local_script(request, folder)
+        coverage += [*fetched.coverage, *_unapplied_registries([*env, *decoy_env])]
+        target = replace(
+            target,
+            ecosystem=request.ecosystem,
+            package=fetched.package.name,
+            version=fetched.package.version,
+            integrity=fetched.package.integrity,
+        )
+    variables = Variables(env, decoy_env, fetched.package.variables if fetched else ())
+
+    with ExitStack() as cleanup:
+        scratch = cleanup.enter_context(scratch_folder())
+        try:
+            decoys = plant_home(scratch / "home")
+            dotenv = plant_dotenv(scratch / ".env")
+        except OSError as error:
+            raise FriskError(
+                f"Can't write the fake home: {error}. Set TMPDIR to a folder with free space."
+            ) from error
+        plan = build_plan(
+            argv,
+            backend=chosen,
+            home=scratch / "home",
+            env=_FIXED_ENV | env,
+            cwd=folder,
+            local=local,
+            extra_mounts=mounts,
+            package_dir=fetched.tree.root if fetched else None,
+            dotenv=dotenv.path,
+        )
+        if fetched:
+            plan = launch.settle(plan, fetched, movable=chosen.has_mounts)
+        if plan.shows(dotenv.path):
+            decoys.append(dotenv)
+        coverage += [Coverage("mounts", Status.DEGRADED, note) for note in plan.notes]
+        watch = cleanup.enter_context(closing(Watch(decoys)))
+        launched = target.package or os.path.basename(argv[0])
+        yield Session(target, chosen, plan, variables, watch, launched, tuple(coverage))
+
+
+def _masked(argv: Sequence[str]) -> tuple[str, ...]:
+    from frisk_core.masking import mask_command
+
+    return mask_command(argv)
+
+
+def _installed_in_project(request: Request, cwd: Path) -> Path | None:
+    """Given a bare name, npx prefers the project's own program to the registry's."""
+    [spec, *_] = request.specs
+    if request.ecosystem != NPM or request.program or spec.text != spec.name:
+        return None
+    program = cwd / "node_modules" / ".bin" / spec.name
+    return program if request.runner in ("npx", "npm exec") and program.is_file() else None
+
+
+def _runs_a_local_script(request: Request, cwd: Path) -> bool:
+    """In `npx tsx server.ts` the server is local, and needs the working folder."""
+    return any(Path(a).suffix in CODE_SUFFIXES and os.path.isfile(cwd / a) for a in request.args)
+
+
+def _unapplied_registries(names: Iterable[str]) -> list[Coverage]:
+    return [
+        Coverage("registry", Status.DEGRADED, f"the server's {name} was not used for fetching")
+        for name in names
+        if re.fullmatch(_CHOOSES_A_REGISTRY, name)
+    ]
