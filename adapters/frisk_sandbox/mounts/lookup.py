@@ -29,12 +29,12 @@ def find_program(name: str, cwd: Path, search_path: str | None = None) -> Path |
         folders = (search_path or os.environ.get("PATH") or os.defpath).split(os.pathsep)
         candidates = [cwd / folder / name for folder in folders if folder]
     for candidate in candidates:
-        if _is_program(candidate) and (program := _behind_shim(candidate, cwd)):
+        if is_program(candidate) and (program := _behind_shim(candidate, cwd)):
             return program
     return None
 
 
-def _is_program(path: Path) -> bool:
+def is_program(path: Path) -> bool:
     return os.path.isfile(path) and os.access(path, os.X_OK)
 
 
@@ -44,7 +44,7 @@ def _behind_shim(program: Path, cwd: Path) -> Path | None:
     manager = root.name.lstrip(".")
     if manager in _VERSION_FILES and program.parent.name == "shims":
         choices = (folder / "bin" / program.name for folder in _chosen(manager, root, cwd))
-        return next(filter(_is_program, choices), None)
+        return next(filter(is_program, choices), None)
     if _ASKED.get(manager) == program.parent.name and program.name != manager:
         return _ask(manager, program.name, cwd)
     return program
@@ -83,4 +83,4 @@ def _ask(manager: str, name: str, cwd: Path) -> Path | None:
     except (OSError, subprocess.SubprocessError):
         return None
     program = cwd / os.fsdecode(answer.stdout.strip())
-    return program if _is_program(program) else None
+    return program if is_program(program) else None

@@ -10,14 +10,14 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from frisk_core.model import FriskError
-from frisk_sandbox.mounts.lookup import find_program
+from frisk_sandbox.mounts.lookup import find_program, is_program
 from frisk_sandbox.mounts.view import View
 
 SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
 CODE_SUFFIXES = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".php", ".sh"})
 _PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py", "deno.json", "Gemfile")
 # Never `etc`, `var` or the top of a prefix, where its tools keep their tokens.
-_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "share", "conf", "ssl/cacert.pem")
+_PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "share", "ssl/cacert.pem")
 _BREW_PARTS = ("Cellar", "opt", "bin", "lib", "etc/ca-certificates", "etc/openssl@3/openssl.cnf")
 _MAX_SIBLINGS = 200
 
@@ -45,7 +45,7 @@ class Programs:
         return program
 
     def add(self, program: Path) -> None:
-        if program in self._seen or not os.path.isfile(program):
+        if program in self._seen or not is_program(program):
             return
         self._seen.add(program)
         self.path.append(str(program.parent))
@@ -72,7 +72,7 @@ class Programs:
             if folder.name == "node_modules":
                 self._view.show(folder)
             elif folder not in self._view.private:
-                self._view.show(folder / "node_modules")
+                self._show_parts(folder, ("node_modules",))
         if "node_modules" in real.parts or (real.parent.name == "bin" and not _in_project(real)):
             return
         for folder in real.parents:
@@ -109,6 +109,8 @@ class Programs:
                 self._view.show_system(prefix / "lib")
             elif prefix not in self._view.private or self._view.private.is_settings(prefix):
                 self._show_parts(prefix, _PREFIX_PARTS)
+                if real.name == "java":
+                    self._show_parts(prefix, ("conf",))
         if version := re.fullmatch(r"python3\.\d+", real.name):
             user_base = Path(os.path.expanduser("~/.local"))
             packages = user_base / "lib" / version[0] / "site-packages"
@@ -131,7 +133,10 @@ class Programs:
 
     def _show_parts(self, prefix: Path, parts: Iterable[str]) -> None:
         for part in parts:
-            self._view.show(prefix / part)
+            # A stranger's project could ship a venv whose `share` is a link to anywhere.
+            real = Path(os.path.realpath(prefix / part))
+            if real.is_relative_to(os.path.realpath(prefix)):
+                self._view.show(prefix / part)
 
 
 def first_command(words: Iterable[str]) -> str | None:
