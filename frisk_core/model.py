@@ -214,6 +214,26 @@ class Evidence:
     decoded: str = ""
 
 
+class DriftClass(StrEnum):
+    """How something differs from its approval, from harmless to grave."""
+
+    UNCHANGED = "unchanged"
+    VERSION_BUMP = "version-bump"
+    REWORDED = "reworded"
+    REMOVED = "removed"
+    FIRST_SEEN = "first-seen"
+    ADDED = "added"
+    PRIVILEGE_GAIN = "privilege-gain"
+    SUSPICIOUS_INJECTION = "suspicious-injection"
+
+
+class FieldDiff(NamedTuple):
+    """A changed field, as masked runs of text: ("same" | "removed" | "added", text)."""
+
+    field: str
+    runs: tuple[tuple[str, str], ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     rule: Rule
@@ -223,6 +243,9 @@ class Finding:
     message: str
     evidence: Evidence = Evidence()
     server: str = ""
+    # Only a rug-pull finding has these.
+    drift: DriftClass | None = None
+    diff: tuple[FieldDiff, ...] = ()
 
     @property
     def fingerprint(self) -> str:

@@ -102,4 +102,15 @@ def _finding_dict(finding: Finding) -> dict[str, Any]:
             "snippet": evidence.snippet or None,
             "decoded": evidence.decoded or None,
         },
+        **({"drift": _drift_dict(finding)} if finding.drift else {}),
+    }
+
+
+def _drift_dict(finding: Finding) -> dict[str, Any]:
+    return {
+        "class": str(finding.drift),
+        "diff": [
+            {"field": name, "runs": [{"op": op, "text": text} for op, text in runs]}
+            for name, runs in finding.diff
+        ],
     }
