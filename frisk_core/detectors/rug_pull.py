@@ -1,0 +1,154 @@
+"""D6: the server is no longer what the lock approved."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from frisk_core.canonical import canonical
+from frisk_core.changes import ABSENT, Change, Inspect, Steps, compare
+from frisk_core.detectors.evidence import finding, shorten
+from frisk_core.lock import IDENTITY, INSTRUCTIONS, Lock, is_complete, records_of
+from frisk_core.masking import mask
+from frisk_core.model import (
+    SERVER_ITEM,
+    DriftClass,
+    FieldDiff,
+    Finding,
+    Inventory,
+    Rule,
+    Severity,
+    Target,
+)
+from frisk_core.word_diff import word_diff
+
+_MAX_FIELDS_SHOWN = 40
+_REVIEW = "Read the diff. Approve the server again only if you expected this change."
+
+
+def _rule(rule_id: str, summary: str, remedy: str = _REVIEW, owasp: str = "MCP03") -> Rule:
+    return Rule(rule_id, "D6", Severity.HIGH, summary, remedy, owasp)
+
+
+CHANGED = _rule("definition-changed", "a definition differs from the approved one")
+ADDED = _rule("definition-added", "the server offers a definition that was not approved")
+REMOVED = _rule("definition-removed", "an approved definition is gone")
+INSTRUCTIONS_CHANGED = _rule(
+    "instructions-changed", "the server's instructions differ from the approved ones"
+)
+IDENTITY_CHANGED = _rule("identity-changed", "the server describes itself differently")
+LAUNCH_CHANGED = _rule(
+    "launch-changed", "the server's command or address differs from the approved one", owasp="MCP04"
+)
+PACKAGE_CHANGED = _rule(
+    "package-changed", "the server's package differs from the approved one", owasp="MCP04"
+)
+NOT_APPROVED = _rule(
+    "server-not-approved",
+    "the lock has no entry for this server",
+    "Scan the server and commit the lock, or check that this is the right lock.",
+    "MCP09",
+)
+
+RULES = (
+    CHANGED,
+    ADDED,
+    REMOVED,
+    INSTRUCTIONS_CHANGED,
+    IDENTITY_CHANGED,
+    LAUNCH_CHANGED,
+    PACKAGE_CHANGED,
+    NOT_APPROVED,
+)
+
+
+def check(
+    lock: Lock, name: str, inventory: Inventory, target: Target | None, inspect: Inspect
+) -> list[Finding]:
+    """Report every difference from the lock. `inspect` runs the detectors that read text."""
+    complete = is_complete(inventory)
+    entry = lock.entry_for(name, inventory)
+    if entry is None:
+        if not complete and len(lock.servers) == 1 and not any(inventory.definitions()):
+            # With nothing listed, there is no telling whether the only entry is this server's.
+            return []
+        return [_finding(NOT_APPROVED, SERVER_ITEM, "lock", DriftClass.FIRST_SEEN)]
+    changes = compare(entry.records, records_of(inventory), inspect)
+    return [
+        *_target_findings(entry.target, target or Target()),
+        # What a broken listing lacks is unknown, not removed.
+        *(_change_finding(change) for change in changes if change.new or complete),
+    ]
+
+
+def _change_finding(change: Change) -> Finding:
+    record = change.new or change.old
+    assert record is not None
+    diff = [_diff(_spell(path), old, new) for path, old, new in change.fields[:_MAX_FIELDS_SHOWN]]
+    if (left_out := len(change.fields) - len(diff)) > 0:
+        diff.append(FieldDiff("…", (("same", f"{left_out:,} more fields changed"),)))
+    if record.kind in (INSTRUCTIONS, IDENTITY):
+        rule = INSTRUCTIONS_CHANGED if record.kind == INSTRUCTIONS else IDENTITY_CHANGED
+        return _finding(rule, SERVER_ITEM, record.kind, change.drift, change.reason, *diff)
+    rule = CHANGED if change.old and change.new else ADDED if change.new else REMOVED
+    field = diff[0].field if rule is CHANGED and len(diff) == 1 else "raw"
+    return _finding(rule, record.item, field, change.drift, change.reason, *diff)
+
+
+def _target_findings(old: Target, new: Target) -> Iterator[Finding]:
+    """Compare what both sides know: a paste or a saved file has no launch and no package."""
+    before, after = _launch(old), _launch(new)
+    if before and after and before != after:
+        is_bump = bool(old.package) and _unversioned(old) == _unversioned(new)
+        drift = DriftClass.VERSION_BUMP if is_bump else DriftClass.PRIVILEGE_GAIN
+        diff = _diff("launch", before, after)
+        yield _finding(LAUNCH_CHANGED, SERVER_ITEM, "launch", drift, "", diff)
+    changed = {
+        key: _diff(key, getattr(old, key), getattr(new, key))
+        for key in ("ecosystem", "package", "version", "integrity")
+        if getattr(old, key) and getattr(new, key) and getattr(old, key) != getattr(new, key)
+    }
+    if "ecosystem" in changed or "package" in changed:
+        drift, reason = DriftClass.PRIVILEGE_GAIN, "it is another package"
+    elif "version" in changed:
+        drift, reason = DriftClass.VERSION_BUMP, ""
+    elif changed:
+        drift, reason = DriftClass.SUSPICIOUS_INJECTION, "the same version has other contents"
+    else:
+        return
+    yield _finding(PACKAGE_CHANGED, SERVER_ITEM, "package", drift, reason, *changed.values())
+
+
+def _launch(target: Target) -> str:
+    return target.url or shlex.join(target.command)
+
+
+def _unversioned(target: Target) -> list[str]:
+    pins = {f"{target.package}{joint}{target.version}" for joint in ("@", "==")}
+    return [str(target.package) if word in pins else word for word in target.command]
+
+
+def _finding(
+    rule: Rule, item: str, field: str, drift: DriftClass, reason: str = "", *diff: FieldDiff
+) -> Finding:
+    message = f"{rule.summary}: {reason}" if reason else rule.summary
+    return replace(finding(rule, item, field, message), drift=drift, diff=diff)
+
+
+def _diff(field: str, old: Any, new: Any) -> FieldDiff:
+    # Where the type changed, quotes tell the text "1" from the number 1.
+    quote = not all(side is ABSENT or isinstance(side, str) for side in (old, new))
+    before, after = (
+        "" if side is ABSENT else mask(canonical(side).decode() if quote else side or '""')
+        for side in (old, new)
+    )
+    if before == after:
+        return FieldDiff(shorten(field), (("same", "(a masked value changed)"),))
+    return FieldDiff(shorten(field), word_diff(before, after))
+
+
+def _spell(path: Steps) -> str:
+    parts = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in path]
+    return "".join(parts).removeprefix(".") or "raw"

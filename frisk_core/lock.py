@@ -1,0 +1,218 @@
+"""The lock: what was approved, for each server, in a file that people review."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from frisk_core.canonical import canonical, fingerprint
+from frisk_core.ingest import load_json
+from frisk_core.json_writer import pairs_of, write_json
+from frisk_core.model import AmbiguousObject, Definition, FriskError, Inventory, Status, Target
+from frisk_core.visible import visible
+
+LOCK_VERSION = 1
+INSTRUCTIONS = "instructions"
+IDENTITY = "serverInfo"
+
+_KINDS = (IDENTITY, INSTRUCTIONS, "tool", "prompt", "resource", "template")
+_TARGET_TEXTS = ("url", "ecosystem", "package", "version", "integrity")
+_TASK_SUPPORT = [{"taskSupport": value} for value in ("forbidden", "optional", "required")]
+
+
+class Record(NamedTuple):
+    """One locked thing: a definition, the instructions or the server's identity."""
+
+    kind: str
+    item: str
+    digest: str
+    data: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One server's approval. `target` is empty if it was made from a file or a paste."""
+
+    records: tuple[Record, ...]
+    target: Target = field(default_factory=Target)
+
+
+@dataclass(frozen=True, slots=True)
+class Lock:
+    servers: Mapping[str, Entry] = field(default_factory=dict)
+
+    @classmethod
+    def loads(cls, source: str | bytes) -> Lock:
+        """Read a lock, checking every definition against its digest."""
+        try:
+            document = load_json(source)
+        except FriskError as error:
+            if source[:11] in ("frisk-lock ", b"frisk-lock "):
+                raise FriskError(
+                    "this lock was written by mcp-frisk; move it aside and scan to make a new one"
+                ) from None
+            raise _damaged(str(error), error.line, error.column) from None
+        version = document.get("frisk_lock") if isinstance(document, dict) else None
+        if type(version) is not int or version < 1:
+            raise FriskError('this is not a frisk lock: it has no "frisk_lock" version number')
+        if version > LOCK_VERSION:
+            raise FriskError(
+                f"this lock has format version {version}, and this frisk reads version "
+                f"{LOCK_VERSION}; upgrade frisk"
+            )
+        servers = _object(document, "the file", ("frisk_lock", "servers"))["servers"]
+        if type(servers) is not dict:
+            raise _damaged('"servers" must be an object that names each server once')
+        return cls({name: _read_entry(name, entry) for name, entry in servers.items()})
+
+    def dumps(self) -> str:
+        servers = {name: _entry_document(self.servers[name]) for name in sorted(self.servers)}
+        return write_json({"frisk_lock": LOCK_VERSION, "servers": servers})
+
+    def with_server(self, name: str, inventory: Inventory, target: Target | None = None) -> Lock:
+        """Return a lock that approves `inventory` under `name`, replacing any earlier entry."""
+        records = records_of(inventory)
+        if not is_complete(inventory) or not all(record.digest for record in records):
+            raise FriskError(
+                "a listing that is incomplete or nested too deeply can't be approved; "
+                "fix what the scan reports and try again"
+            )
+        # Key order and number spelling vary between runs of a server; the file must not.
+        stored = tuple(item._replace(data=load_json(canonical(item.data))) for item in records)
+        portable = replace(target or Target(), file=None, sandbox=None)
+        return Lock({**self.servers, name: Entry(stored, portable)})
+
+    def entry_for(self, name: str, inventory: Inventory) -> Entry | None:
+        """Find the approval to compare with. `name` is the user's, never the server's own.
+
+        A lock's only entry also answers to another name, as one made from a paste must, if it
+        has an item in common with `inventory`. Among several, only the name decides.
+        """
+        if name in self.servers:
+            return self.servers[name]
+        if len(self.servers) != 1:
+            return None
+        (entry,) = self.servers.values()
+        approved = {record.item for record in entry.records}
+        is_related = any(definition.ref in approved for definition in inventory.definitions())
+        return entry if is_related or not name else None
+
+
+def is_complete(inventory: Inventory) -> bool:
+    return all(entry.status is not Status.FAILED for entry in inventory.coverage)
+
+
+def records_of(inventory: Inventory) -> tuple[Record, ...]:
+    """Return what both protocol eras showed, sorted. What can't be hashed has an empty digest."""
+    records = list(_era_records(inventory))
+    if inventory.other_era:
+        seen = {(record.kind, era_free_digest(record)) for record in records}
+        records += [
+            record
+            for record in _era_records(inventory.other_era)
+            if (record.kind, era_free_digest(record)) not in seen
+        ]
+    return _in_order(records)
+
+
+def era_free_digest(record: Record) -> str:
+    """Hash a record without a tool's standard `execution`, which only the legacy era can send."""
+    data = record.data
+    if record.kind != "tool" or type(data) is not dict or not record.digest:
+        return record.digest
+    if type(data.get("execution")) is not dict or data["execution"] not in _TASK_SUPPORT:
+        return record.digest
+    return fingerprint({key: value for key, value in data.items() if key != "execution"})
+
+
+def _era_records(inventory: Inventory) -> Iterator[Record]:
+    server = inventory.server_definition().data
+    for key, value in pairs_of(server):
+        if key in (INSTRUCTIONS, IDENTITY) and value not in (None, ""):
+            yield _record(key, value)
+    for definition in inventory.definitions():
+        yield _record(definition.kind, definition.data)
+
+
+def _record(kind: str, data: Any) -> Record:
+    try:
+        digest = fingerprint(data)
+    except FriskError:
+        digest = ""
+    if kind in (INSTRUCTIONS, IDENTITY):
+        item = kind
+    else:
+        (named,) = Inventory(tools=(data,)).definitions()
+        # A nameless definition goes by its digest, since its position may change.
+        item = Definition(kind, f"#{digest[:8]}" if named.name == "#1" else named.name, data).ref
+    return Record(kind, item, digest, data if digest else "(nested too deeply)")
+
+
+def _in_order(records: list[Record]) -> tuple[Record, ...]:
+    return tuple(sorted(records, key=lambda one: (_KINDS.index(one.kind), one.item, one.digest)))
+
+
+def _entry_document(entry: Entry) -> dict[str, Any]:
+    target = {key: getattr(entry.target, key) for key in ("command", *_TARGET_TEXTS)}
+    return {
+        "target": {key: value for key, value in target.items() if value},
+        "items": [
+            {"item": record.item, "sha256": record.digest, "definition": record.data}
+            for record in entry.records
+        ],
+    }
+
+
+def _read_entry(name: str, document: Any) -> Entry:
+    place = f'server "{_short(name)}"'
+    entry = _object(document, place, ("target", "items"))
+    target = _object(entry["target"], f"the target of {place}", (), ("command", *_TARGET_TEXTS))
+    command = target.get("command", [])
+    texts = {key: target[key] for key in _TARGET_TEXTS if key in target}
+    if not isinstance(command, list) or not all(
+        isinstance(text, str) for text in (*command, *texts.values())
+    ):
+        raise _damaged(f"the target of {place} holds something that is not text")
+    if not isinstance(entry["items"], list):
+        raise _damaged(f"the items of {place} are not an array")
+    records = [_read_record(place, item) for item in entry["items"]]
+    return Entry(_in_order(records), Target(command=tuple(command), **texts))
+
+
+def _read_record(place: str, document: Any) -> Record:
+    stored = _object(document, f"an item of {place}", ("item", "sha256", "definition"))
+    item = stored["item"]
+    if not isinstance(item, str) or (kind := item.partition(":")[0]) not in _KINDS:
+        raise _damaged(f"an item of {place} is of no known kind")
+    record = _record(kind, stored["definition"])
+    if not record.digest or (record.item, record.digest) != (item, stored["sha256"]):
+        raise _damaged(f"{_short(item)} of {place} was edited and no longer matches its digest")
+    return record
+
+
+def _object(
+    value: Any, place: str, required: tuple[str, ...], optional: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise _damaged(f"{place} is not an object")
+    if isinstance(value, AmbiguousObject):
+        raise _damaged(f"{place} repeats a key")
+    if missing := [key for key in required if key not in value]:
+        raise _damaged(f'{place} has no "{missing[0]}"')
+    if unknown := [key for key in value if key not in required + optional]:
+        raise _damaged(f'{place} has the unknown key "{_short(unknown[0])}"')
+    return value
+
+
+def _short(text: str) -> str:
+    return visible(text[:80])
+
+
+def _damaged(problem: str, line: int | None = None, column: int | None = None) -> FriskError:
+    return FriskError(
+        f"the lock is damaged: {problem}; restore it from version control, "
+        "or move it aside and scan again",
+        line=line,
+        column=column,
+    )
