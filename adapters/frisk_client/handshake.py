@@ -70,7 +70,8 @@ class Dialer:
                 raise self._modern_refusal
             if self._open_probe is None:
                 return None
-            if _probe_result(first, self._open_probe, self.patience) is None:
+            # It has had its share of patience, and the time that the lists took.
+            if _probe_result(first, self._open_probe, self.patience / 4) is None:
                 return None
             return self._connect_modern()
         promised = any(version in LEGACY for version in first.greeting["supportedVersions"])

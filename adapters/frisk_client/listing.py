@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from frisk_client.connection import Connection
-from frisk_client.errors import AuthError, RefusedError, ServerError, SilenceError
+from frisk_client.errors import AuthError, ClosedError, RefusedError, ServerError, SilenceError
 from frisk_client.handshake import Dialer
 from frisk_client.pages import KINDS, Gatherer, identity
 from frisk_client.stdio import Output, StdioTransport
@@ -112,9 +112,16 @@ def list_remote(
                 return _never_started(explain(error))
             except ServerError as error:
                 failures.append(f"{name}: {explain(error)}")
-                if not isinstance(error, RefusedError) or error.status is None:
+                if not _may_be_old_sse(error):
                     break
     return _never_started("; ".join(failures))
+
+
+def _may_be_old_sse(error: ServerError) -> bool:
+    """Such a server refuses a POST to its stream's URL, or hangs up on it."""
+    if isinstance(error, RefusedError):
+        return error.status is not None
+    return isinstance(error, ClosedError)
 
 
 def _never_started(reason: str) -> Listing:
@@ -178,7 +185,8 @@ def _explainer(secrets: tuple[str, ...]) -> _Explain:
         said = error.error.get("message") if isinstance(error, RefusedError) else None
         if not said or not isinstance(said, str):
             return str(error)
-        from frisk_core.masking import PLACEHOLDER, mask
+        from frisk_core.credentials import PLACEHOLDER
+        from frisk_core.masking import mask
 
         # `mask` spares a secret that looks like an ordinary word; a reason can afford not to.
         for secret in secrets:
