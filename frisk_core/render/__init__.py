@@ -1,0 +1,42 @@
+"""A report as text. In every format, what a server wrote stays text."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from frisk_core.model import FriskError
+from frisk_core.report import MultiReport, Report
+
+__all__ = ["render"]
+
+
+def render(
+    report: Report | MultiReport,
+    format: str = "human",
+    *,
+    color: bool = False,
+    anchors: Mapping[str, tuple[str, int]] | None = None,
+) -> str:
+    """Write a report as "human", "json", "sarif" or "html".
+
+    `color` adds ANSI colour to the human format. `anchors` maps a server's name to the file and
+    line that its SARIF results point at; the path is relative to the repository's root.
+    """
+    # A run needs one format, so only that one is imported.
+    if format == "human":
+        from frisk_core.render.human import render_human
+
+        return render_human(report, color)
+    if format == "json":
+        from frisk_core.json_writer import write_json
+
+        return write_json(report.to_dict())
+    if format == "sarif":
+        from frisk_core.render.sarif import render_sarif
+
+        return render_sarif(report, anchors or {})
+    if format == "html":
+        from frisk_core.render.html import render_html
+
+        return render_html(report)
+    raise FriskError(f"unknown format {format!r}; choose human, json, sarif or html")

@@ -1,0 +1,163 @@
+"""The report for a terminal. A server's text never starts a line, so it can't pose as ours."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator
+
+from frisk_core.model import Finding, Status
+from frisk_core.render import wording
+from frisk_core.report import MultiReport, Report
+from frisk_core.visible import visible
+
+_TEXT_COLUMNS = 94
+_ITEMS_NAMED = 6
+_STYLES = {
+    **dict.fromkeys(("CRITICAL", "HIGH", "fail", "failed"), "1;31"),
+    **dict.fromkeys(("MEDIUM", "warn", "degraded"), "1;33"),
+    **dict.fromkeys(("INFO", "skipped", "dim", "same"), "2"),
+    **dict.fromkeys(("ran", "added"), "32"),
+    "LOW": "36",
+    "pass": "1;32",
+    "inconclusive": "1;35",
+    "removed": "31",
+    "bold": "1",
+}
+_SIGNS = {"removed": "-", "added": "+", "same": "│"}
+
+
+def render_human(report: Report | MultiReport, color: bool) -> str:
+    writer = _Writer(color)
+    blocks = [block for server in wording.servers_of(report) for block in writer.server(server)]
+    if isinstance(report, MultiReport):
+        blocks.append(list(writer.summary(report)))
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+class _Writer:
+    def __init__(self, color: bool) -> None:
+        self._color = color
+
+    def server(self, report: Report) -> Iterator[list[str]]:
+        yield [
+            f"frisk · {self._paint('bold', visible(wording.title_of(report)))}",
+            *(
+                f"  {self._paint('dim', label.ljust(9))}  {visible(value)}"
+                for label, value in wording.facts_of(report)
+            ),
+        ]
+        findings, notes = wording.split_notes(report)
+        yield from (list(self._finding(finding)) for finding in findings)
+        yield self._section("Notes", [line for group in notes for line in self._note(group)])
+        capabilities = wording.items_by_capability(report).items()
+        yield self._section(
+            "Capabilities", [f"{visible(kind):<15}  {_some(items)}" for kind, items in capabilities]
+        )
+        yield self._section("Coverage", list(self._coverage(report)))
+        yield [
+            f"{self._paint(report.verdict, report.verdict.upper())}  {wording.tally_of(report)}",
+            self._paint("dim", wording.MEANINGS[report.verdict]),
+        ]
+
+    def summary(self, report: MultiReport) -> Iterator[str]:
+        names = [visible(wording.title_of(server)) for server in report.servers]
+        widest = max(map(_width, names), default=0)
+        yield self._paint("bold", "Summary")
+        for name, server in zip(names, report.servers, strict=True):
+            verdict = self._paint(server.verdict, server.verdict.ljust(12))
+            yield f"  {verdict}  {name}{' ' * (widest - _width(name))}  {wording.tally_of(server)}"
+        verdict = self._paint(report.verdict, report.verdict.upper())
+        yield f"\n{verdict}  {wording.plural(len(names), 'server')}"
+
+    def _section(self, heading: str, lines: list[str]) -> list[str]:
+        return [self._paint("bold", heading), *(f"  {line}" for line in lines)] if lines else []
+
+    def _finding(self, finding: Finding) -> Iterator[str]:
+        rule, evidence = finding.rule, finding.evidence
+        yield (
+            f"{self._paint(finding.severity, finding.severity)}  "
+            f"{self._paint('bold', visible(f'{rule.detector} {rule.id}'))}  "
+            f"{visible(wording.place_of(finding))}{f'  [{finding.drift}]' if finding.drift else ''}"
+        )
+        if evidence.snippet:
+            pieces = [(evidence.before, False), (evidence.snippet, True), (evidence.after, False)]
+            yield from self._underlined("│", pieces, finding.severity)
+        if evidence.decoded:
+            yield f"   = decodes to: {visible(evidence.decoded)}"
+        for diff in finding.diff:
+            if diff.field != finding.field:
+                yield f"   · {self._paint('dim', visible(diff.field))}"
+            for side, pieces in wording.sides_of(diff):
+                is_whole = len(pieces) == 1
+                yield from self._underlined(_SIGNS[side], pieces, side, carets=not is_whole)
+        hint = self._paint("dim", visible(f"· frisk explain {rule.id}"))
+        yield f"   = {visible(finding.message)} {hint}"
+
+    def _underlined(
+        self, gutter: str, pieces: list[tuple[str, bool]], style: str, carets: bool = True
+    ) -> Iterator[str]:
+        text, marks = "", []
+        for piece, is_marked in pieces:
+            text += (shown := visible(piece))
+            marks += [is_marked] * len(shown)
+        sign = self._paint("dim" if gutter == "│" else style, gutter)
+        for start, end in _wrap(text):
+            yield f"   {sign} {text[start:end]}"
+            underline = "".join(
+                ("^" if marks[at] else " ") * _width(text[at]) for at in range(start, end)
+            ).rstrip()
+            if carets and underline:
+                yield f"   {sign if gutter == '│' else ' '} {self._paint(style, underline)}"
+
+    def _note(self, group: list[Finding]) -> Iterator[str]:
+        first = group[0]
+        said = first.message if len(group) == 1 else first.rule.summary
+        label = self._paint(first.severity, first.severity.ljust(4))
+        yield f"{label}  {visible(f'{first.rule.detector} {first.rule.id}: {said}')}"
+        items = [wording.place_of(first)] if len(group) == 1 else [note.item for note in group]
+        yield f"      · {self._paint('dim', _some(items))}"
+
+    def _coverage(self, report: Report) -> Iterator[str]:
+        plain = [c for c in report.coverage if c.status is Status.RAN and not c.reason]
+        names = visible(", ".join(entry.check for entry in plain))
+        for start, end in _wrap(names, _TEXT_COLUMNS - 8):
+            label = self._paint("ran", ("" if start else "ran").ljust(8))
+            yield f"{label}  {names[start:end].rstrip()}"
+        for entry in report.coverage:
+            if entry.reason or entry.status is not Status.RAN:
+                first, *rest = map(visible, entry.reason.split("\n"))
+                label = self._paint(entry.status, entry.status.ljust(8))
+                yield f"{label}  {visible(entry.check)}{': ' if first else ''}{first}"
+                yield from (f"{'':8}  │ {line}" for line in rest)
+
+    def _paint(self, style: str, text: str) -> str:
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._color else f"{text}"
+
+
+def _some(items: list[str]) -> str:
+    items = list(dict.fromkeys(items))
+    more = len(items) - _ITEMS_NAMED
+    return visible(", ".join(items[:_ITEMS_NAMED])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(
+        2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+        if unicodedata.category(char) not in ("Mn", "Me")
+    )
+
+
+def _wrap(text: str, columns: int = _TEXT_COLUMNS) -> Iterator[tuple[int, int]]:
+    """Break lines ourselves, after a space if there is one, so that carets stay under the text."""
+    start = 0
+    while start < len(text):
+        end, used = start, 0
+        while end < len(text) and (used := used + _width(text[end])) <= columns:
+            end += 1
+        if end < len(text):
+            end = text.rfind(" ", start, end) + 1 or end
+        yield start, end
+        start = end

@@ -1,0 +1,174 @@
+"""SARIF 2.1.0, within the rules of GitHub code scanning."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote
+
+from frisk_core.json_writer import write_json
+from frisk_core.model import DETECTORS, SCAN_ITEM, Finding, Rule, Severity, Status, Verdict
+from frisk_core.render import wording
+from frisk_core.report import MultiReport, Report
+from frisk_core.version import __version__
+from frisk_core.visible import visible
+
+_MAX_RESULTS = 25_000
+_MAX_MESSAGE_CHARS = 4_000
+_DEFAULT_ANCHOR = "frisk.lock"
+_LEVELS = {
+    Severity.INFO: ("note", None),
+    Severity.LOW: ("note", "2.0"),
+    Severity.MEDIUM: ("warning", "5.5"),
+    Severity.HIGH: ("error", "8.0"),
+    Severity.CRITICAL: ("error", "9.5"),
+}
+_INCONCLUSIVE = Rule(
+    id="scan-inconclusive",
+    detector="",
+    severity=Severity.HIGH,
+    summary="part of the scan could not be carried out",
+    remedy="Fix the cause that the message names and scan again. This is not a pass.",
+    owasp="",
+)
+# What starts Markdown, HTML, a mention or an automatic link. An underscore in a word does not.
+_MARKUP = r"[\\`*\[\]<>&~|#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\."
+
+
+def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, int]]) -> str:
+    servers = wording.servers_of(report)
+    found = [(server, one) for server in servers for one in (*_failures(server), *server.findings)]
+    found.sort(key=lambda pair: (pair[1].rule is not _INCONCLUSIVE, -pair[1].severity.rank))
+    left_out = max(0, len(found) - _MAX_RESULTS)
+    del found[_MAX_RESULTS:]
+    rules = {_INCONCLUSIVE.id: _INCONCLUSIVE} | {one.rule.id: one.rule for _, one in found}
+    indexes = {rule_id: index for index, rule_id in enumerate(rules)}
+    seen: Counter[str] = Counter()
+    results = []
+    for server, finding in found:
+        seen[finding.fingerprint] += 1
+        results.append(
+            {
+                "ruleId": finding.rule.id,
+                "ruleIndex": indexes[finding.rule.id],
+                "level": _LEVELS[finding.severity][0],
+                "message": _message(_describe(server, finding)),
+                "locations": [_location(server, finding, anchors)],
+                "partialFingerprints": {
+                    "primaryLocationLineHash": f"{finding.fingerprint}:{seen[finding.fingerprint]}"
+                },
+                "properties": {"severity": finding.severity.value}
+                | ({"drift": finding.drift.value} if finding.drift else {}),
+            }
+        )
+    notices = [notice for server in servers for notice in _gaps(server)]
+    if left_out:
+        text = f"The {left_out:,} least severe results were left out; see the JSON report"
+        notices.append({"level": "warning", "message": _message(text)})
+    driver = {"name": "frisk", "version": __version__, "rules": list(map(_rule, rules.values()))}
+    invocation = {
+        "executionSuccessful": not any(map(_failures, servers)),
+        "exitCode": report.exit_code,
+        "toolExecutionNotifications": notices,
+    }
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [invocation],
+        "results": results,
+        "properties": {"verdict": report.verdict.value, "servers": list(map(_server, servers))},
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return write_json({"$schema": schema, "version": "2.1.0", "runs": [run]})
+
+
+def _failures(server: Report) -> list[Finding]:
+    failed = [(c.check, c.reason) for c in server.coverage if c.status is Status.FAILED]
+    if not failed and server.verdict is Verdict.INCONCLUSIVE:
+        failed = [("scan", "")]
+    base = Finding(_INCONCLUSIVE, Severity.HIGH, SCAN_ITEM, "", "", server=server.name)
+    return [replace(base, field=check, message=why or base.rule.summary) for check, why in failed]
+
+
+def _gaps(server: Report) -> list[dict[str, Any]]:
+    levels = {Status.SKIPPED: "note", Status.DEGRADED: "warning", Status.FAILED: "error"}
+    name = wording.title_of(server)
+    return [
+        {
+            "level": levels[entry.status],
+            "message": _message(f"Server {name}: {entry.check} {entry.status}: {entry.reason}"),
+        }
+        for entry in server.coverage
+        if entry.status in levels
+    ]
+
+
+def _server(server: Report) -> dict[str, Any]:
+    # The command line is left out, as it may hold a home path.
+    facts = {key: visible(value) for key, value in wording.facts_of(server) if key != "target"}
+    summary = {"verdict": server.verdict.value, "riskScore": server.risk_score}
+    return {"name": visible(server.name), **summary, "ruleset": server.ruleset, **facts}
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    level, score = _LEVELS[rule.severity]
+    summary = rule.summary[:1].upper() + rule.summary[1:1024]
+    properties: dict[str, Any] = {"precision": rule.confidence.value}
+    if rule is not _INCONCLUSIVE:
+        tags = ("security", DETECTORS.get(rule.detector), rule.owasp and f"owasp-{rule.owasp}")
+        properties["tags"] = list(filter(None, tags))
+        properties |= {"security-severity": score} if score else {}
+    return {
+        "id": rule.id,
+        "name": rule.id.title().replace("-", "")[:255],
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": f"{summary}. {rule.remedy}"[:1024]},
+        "help": {"text": rule.remedy},
+        "defaultConfiguration": {"level": level},
+        "properties": properties,
+    }
+
+
+def _describe(server: Report, finding: Finding) -> str:
+    parts = [f"Server {wording.title_of(server)}, {wording.place_of(finding)}: {finding.message}"]
+    if finding.evidence.snippet:
+        parts.append(f"Text: “{finding.evidence.snippet}”")
+    if finding.evidence.decoded:
+        parts.append(f"Decodes to: “{finding.evidence.decoded}”")
+    if finding.drift:
+        parts.append(f"Drift: {finding.drift}")
+    for field, runs in finding.diff:
+        changed = [f"{op} “{text}”" for op, text in runs if op != "same"]
+        parts.append(f"In {field}: {', '.join(changed) or ''.join(text for _, text in runs)}")
+    return ". ".join(parts)
+
+
+def _message(text: str) -> dict[str, str]:
+    if len(text) > _MAX_MESSAGE_CHARS:
+        text = text[:_MAX_MESSAGE_CHARS] + "…"
+    # Viewers read plain messages as Markdown, and SARIF reads single braces as placeholders.
+    escaped = re.sub(_MARKUP, r"\\\g<0>", visible(text))
+    return {"text": escaped.replace("{", "{{").replace("}", "}}")}
+
+
+def _location(
+    server: Report, finding: Finding, anchors: Mapping[str, tuple[str, int]]
+) -> dict[str, Any]:
+    scanned_file = server.target.file if server.target else None
+    if scanned_file in ("-", "<stdin>"):
+        scanned_file = None
+    path, line = anchors.get(server.name) or (scanned_file or _DEFAULT_ANCHOR, 1)
+    path = path.replace("\\", "/").removeprefix("./")
+    if re.match(r"[/~]|[A-Za-z]:|\.\./", path):
+        # GitHub can't show a file outside the repository, and its path may name the user.
+        path = path.rpartition("/")[2]
+    line = max(line, 1)
+    return {
+        "physicalLocation": {
+            "artifactLocation": {"uri": quote(path.encode("utf-8", "replace")) or _DEFAULT_ANCHOR},
+            "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2},
+        },
+        "logicalLocations": [{"name": visible(finding.item)}],
+    }

@@ -1,0 +1,100 @@
+"""What the formats say alike. The text returned here is not yet escaped."""
+
+from __future__ import annotations
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+
+from frisk_core.model import FieldDiff, Finding, Severity, Status, Target, Verdict
+from frisk_core.report import MultiReport, Report
+
+MEANINGS = {
+    Verdict.PASS: "Nothing above a note was found in what was checked.",
+    Verdict.WARN: "A person should read these findings before trusting this server.",
+    Verdict.FAIL: "Do not trust this server as it is.",
+    Verdict.INCONCLUSIVE: "Something could not be assessed, so this is not a pass.",
+}
+
+
+def servers_of(report: Report | MultiReport) -> tuple[Report, ...]:
+    return report.servers if isinstance(report, MultiReport) else (report,)
+
+
+def title_of(report: Report) -> str:
+    target = report.target or Target()
+    return report.name or report.server_info.get("name") or target.file or "listing"
+
+
+def facts_of(report: Report) -> list[tuple[str, str]]:
+    target = report.target or Target()
+    facts = {
+        "server": _joined(report.server_info.get("name"), report.server_info.get("version")),
+        "target": target.url or shlex.join(target.command) or target.file,
+        "package": _joined(target.ecosystem, target.package, target.version),
+        "integrity": target.integrity,
+        "protocol": report.protocol,
+        "sandbox": target.sandbox,
+    }
+    return [(label, value) for label, value in facts.items() if value]
+
+
+def tally_of(report: Report) -> str:
+    counts = Counter(finding.severity for finding in report.findings)
+    found = [f"{counts[level]} {level.lower()}" for level in reversed(Severity) if counts[level]]
+    parts = [
+        f"risk {report.risk_score}/100",
+        plural(report.items_scanned, "definition"),
+        ", ".join(found) or "no findings",
+    ]
+    if gaps := sum(entry.status is not Status.RAN for entry in report.coverage):
+        parts.append(f"{plural(gaps, 'gap')} in coverage")
+    return " · ".join(parts)
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -finding.severity.rank)
+
+
+def split_notes(report: Report) -> tuple[list[Finding], list[list[Finding]]]:
+    """Return the findings to show in full, and the notes grouped by rule."""
+    full = []
+    notes: dict[tuple[Severity, str], list[Finding]] = {}
+    for finding in gravest_first(report.findings):
+        # Whatever can fail the gate is shown in full.
+        if finding.severity >= min(Severity.MEDIUM, report.fail_on):
+            full.append(finding)
+        else:
+            notes.setdefault((finding.severity, finding.rule.id), []).append(finding)
+    return full, list(notes.values())
+
+
+def items_by_capability(report: Report) -> dict[str, list[str]]:
+    items: dict[str, list[str]] = {}
+    for item, kinds in report.capabilities.items():
+        for kind in kinds:
+            items.setdefault(kind, []).append(item.removeprefix("tool:"))
+    return dict(sorted(items.items()))
+
+
+def place_of(finding: Finding) -> str:
+    return f"{finding.item} › {finding.field}" if finding.field not in ("", "raw") else finding.item
+
+
+def sides_of(diff: FieldDiff) -> list[tuple[str, list[tuple[str, bool]]]]:
+    """Split a diff into its old and new text, each as (text, is_changed) pieces."""
+    if all(op == "same" for op, _ in diff.runs):
+        return [("same", [(text, False) for _, text in diff.runs])]
+    sides = [
+        (side, [(text, op == side) for op, text in diff.runs if op in (side, "same")])
+        for side in ("removed", "added")
+    ]
+    return [(side, pieces) for side, pieces in sides if pieces]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _joined(*parts: str | None) -> str:
+    return " ".join(filter(None, parts))
