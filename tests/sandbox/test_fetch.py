@@ -59,11 +59,13 @@ def test_a_release_is_never_hidden_and_an_exact_version_needs_no_registry(regist
     assert registry.requests == []
 
     registry.down = True
-    stale = get(f"{runner} notes")
-    assert stale.package.version == "1.1.0"
-    [(status, reason)] = notes(stale, "package")
-    assert status == Status.DEGRADED
-    assert "did not answer" in reason
+    erring = get(f"{runner} notes")
+    registry.close()
+    for stale in (erring, get(f"{runner} notes")):
+        assert stale.package.version == "1.1.0"
+        [(status, reason)] = notes(stale, "package")
+        assert status == Status.DEGRADED
+        assert "did not answer" in reason
 
 
 @RUNNERS

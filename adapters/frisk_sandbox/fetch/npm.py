@@ -73,8 +73,9 @@ class Npm:
         (root / "package.json").write_text("{}")
         specs = [spec.text for spec in self._request.specs]
         log = self._install("Resolving", ["--package-lock-only", "--", *specs], root, download)
-        # npm answers from its own cache, and succeeds, when the registry is down.
-        if "(cache stale)" in log:
+        # npm answers from its own cache, and succeeds, when the registry is down. After a 5xx
+        # it even logs "revalidated", so only the failure of its one retry gives that away.
+        if "(cache stale)" in log or "attempt 2 failed" in log:
             raise download.unreachable("npm had only its own stored answer")
         locked = _locked(root)
         for path, entry in locked.items():

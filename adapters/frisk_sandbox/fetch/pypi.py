@@ -159,7 +159,7 @@ def _pip_indexes() -> dict[str, str]:
 
     home = Path.home()
     config = configparser.RawConfigParser(strict=False)
-    files = [
+    files: list[str | Path] = [
         "/etc/pip.conf",
         home / ".pip/pip.conf",
         home / "Library/Application Support/pip/pip.conf",
