@@ -30,6 +30,6 @@ def classify_drift(old: Any, new: Any) -> DriftClass:
 def _inspect(inventory: Inventory) -> tuple[Finding, ...]:
     report = scan(inventory)
     for entry in report.coverage:
-        if entry.status is Status.FAILED and any(inventory.definitions()):
+        if entry.status is Status.FAILED:
             raise FriskError(f"the change can't be classified: {entry.reason}")
     return report.findings

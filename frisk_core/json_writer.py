@@ -19,19 +19,30 @@ def pairs_of(value: dict[str, Any]) -> list[tuple[str, Any]]:
 
 def write_json(value: Any) -> str:
     """Write `value`, repeated keys included. The caller bounds its depth."""
-    return _write(value, "\n") + "\n"
+    parts: list[str] = []
+    _write(value, "\n", parts)
+    return "".join(parts) + "\n"
 
 
-def _write(value: Any, newline: str) -> str:
+def _write(value: Any, newline: str, parts: list[str]) -> None:
+    if isinstance(value, dict):
+        brackets, members = "{}", [(f"{_quote(key)}: ", item) for key, item in pairs_of(value)]
+    elif isinstance(value, list | tuple):
+        brackets, members = "[]", [("", item) for item in value]
+    else:
+        parts.append(_scalar(value))
+        return
+    inner, lead = newline + "  ", brackets[0]
+    for label, item in members:
+        parts.append(lead + inner + label)
+        _write(item, inner, parts)
+        lead = ","
+    parts.append(newline + brackets[1] if members else brackets)
+
+
+def _scalar(value: Any) -> str:
     if isinstance(value, str):
         return _quote(value)
-    inner = newline + "  "
-    if isinstance(value, dict):
-        members = [f"{_quote(key)}: {_write(item, inner)}" for key, item in pairs_of(value)]
-        return "{" + inner + f",{inner}".join(members) + newline + "}" if members else "{}"
-    if isinstance(value, list | tuple):
-        items = [_write(item, inner) for item in value]
-        return "[" + inner + f",{inner}".join(items) + newline + "]" if items else "[]"
     if value is None:
         return "null"
     if isinstance(value, bool):

@@ -176,7 +176,7 @@ def _decode_all(text: str) -> list[Any]:
 def _flatten_deep(text: str) -> str:
     """Replace each too-deep container by a flat list of its strings, so they are still scanned."""
     kept: list[str] = []
-    strings: list[str] = []
+    strings: dict[str, None] = {}
     depth = resume = 0
     for token in re.finditer(rf"(?s){_STRING}|[\[\]{{}}]", text):
         found = token.group()
@@ -190,9 +190,9 @@ def _flatten_deep(text: str) -> str:
             if depth == CUT_DEPTH:
                 newlines = "\n" * text.count("\n", resume, token.end())
                 kept.append(f"[{','.join(strings)}{newlines}]")
-                strings, resume = [], token.end()
+                strings, resume = {}, token.end()
         elif depth > CUT_DEPTH:
-            strings.append(found)
+            strings[found] = None
     return "".join(kept) + (text[resume:] if depth <= CUT_DEPTH else "")
 
 

@@ -157,7 +157,7 @@ def _location(
     server: Report, finding: Finding, anchors: Mapping[str, tuple[str, int]]
 ) -> dict[str, Any]:
     scanned_file = server.target.file if server.target else None
-    if scanned_file in ("-", "<stdin>"):
+    if scanned_file in ("-", "stdin"):
         scanned_file = None
     path, line = anchors.get(server.name) or (scanned_file or _DEFAULT_ANCHOR, 1)
     path = path.replace("\\", "/").removeprefix("./")

@@ -21,7 +21,7 @@ a{color:var(--blue)}
 section+section,.card+section{margin-top:3rem}
 code,pre{font:13px/1.6 ui-monospace,SFMono-Regular,Menlo,Consolas,monospace}
 pre{margin:.5rem 0 0;padding:.55rem .75rem;border-radius:6px;background:var(--code);
-white-space:pre-wrap;overflow:hidden;direction:ltr;unicode-bidi:bidi-override}
+white-space:pre-wrap;overflow:hidden;direction:ltr;unicode-bidi:isolate}
 .card{margin-top:.75rem;padding:1rem 1.15rem;border:1px solid var(--line);border-radius:10px;
 background:var(--card)}
 header.card,article.card{border-left:4px solid var(--tone)}
