@@ -1,0 +1,1 @@
+"""The `frisk` command. Nothing in this package is a public Python API."""

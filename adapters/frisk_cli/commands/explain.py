@@ -1,0 +1,51 @@
+"""`frisk explain`."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from typing import Any
+
+import click
+
+from frisk_cli import console
+from frisk_core import RULES
+from frisk_core.model import DETECTORS, FriskError
+from frisk_core.visible import visible
+
+_MAX_EXAMPLES = 4
+_MAX_EXAMPLE_CHARS = 300
+
+
+@click.command("explain")
+@click.argument("rule_id", metavar="RULE")
+def command(rule_id: str) -> None:
+    """Say what a rule looks for, and what to do when it fires."""
+    wanted = rule_id.lower().replace("_", "-")
+    rule = RULES.get(wanted)
+    if rule is None:
+        close = [known for known in RULES if wanted in known][:3]
+        close = close or difflib.get_close_matches(wanted, RULES)
+        guess = f" Did you mean {' or '.join(close)}?" if close else ""
+        raise FriskError(f"there is no rule {rule_id!r}.{guess} `frisk rules` lists them all.")
+    lines = [
+        f"{rule.id}: {rule.summary}",
+        "",
+        f"Severity    {rule.severity}",
+        f"Confidence  {rule.confidence}",
+        f"Detector    {rule.detector} {DETECTORS.get(rule.detector, '')}".rstrip(),
+        f"OWASP       {rule.owasp}",
+        f"Remedy      {rule.remedy}",
+    ]
+    for heading, examples in (("Fires on", rule.fires_on), ("Quiet on", rule.quiet_on)):
+        if examples:
+            lines += ["", heading, *(f"  {_show(example)}" for example in examples[:_MAX_EXAMPLES])]
+    console.write_text("\n".join(lines) + "\n")
+
+
+def _show(example: Any) -> str:
+    if not isinstance(example, str):
+        example = json.dumps(example, ensure_ascii=False, default=repr)
+    # Examples hold the very escape codes and invisible characters that their rules find.
+    text = visible(example)
+    return text if len(text) <= _MAX_EXAMPLE_CHARS else text[:_MAX_EXAMPLE_CHARS] + "..."

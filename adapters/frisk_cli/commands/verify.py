@@ -1,0 +1,42 @@
+"""`frisk verify`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from frisk_cli import lockfile, options
+from frisk_cli.gather import Gathered, gather
+from frisk_cli.identity import without_home
+from frisk_cli.reporting import Reporter
+from frisk_cli.servers import Server
+from frisk_core.model import Coverage, FriskError, Policy, Status
+
+
+@click.command("verify", cls=options.TargetCommand)
+@options.report_options
+@options.target_options
+@options.save_option
+@options.lock_option
+def command(
+    server: Server, reporter: Reporter, policy: Policy, save: Path | None, lock_path: Path
+) -> int:
+    """Fail if a server has changed since it was locked, or touches a decoy.
+
+    It takes the same targets as `frisk scan`, and never changes the lock.
+    """
+    options.refuse_clashes(server, lock=lock_path, output=reporter.output, save=save)
+    reporter = reporter.anchored_at(lock_path)
+    try:
+        lock = lockfile.load_existing(lock_path)
+    except FriskError as error:
+        found = Gathered.before_contact(server)
+        found.note(Coverage("lock", Status.FAILED, without_home(str(error))))
+        return reporter.finish(found.judge(policy))
+    with reporter.progress() as progress:
+        found = gather(server, progress)
+        # A package that couldn't be fetched has no name yet, so it can't be called unapproved.
+        unnamed = found.unreached and found.name not in lock.servers
+        report = found.judge(policy, None if unnamed else lock)
+    return reporter.finish(report, lambda: found.save(save))

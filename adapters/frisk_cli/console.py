@@ -1,0 +1,97 @@
+"""The two standard streams. Reports go to one; everything else goes, escaped, to the other."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import sys
+from typing import TextIO
+
+from frisk_core.masking import mask
+from frisk_core.model import FriskError
+from frisk_core.visible import visible
+
+EXIT_FAIL = 2
+EXIT_INCONCLUSIVE = 3
+
+
+def prepare_streams() -> None:
+    """Let no text, locale or missing stream make a write fail."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def wants_color(stream: TextIO) -> bool:
+    return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def write_text(text: str) -> None:
+    """Write for a person, in the terminal's own encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        data = text.encode(encoding)
+    except UnicodeEncodeError:
+        data = text.translate(_PLAIN_PUNCTUATION).encode(encoding, "backslashreplace")
+    write_bytes(data)
+
+
+_PLAIN_PUNCTUATION = str.maketrans({"│": "|", "›": ">", "·": "-", "…": "~", "─": "-", "—": "-"})
+
+
+def write_bytes(data: bytes) -> None:
+    """A reader that has left, such as `head`, is no error: the exit code stays the verdict's."""
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as cause:
+        discard(sys.stdout)
+        if not isinstance(cause, BrokenPipeError):
+            raise FriskError(f"can't write to standard output: {cause.strerror}") from cause
+
+
+def discard(stream: TextIO) -> None:
+    """Point a broken stream at nothing, or Python's last flush would change the exit code."""
+    with contextlib.suppress(OSError), open(os.devnull, "w") as nothing:
+        os.dup2(nothing.fileno(), stream.fileno())
+
+
+def write_error_stream(text: str) -> None:
+    try:
+        sys.stderr.write(text)
+        sys.stderr.flush()
+    except OSError:
+        discard(sys.stderr)
+
+
+def say(message: str) -> None:
+    """Later lines are indented, so that quoted text can't pose as a message of ours."""
+    lines = (visible(line) for line in message.split("\n"))
+    write_error_stream("frisk: " + "\n  ".join(lines) + "\n")
+
+
+def error(message: str) -> None:
+    say(f"error: {mask(message)}")
+
+
+def describe_crash(crash: BaseException) -> str:
+    """Name the type and the place. The exception's own text may hold a secret."""
+    import traceback
+
+    while isinstance(crash, BaseExceptionGroup):
+        crash = crash.exceptions[0]
+    frames = traceback.extract_tb(crash.__traceback__)
+    place = f" at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
+    cause = f": {crash.strerror}" if isinstance(crash, OSError) and crash.strerror else ""
+    return (
+        f"internal error ({type(crash).__name__}{cause}{place}). "
+        "Please report it; FRISK_DEBUG=1 shows the details."
+    )

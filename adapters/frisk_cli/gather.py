@@ -1,0 +1,209 @@
+"""Turn a server into plain data for the core. A failure is data too, so it gets a report.
+
+Nothing here prints or keeps state, so several servers can be gathered at once.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from frisk_core.engine import scan
+
+from frisk_cli import console, files, identity
+from frisk_cli.servers import LocalServer, RemoteServer, SavedListing, Server
+from frisk_core import masking
+from frisk_core.ingest import dump_listing, parse
+from frisk_core.lock import Lock, is_complete
+from frisk_core.model import Coverage, FriskError, Inventory, Observation, Policy, Status, Target
+from frisk_core.visible import visible
+
+if TYPE_CHECKING:
+    from frisk_client import Listing
+    from frisk_core.report import Report
+    from frisk_sandbox import Session
+
+# Servers tend to name one missing variable a start.
+_MAX_STARTS = 8
+_MIN_RESTART_SECONDS = 0.5
+_TAIL_LINES = 10
+_TAIL_COLUMNS = 200
+
+
+@dataclass(slots=True)
+class Gathered:
+    """What is known of one server. It is filled in step by step, so a failure loses nothing."""
+
+    target: Target
+    given_name: str = ""
+    inventory: Inventory = Inventory()  # noqa: RUF009 (frozen)
+    observations: tuple[Observation, ...] = ()
+    stderr_tail: str = field(default="", repr=False)
+    # Variables that a server which would not start went on asking for.
+    wanted: tuple[str, ...] = ()
+
+    @classmethod
+    def before_contact(cls, server: Server) -> Gathered:
+        secrets = identity.given_secrets(server)
+        return cls(identity.describe(server), server.name, observations=secrets)
+
+    @property
+    def name(self) -> str:
+        return self.given_name or identity.lock_key(self.target)
+
+    @property
+    def failed(self) -> bool:
+        return not is_complete(self.inventory)
+
+    @property
+    def unreached(self) -> bool:
+        """Whether it failed before the server showed anything."""
+        return self.failed and not (
+            self.inventory.instructions or any(self.inventory.definitions())
+        )
+
+    def redacted(self) -> Inventory:
+        """The only form of the inventory that may be stored."""
+        return masking.redact(self.inventory, self.observations)
+
+    def judge(self, policy: Policy, lock: Lock | None = None) -> Report:
+        return scan(
+            self.inventory,
+            lock=lock,
+            observations=self.observations,
+            policy=policy,
+            name=self.name,
+            target=self.target,
+        )
+
+    def save(self, path: Path | None) -> None:
+        """Write the file of `--save`, unless that would put nothing in the place of something."""
+        if path is None:
+            return
+        if self.unreached:
+            raise FriskError(f"nothing was listed, so {path} was not written.")
+        files.write(path, dump_listing(self.redacted()))
+
+    def note(self, *entries: Coverage) -> None:
+        self.inventory = replace(self.inventory, coverage=(*self.inventory.coverage, *entries))
+
+
+def gather(server: Server, progress: Callable[[str], None]) -> Gathered:
+    found = Gathered.before_contact(server)
+    try:
+        if isinstance(server, SavedListing):
+            phase = "input"
+            progress("reading the listing")
+            found.inventory = parse(files.read(server.path))
+        elif isinstance(server, RemoteServer):
+            phase = "connect"
+            _gather_remote(server, found, progress)
+        else:
+            phase = "launch"
+            _gather_local(server, found, progress)
+    except FriskError as error:
+        found.note(Coverage(phase, Status.FAILED, str(error)))
+    except Exception as crash:
+        if os.environ.get("FRISK_DEBUG"):
+            raise
+        found.note(Coverage(phase, Status.FAILED, console.describe_crash(crash)))
+    _make_reasons_safe(found)
+    progress("checking the definitions")
+    return found
+
+
+def _gather_remote(server: RemoteServer, found: Gathered, progress: Callable[[str], None]) -> None:
+    progress(f"listing {found.target.url}")
+    from frisk_client import list_remote
+
+    headers = {"Authorization": f"Bearer {server.token}"} if server.token else {}
+    _keep(
+        list_remote(
+            server.url, headers=headers, transport=server.transport, timeout=server.timeout
+        ),
+        found,
+    )
+
+
+def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str], None]) -> None:
+    from frisk_sandbox import open_session
+    from frisk_sandbox.decoys.names import named_in_error
+
+    progress("preparing the sandbox")
+    with open_session(
+        server.argv,
+        env=server.env,
+        mounts=server.mounts,
+        backend=server.backend,
+        fetch_timeout=server.fetch_timeout,
+        progress=progress,
+    ) as session:
+        found.target = replace(session.target, command=found.target.command)
+        progress(f"listing {found.name}")
+        try:
+            _list_with_decoys(session, server.timeout, found)
+        finally:
+            found.observations += session.observations()
+            found.note(*session.coverage())
+    if found.failed:
+        asked = named_in_error(
+            masking.mask(found.stderr_tail, masking.secrets_of(found.observations))
+        )
+        found.wanted = tuple(name for name in asked if name not in server.env)
+
+
+def _list_with_decoys(session: Session, timeout: float, found: Gathered) -> None:
+    """Start the server again for as long as it dies asking for a variable that a decoy can fill."""
+    from frisk_client import list_stdio
+
+    deadline = time.monotonic() + timeout
+    for starts_left in reversed(range(_MAX_STARTS)):
+        listing = list_stdio(session.spawn, timeout=timeout)
+        _keep(listing, found)
+        timeout = round(deadline - time.monotonic(), 1)
+        # A restart would replace what was listed, and with it any evidence.
+        if not found.unreached:
+            return
+        if not starts_left or timeout < _MIN_RESTART_SECONDS:
+            return
+        if not session.supply_missing(listing.stderr_tail):
+            return
+
+
+def _keep(listing: Listing, found: Gathered) -> None:
+    found.inventory = listing.inventory
+    found.observations += tuple(listing.observations)
+    found.stderr_tail = listing.stderr_tail
+
+
+def _make_reasons_safe(found: Gathered) -> None:
+    """Mask what coverage quotes, and add the server's last words to the first failure."""
+    secrets = masking.secrets_of(found.observations)
+
+    def safe(text: str) -> str:
+        return identity.without_home(masking.mask(text, secrets))
+
+    # Masked before it is cut, so that the cut can't leave half a secret.
+    last_words = _last_words(safe(found.stderr_tail), found.wanted) if found.failed else []
+    coverage = []
+    for entry in found.inventory.coverage:
+        reason = safe(entry.reason)
+        if last_words and entry.status is Status.FAILED:
+            reason, last_words = "\n".join([reason, *last_words]), []
+        coverage.append(replace(entry, reason=reason))
+    found.inventory = replace(found.inventory, coverage=tuple(coverage))
+
+
+def _last_words(stderr: str, wanted: tuple[str, ...]) -> list[str]:
+    lines = [line.rstrip() for line in stderr.splitlines() if line.strip()]
+    # Node prints its stack after the error, and would push the error out.
+    lines = [line for line in lines if not line.startswith("    at ")] or lines
+    tail = [visible(line) for line in lines[-_TAIL_LINES:]]
+    tail = [line[:_TAIL_COLUMNS] + "…" * (len(line) > _TAIL_COLUMNS) for line in tail]
+    flags = " ".join(f"--env {name}" for name in wanted)
+    hint = [f"It seems to need a real value: pass yours with {flags}."] if flags else []
+    return [*hint, "Its standard error ended:", *(f"  {line}" for line in tail)] if tail else []

@@ -1,0 +1,101 @@
+"""The entry point: finds the command, and turns every way of ending into an exit code."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import signal
+import sys
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from frisk_cli import console
+from frisk_cli.console import EXIT_INCONCLUSIVE
+from frisk_core.model import FriskError
+from frisk_core.version import __version__
+
+COMMANDS = ("scan", "verify", "doctor", "rules", "explain")
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"frisk_cli.commands.{cmd_name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit codes: 0 pass, 1 warn, 2 fail, 3 inconclusive or an error.",
+)
+@click.version_option(__version__, message="frisk %(version)s")
+def frisk() -> None:
+    """Vet an MCP server before you trust it."""
+
+
+class _Signals:
+    """Make every request to stop unwind the stack, so that servers and scratch folders go."""
+
+    def __init__(self) -> None:
+        self.received = 0
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, self._stop)
+
+    def _stop(self, number: int, frame: FrameType | None) -> None:
+        self.received = number
+        raise KeyboardInterrupt
+
+
+def main() -> NoReturn:
+    console.prepare_streams()
+    signals = _Signals()
+    try:
+        code = _run(sys.argv[1:])
+    except BaseException as error:
+        # An event loop may wrap the interrupt, or fail in some other way because of it.
+        code = EXIT_INCONCLUSIVE
+        if not signals.received:
+            _explain(error)
+    if signals.received:
+        console.error("interrupted")
+        code = 128 + signals.received
+    sys.exit(code)
+
+
+def _run(arguments: list[str]) -> int:
+    # Not `frisk.main()`: it exits 1 on a closed pipe and 2 on a usage error, which are verdicts.
+    try:
+        with frisk.make_context("frisk", arguments) as context:
+            return int(frisk.invoke(context) or 0)
+    except click.exceptions.Exit as finished:
+        return finished.exit_code
+    except BrokenPipeError:
+        console.discard(sys.stdout)
+        return EXIT_INCONCLUSIVE
+
+
+def _explain(error: BaseException) -> None:
+    if isinstance(error, click.exceptions.NoArgsIsHelpError):
+        console.write_error_stream(error.format_message() + "\n")
+    elif isinstance(error, click.ClickException):
+        context = getattr(error, "ctx", None)
+        hint = f"\nSee `{context.command_path} --help`." if context else ""
+        console.error(error.format_message() + hint)
+    elif isinstance(error, FriskError):
+        console.error(str(error))
+    else:
+        console.error(console.describe_crash(error))
+        if os.environ.get("FRISK_DEBUG"):
+            import traceback
+
+            console.write_error_stream("".join(traceback.format_exception(error)))

@@ -1,0 +1,45 @@
+"""What to scan, however the user named it. Each value is all that one scan needs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+DEFAULT_TIMEOUT = 30.0
+DEFAULT_FETCH_TIMEOUT = 300.0
+NO_SANDBOX = "none"
+
+Transport = Literal["auto", "http", "sse"]
+
+
+@dataclass(frozen=True, slots=True)
+class LocalServer:
+    """A program that speaks MCP on its standard streams. `env` holds the user's real values."""
+
+    argv: tuple[str, ...] = field(repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    mounts: tuple[Path, ...] = ()
+    backend: str | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    fetch_timeout: float = DEFAULT_FETCH_TIMEOUT
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class RemoteServer:
+    url: str = field(repr=False)
+    token: str = field(default="", repr=False)
+    transport: Transport = "auto"
+    timeout: float = DEFAULT_TIMEOUT
+    name: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class SavedListing:
+    path: str
+    name: str = ""
+
+
+Server = LocalServer | RemoteServer | SavedListing
