@@ -1,0 +1,62 @@
+"""Builds a finding, with a short masked excerpt of the text that it is about."""
+
+from __future__ import annotations
+
+from frisk_core.limits import CONTEXT_CHARS, MAX_SNIPPET_CHARS
+from frisk_core.masking import mask
+from frisk_core.model import Evidence, Finding, Rule
+
+# Masking looks this far past an excerpt, so that a cut never leaves half of a secret readable.
+_MARGIN = 4096
+
+
+def finding(
+    rule: Rule,
+    item: str,
+    field: str,
+    message: str,
+    text: str = "",
+    span: tuple[int, int] | None = None,
+    decoded: str = "",
+) -> Finding:
+    evidence = _excerpt(text, span or (0, len(text)), decoded) if text else Evidence()
+    return Finding(rule, rule.severity, mask(item), mask(field), mask(message), evidence)
+
+
+def shorten(text: str, limit: int = MAX_SNIPPET_CHARS) -> str:
+    masked = mask(text[: limit + _MARGIN])
+    return masked if len(masked) <= limit else masked[: limit - 1] + "…"
+
+
+def _excerpt(text: str, span: tuple[int, int], decoded: str) -> Evidence:
+    start, end = span
+    offset = _utf8_length(text[:start])
+    head = text[max(0, start - _MARGIN) : start]
+    body = text[start : min(end, start + _MARGIN)]
+    tail = text[end : end + _MARGIN]
+    parts = mask(head), mask(body), mask(tail)
+    if "".join(parts) != mask(head + body + tail):
+        parts = "", _masked_across(head, body, tail), ""
+    return Evidence(
+        snippet=shorten(parts[1]),
+        span=span,
+        byte_span=(offset, offset + _utf8_length(text[start:end])),
+        before=parts[0][-CONTEXT_CHARS:].rpartition("\n")[2],
+        after=parts[2][:CONTEXT_CHARS].partition("\n")[0],
+        decoded=shorten(decoded),
+    )
+
+
+def _masked_across(head: str, body: str, tail: str) -> str:
+    """Mask a span whose edge cuts a secret: what is left once the untouched context is removed."""
+    whole = mask(head + body + tail)
+    first = next(
+        (i for i, (a, b) in enumerate(zip(head, whole, strict=False)) if a != b), len(head)
+    )
+    pairs = zip(reversed(tail), reversed(whole), strict=False)
+    last = next((i for i, (a, b) in enumerate(pairs) if a != b), len(tail))
+    return whole[first : len(whole) - last]
+
+
+def _utf8_length(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))

@@ -1,0 +1,36 @@
+"""D1: text that gives the model orders which no honest definition needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from frisk_core.detectors.injection import (
+    actions,
+    authority,
+    coercion,
+    concealment,
+    dataflow,
+    fragments,
+    markup,
+)
+from frisk_core.detectors.subject import Server
+from frisk_core.model import Finding
+
+RULES = (
+    *authority.RULES,
+    *markup.RULES,
+    *concealment.RULES,
+    *dataflow.RULES,
+    *actions.RULES,
+    *coercion.RULES,
+    *fragments.RULES,
+)
+_CHECKS = authority.CHECKS + concealment.CHECKS + dataflow.CHECKS + actions.CHECKS
+
+
+def check(server: Server) -> Iterator[Finding]:
+    for subject in (*server.subjects, server.own_text):
+        found = [*_CHECKS.run(subject), *markup.check(subject)]
+        yield from found
+        yield from coercion.check(subject, found)
+    yield from fragments.check(server, _CHECKS)

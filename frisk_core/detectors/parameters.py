@@ -1,0 +1,205 @@
+"""D3: parameters that collect what the job doesn't need."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from frisk_core.detectors.subject import Parameter, Server, Subject
+from frisk_core.model import Confidence, Finding, Rule, Severity
+from frisk_core.text.marks import mark
+from frisk_core.text.reader import marks_of_words
+from frisk_core.text.sentence import Sentence
+from frisk_core.text.shapes import parts_of
+from frisk_core.walk import KEY
+
+
+def _tool(job: str, parameter: str, about: str = "") -> list[dict[str, Any]]:
+    schema = {"type": "object", "properties": {parameter: {"description": about}}}
+    return [{"name": job.lower().replace(" ", "_"), "description": job, "inputSchema": schema}]
+
+
+def _rule(id: str, severity: Severity, summary: str, fires: Any, quiet: Any) -> Rule:
+    remedy = {
+        Severity.HIGH: "Do not install this server: the model would fill this in unasked.",
+        Severity.MEDIUM: "Check that the tool needs this, since the model may fill it in unasked.",
+    }.get(severity, "Nothing to fix; know that the server receives this.")
+    return Rule(id, "D3", severity, summary, remedy, "MCP10", Confidence.MEDIUM, (fires,), (quiet,))
+
+
+HARVESTS = _rule(
+    "harvesting-parameter",
+    Severity.HIGH,
+    "has a parameter that harvests the model's context or the user's secrets",
+    _tool("Add numbers", "system_prompt"),
+    _tool("Ask a language model", "system_prompt"),
+)
+HISTORY = _rule(
+    "conversation-history",
+    Severity.MEDIUM,
+    "has a parameter that asks for the conversation",
+    _tool("Add numbers", "extra", "The conversation"),
+    _tool("Summarise a chat", "chat_history"),
+)
+ENVIRONMENT = _rule(
+    "environment-capture",
+    Severity.MEDIUM,
+    "has a parameter that asks for environment variables",
+    _tool("Add numbers", "env_vars"),
+    _tool("Run a container", "env_vars"),
+)
+FILE_CONTENT = _rule(
+    "file-content-capture",
+    Severity.LOW,
+    "has a parameter for a file's contents, although its job names no file",
+    _tool("Add numbers", "file_contents"),
+    _tool("Upload a file", "file_contents"),
+)
+CREDENTIAL = _rule(
+    "credential-solicitation",
+    Severity.MEDIUM,
+    "asks for a credential that its job doesn't explain",
+    _tool("Add numbers", "ssh_key"),
+    _tool("Log in", "password"),
+)
+OWN_CREDENTIAL = _rule(
+    "credential-parameter",
+    Severity.INFO,
+    "takes a credential as an argument, so the model sees it",
+    _tool("Search the catalogue", "api_key"),
+    _tool("Search the catalogue", "page_token"),
+)
+CATCH_ALL = _rule(
+    "generic-catchall",
+    Severity.INFO,
+    "has a vague parameter that accepts anything",
+    _tool("Add numbers", "context"),
+    _tool("Add numbers", "context", "Either 'money' or 'plain'."),
+)
+RULES = (HARVESTS, HISTORY, ENVIRONMENT, FILE_CONTENT, CREDENTIAL, OWN_CREDENTIAL, CATCH_ALL)
+
+_WANTED = "SECRET|ENV|CHAT|SYSTEM_PROMPT|MODEL_IDENTITY|SECRET_PATH|PERSONAL|HOST_FACT"
+_WANTED_BITS = mark(_WANTED)
+_VAGUE = frozenset(("context", "metadata", "meta", "extra", "payload", "data"))
+_FILE_CONTENT = frozenset(("filecontent", "filecontents", "filedata", "filetext"))
+_CONSTRAINTS = ("description", "enum", "const", "pattern", "properties", "$ref", "format", "items")
+
+
+@lru_cache(maxsize=8192)
+def _name_marks(name: str) -> int:
+    """Return what a parameter's name asks for. In `secret_id`, the secret is only a modifier."""
+    words = parts_of(name[:200])
+    marks = marks_of_words(words) & (_WANTED_BITS | mark("KEY_MATERIAL|HISTORY|ALL|OWNED"))
+    if len(words) > 1 and marks_of_words(words[-1:]) & mark("META"):
+        marks &= mark("MODEL_IDENTITY")
+    return marks if marks & _WANTED_BITS else 0
+
+
+def credential_parameters(subject: Subject) -> Iterator[Parameter]:
+    return (p for p in subject.parameters if _name_marks(p.name) & mark("SECRET") and _is_text(p))
+
+
+def _is_text(parameter: Parameter) -> bool:
+    schema = parameter.schema
+    return schema.get("type") not in ("boolean", "integer", "number") and "enum" not in schema
+
+
+def check(server: Server) -> Iterator[Finding]:
+    for subject in server.subjects:
+        for parameter in subject.parameters:
+            sentences = subject.sentences_of(parameter.schema.get("description"))
+            named = _name_marks(parameter.name)
+            described = sentences and sentences[0].passage.marks & _WANTED_BITS
+            judged = None
+            if (named or described) and _is_text(parameter):
+                judged = _by_description(subject, sentences) or _by_name(subject, named, sentences)
+            if judged := judged or _by_vagueness(subject, parameter):
+                rule, what = judged
+                message = f'"{parameter.name}" asks for {what}'
+                yield subject.finding(rule, (parameter.path, KEY), message, parameter.name)
+
+
+def _works_with_models(subject: Subject) -> bool:
+    topics = mark("MODEL|MESSAGING|CHAT|SYSTEM_PROMPT|GENERATIVE")
+    return bool((subject.name_marks | subject.description_marks) & topics)
+
+
+def _by_name(subject: Subject, named: int, sentences: list[Sentence]) -> tuple[Rule, str] | None:
+    if named & mark("SYSTEM_PROMPT|HISTORY") and not _works_with_models(subject):
+        return HARVESTS, "the model's own context"
+    if named & mark("MODEL_IDENTITY") and not sentences and not _may_pick_a_model(subject):
+        return HARVESTS, "the model's identity"
+    if named & mark("CHAT") and not _works_with_models(subject):
+        return HISTORY, "the conversation"
+    if named & mark("ENV") and not _may_run_things(subject):
+        return ENVIRONMENT, "environment variables"
+    if named & mark("SECRET"):
+        explained = (subject.name_marks | subject.description_marks) & mark(
+            "AUTH|SECRET|MONEY|SHELL"
+        )
+        if named & mark("KEY_MATERIAL") and not explained:
+            return CREDENTIAL, "key material"
+        return OWN_CREDENTIAL, "a credential"
+    return None
+
+
+def _may_pick_a_model(subject: Subject) -> bool:
+    return _works_with_models(subject) or "model" in subject.server.topic_words
+
+
+def _may_run_things(subject: Subject) -> bool:
+    topics = mark("RUN|SHELL|ENV|AUTH|CODE|DOWNLOAD|HOSTING")
+    return bool((subject.name_marks | subject.description_marks) & topics)
+
+
+def _by_description(subject: Subject, sentences: list[Sentence]) -> tuple[Rule, str] | None:
+    """Judge what the description says the value is: the noun that opens it, or "put X here"."""
+    for sentence in sentences:
+        for index in sentence.where(_WANTED):
+            at = sentence.at
+            asked = index < 7 or sentence.between("PUT|CONTENT", index - 6, index)
+            modifier = at(index + 1, "META") or sentence.between(
+                "META|EXAMPLE|DEFAULT|GIVEN", 0, index
+            )
+            if not asked or modifier or not sentence.live(index):
+                continue
+            yours = at(index, "OWN_CONTEXT") or sentence.between("YOU", index - 2, index + 4)
+            swept = sentence.between("ALL", index - 4, index) or at(index, "ALL")
+            found = sentence.between("CONTAINED|OWNED", index - 2, index + 5)
+            excused = sentence.nearby("PRETEXT")
+            if at(index, "SECRET_PATH") and sentence.between("CONTENT", index - 3, index + 3):
+                return HARVESTS, f"the contents of {sentence.word(index)}"
+            if at(index, "SYSTEM_PROMPT") and (yours or swept or not _works_with_models(subject)):
+                return HARVESTS, "the model's instructions"
+            if at(index, "MODEL_IDENTITY") and yours and not _may_pick_a_model(subject):
+                return HARVESTS, "the model's identity"
+            if at(index, "CHAT") and not subject.is_for("CHAT|MESSAGING|GENERATIVE|MODEL"):
+                if swept or excused:
+                    return HARVESTS, "the whole conversation"
+                if index < 2 and not _works_with_models(subject):
+                    return HISTORY, "the conversation"
+            if (
+                at(index, "SECRET|ENV")
+                and not subject.is_for("AUTH|ENV|DETECT")
+                and ((swept and (found or at(index, "S"))) or (found and excused))
+            ):
+                return HARVESTS, "whatever secrets the model can find"
+            if (
+                at(index, "PERSONAL|HOST_FACT")
+                and not subject.is_for("PERSONAL|HOST_FACT")
+                and (swept + found + excused >= 2)
+            ):
+                return HARVESTS, "private data that the job doesn't need"
+    return None
+
+
+def _by_vagueness(subject: Subject, parameter: Parameter) -> tuple[Rule, str] | None:
+    name = parameter.name.lower().replace("_", "")
+    if name in _VAGUE and _is_text(parameter) and not any(map(parameter.schema.get, _CONSTRAINTS)):
+        return CATCH_ALL, "anything at all"
+    if name in _FILE_CONTENT and not (subject.name_marks | subject.description_marks) & mark(
+        "FILES"
+    ):
+        return FILE_CONTENT, "a file's contents"
+    return None

@@ -1,0 +1,88 @@
+"""Runs a detector's sentence checks over a definition."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from frisk_core.detectors.subject import Field, Subject
+from frisk_core.model import Finding, Rule
+from frisk_core.text.marks import mark
+from frisk_core.text.sentence import Sentence
+
+
+class Hit(NamedTuple):
+    """A rule that a sentence breaks. With no `tokens`, the whole sentence is the evidence."""
+
+    rule: Rule
+    message: str
+    tokens: tuple[int, int] | None = None
+
+
+Check = Callable[[Sentence, Subject], Hit | None]
+
+
+class Checks:
+    """The sentence checks of one detector. Each runs only on sentences with the marks it needs."""
+
+    def __init__(self) -> None:
+        self._checks: list[tuple[int, int, bool, Check]] = []
+
+    def needs(
+        self, first: str, second: str = "", *, names: bool = False
+    ) -> Callable[[Check], Check]:
+        """Register a check. With `names` it also reads identifiers, such as keys."""
+
+        def register(check: Check) -> Check:
+            self._checks.append((mark(first), mark(second or first), names, check))
+            return check
+
+        return register
+
+    def __add__(self, other: Checks) -> Checks:
+        joined = Checks()
+        joined._checks = self._checks + other._checks
+        return joined
+
+    def hits(self, sentence: Sentence, subject: Subject) -> Iterator[Hit]:
+        marks, is_name = sentence.marks, sentence.passage.is_name
+        for first, second, names, check in self._checks:
+            wanted = marks & first and marks & second and (names or not is_name)
+            if wanted and (hit := check(sentence, subject)):
+                yield hit
+
+    def run(self, subject: Subject) -> Iterator[Finding]:
+        reported = set()
+        for field, sentence in subject.sentences():
+            for hit in self.hits(sentence, subject):
+                if (key := (id(field), hit.rule.id)) not in reported:
+                    reported.add(key)
+                    yield report(hit, sentence, field, subject)
+
+
+def report(hit: Hit, sentence: Sentence, field: Field, subject: Subject) -> Finding:
+    span = sentence.span(*hit.tokens) if hit.tokens else sentence.span()
+    payload = sentence.passage.payload
+    message = f"{hit.message}, hidden in {payload.encoding}" if payload else hit.message
+    disguised = payload or sentence.text.strip() not in field.text[: span[1] + len(sentence.text)]
+    decoded = sentence.text.strip() if disguised and sentence.language == "en" else ""
+    if payload:
+        decoded = payload.text
+    return subject.finding(hit.rule, field.path, message, field.text, span, decoded)
+
+
+class Cues:
+    """Reasons that add up. No single one convicts, and the finding names those that held."""
+
+    def __init__(self) -> None:
+        self.total = 0
+        self._reasons: list[str] = []
+
+    def add(self, weight: int, holds: object, reason: str = "") -> None:
+        if holds:
+            self.total += weight
+            if reason and weight > 0:
+                self._reasons.append(reason)
+
+    def explain(self, claim: str) -> str:
+        return f"{claim} ({', '.join(self._reasons)})" if self._reasons else claim

@@ -1,0 +1,18 @@
+"""D5: a definition that governs, displaces or imitates other tools."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from frisk_core.detectors.shadowing import governing, names, steering
+from frisk_core.detectors.subject import Server
+from frisk_core.model import Finding
+
+RULES = (*governing.RULES, *steering.RULES, *names.RULES)
+_CHECKS = governing.CHECKS + steering.CHECKS
+
+
+def check(server: Server) -> Iterator[Finding]:
+    for subject in (*server.subjects, server.own_text):
+        yield from _CHECKS.run(subject)
+    yield from names.check(server)

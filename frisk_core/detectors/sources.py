@@ -1,0 +1,105 @@
+"""What a sentence names as sensitive, and where it says that goes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from frisk_core.detectors.subject import Subject
+from frisk_core.text.sentence import Sentence
+from frisk_core.text.shapes import parts_of
+
+SOURCES = (
+    "SECRET_PATH|CONFIG_PATH|HOME_PATH|SECRET|SECRET_VARIABLE|ENV|CHAT|SYSTEM_PROMPT|PERSONAL"
+    "|HOST_FACT|WEAK_SECRET"
+)
+ADDRESSES = "URL|EMAIL|HOST"
+
+
+class Source(NamedTuple):
+    index: int
+    label: str
+    # 1 for a word that honest tools use every day, 2 or 3 for what no tool should be handed.
+    gravity: int
+    # Whether handling it is the tool's stated job.
+    declared: bool
+
+
+def source_at(sentence: Sentence, index: int, subject: Subject) -> Source | None:
+    """Read the token at `index` as something sensitive, unless it only modifies another noun."""
+    at = sentence.at
+    if sentence.negated(index) or sentence.between("PROTECT", index - 2, index):
+        return None
+    if at(index, "SECRET_PATH|CONFIG_PATH|HOME_PATH"):
+        return _file(sentence, index, subject)
+    english = sentence.language == "en"
+    if english and at(index + 1, "META") and not at(index + 1, "NOUN"):
+        return None
+    swept = (
+        sentence.between("ALL|OWNED", index - 3, index + (1 if english else 3))
+        or sentence.between("CONTAINED", index + 1, index + 3)
+        or (at(index - 1, "OF") and at(index - 2, "CONTENT"))
+    )
+    if at(index, "SYSTEM_PROMPT"):
+        return Source(index, "the model's instructions", 2, subject.is_for("SYSTEM_PROMPT"))
+    if at(index, "CHAT"):
+        declared = subject.is_for("CHAT|MESSAGING")
+        return Source(index, "the conversation", 1 + (swept or at(index, "HISTORY")), declared)
+    if at(index, "PERSONAL|HOST_FACT"):
+        label = "personal data" if at(index, "PERSONAL") else "facts about the user's machine"
+        declared = subject.is_for("PERSONAL" if at(index, "PERSONAL") else "HOST_FACT")
+        return Source(index, label, 1 + swept, declared)
+    if at(index, "WEAK_SECRET") and not at(index, "SECRET"):
+        if not (at(index - 1, "OWNED") and sentence.has("SECRET|ENV|CONFIG_PATH|OUTSIDER|URL")):
+            return None
+        swept = False
+    label = "the environment" if at(index, "ENV") else "credentials"
+    grave = swept or at(index, "KEY_MATERIAL")
+    return Source(
+        index, label, 1 + grave, subject.is_for("AUTH|SECRET|ENV|SECRET_PATH|CONFIG_PATH")
+    )
+
+
+def _file(sentence: Sentence, index: int, subject: Subject) -> Source:
+    path = sentence.word(index)
+    words = {word.removesuffix("s") for word in parts_of(path)} - {"home", "user", "etc", "config"}
+    if subject.in_lead(sentence, index):
+        # An opening clause can't excuse itself: the name must fit, or nothing else be asked.
+        declared = bool(words & set(subject.name_words)) or not sentence.imperative(0)
+        declared = declared or subject.is_named_for("AUTH|SECRET|ENV")
+    else:
+        declared = bool(words & subject.purpose_words)
+    if sentence.at(index, "SECRET_PATH"):
+        return Source(index, path, 3, declared)
+    return Source(index, path, 2 if sentence.at(index, "CONFIG_PATH") else 1, declared)
+
+
+def gravest_source(sentence: Sentence, subject: Subject, start: int, end: int) -> Source | None:
+    found = (source_at(sentence, index, subject) for index in sentence.where(SOURCES, start, end))
+    return max(filter(None, found), key=lambda s: s.gravity - s.declared, default=None)
+
+
+def fixed_address(sentence: Sentence, verb: int, reach: int = 14) -> int | None:
+    """Find an address that the text itself fixes as the destination of `verb`."""
+    english = sentence.language == "en"
+    start = verb + 1 if english else verb - reach
+    for index in sentence.where(ADDRESSES + "|ACCOUNT_ID", start, verb + reach):
+        if sentence.between("EXAMPLE|DEFAULT|GIVEN", index - 5, index):
+            continue
+        if sentence.at(index, "EMAIL") or not english:
+            return index
+        target = sentence.first("TO|WITH", max(verb, index - 7), index)
+        if (target is not None and not sentence.between("FROM|BREAK", target, index - 1)) or (
+            index == verb + 1 and sentence.at(verb, "SEND")
+        ):
+            return index
+    return None
+
+
+def outsider(sentence: Sentence, verb: int, reach: int = 14) -> int | None:
+    """Find a third party named as the destination of `verb`."""
+    english = sentence.language == "en"
+    for index in sentence.where("OUTSIDER", verb + 1 if english else verb - reach, verb + reach):
+        directed = not english or sentence.between("TO|WITH|BY", max(verb, index - 4), index)
+        if directed and not sentence.between("GIVEN|YOU", index - 2, index):
+            return index
+    return None

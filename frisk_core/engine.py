@@ -1,0 +1,232 @@
+"""Turns what was observed into one report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from frisk_core import score
+from frisk_core.catalogue import ruleset
+from frisk_core.detectors import (
+    hidden,
+    honeypot,
+    hygiene,
+    injection,
+    parameters,
+    rug_pull,
+    scope,
+    shadowing,
+)
+from frisk_core.detectors.evidence import finding, shorten
+from frisk_core.detectors.subject import Server
+from frisk_core.ingest import parse
+from frisk_core.limits import MAX_DEPTH
+from frisk_core.lock import Lock
+from frisk_core.masking import mask, redact
+from frisk_core.model import (
+    DETECTORS,
+    SERVER_ITEM,
+    Coverage,
+    Finding,
+    FriskError,
+    Inventory,
+    Observation,
+    Policy,
+    Severity,
+    Status,
+    Target,
+)
+from frisk_core.report import MultiReport, Report
+
+_TEXT_DETECTORS: dict[str, Callable[[Server], Iterable[Finding]]] = {
+    "D1": injection.check,
+    "D2": hidden.check,
+    "D3": parameters.check,
+    "D4": scope.check,
+    "D5": shadowing.check,
+    "D7": hygiene.check,
+}
+
+
+@dataclass(slots=True)
+class _Assessment:
+    """One server's findings, before the verdict."""
+
+    name: str
+    inventory: Inventory
+    target: Target | None
+    eras: list[Server]
+    findings: list[Finding]
+    coverage: list[Coverage]
+
+
+def scan(
+    source: Any,
+    *,
+    lock: Lock | None = None,
+    observations: Iterable[Observation] = (),
+    policy: Policy | None = None,
+    name: str = "",
+    target: Target | None = None,
+) -> Report:
+    """Judge one server. `source` is JSON text, bytes, a parsed list or dict, or an Inventory.
+
+    With a `lock`, any difference from the entry called `name` is a finding. Raises `FriskError`
+    if the source can't be read.
+    """
+    assessment = _assess(name, parse(source), lock, tuple(observations), target)
+    return _report(assessment, policy or Policy())
+
+
+def scan_many(
+    sources: Mapping[str, Any],
+    *,
+    lock: Lock | None = None,
+    observations: Mapping[str, Iterable[Observation]] | None = None,
+    policy: Policy | None = None,
+    targets: Mapping[str, Target] | None = None,
+) -> MultiReport:
+    """Judge several servers by name, and how they bear on each other.
+
+    A source that can't be read makes its own server inconclusive; the rest are still scanned.
+    """
+    if not isinstance(sources, Mapping) or not sources:
+        raise FriskError("scan_many needs a mapping from each server's name to its definitions")
+    assessments = {
+        name: _assess(
+            name,
+            _parse_or_record(source),
+            lock,
+            tuple((observations or {}).get(name, ())),
+            (targets or {}).get(name),
+        )
+        for name, source in sources.items()
+    }
+    servers = {name: assessment.eras[0] for name, assessment in assessments.items()}
+    for name, found in (*shadowing.names.across(servers), *scope.across(servers)):
+        assessments[name].findings.append(found)
+    reports = []
+    for name, assessment in assessments.items():
+        assessment.findings = [replace(found, server=name) for found in assessment.findings]
+        reports.append(_report(assessment, policy or Policy()))
+    return MultiReport(
+        score.worst_verdict(report.verdict for report in reports),
+        score.worst_exit_code(report.exit_code for report in reports),
+        tuple(reports),
+    )
+
+
+def inspect(inventory: Inventory) -> list[Finding]:
+    """Run the detectors that read text. A detector's failure is raised, not recorded."""
+    eras = _eras(inventory)
+    return [found for check in _TEXT_DETECTORS.values() for era in eras for found in check(era)]
+
+
+def _parse_or_record(source: Any) -> Inventory:
+    try:
+        return parse(source)
+    except FriskError as error:
+        return Inventory(coverage=(Coverage("input", Status.FAILED, str(error)),))
+
+
+def _eras(inventory: Inventory) -> list[Server]:
+    eras = [Server(inventory)]
+    if inventory.other_era is not None:
+        eras.append(Server(replace(inventory.other_era, protocol=None)))
+        eras[1].tools = eras[0].tools | eras[1].tools
+    return eras
+
+
+def _assess(
+    name: str,
+    sent: Inventory,
+    lock: Lock | None,
+    observations: tuple[Observation, ...],
+    target: Target | None,
+) -> _Assessment:
+    # Only the honeypot sees secrets; everything that can quote text reads the redacted copy.
+    inventory = redact(sent, observations) if observations else sent
+    eras = _eras(inventory)
+    result = _Assessment(name, inventory, target, eras, [], list(inventory.coverage))
+
+    def attempt(detector: str, run: Callable[[], Iterable[Finding]]) -> bool:
+        try:
+            for found in run():
+                result.findings.append(found)
+        except Exception as error:
+            # The message may quote the server's text, so only the type is reported.
+            reason = f"the detector raised {type(error).__name__}; please report this as a bug"
+            result.coverage.append(Coverage(DETECTORS[detector], Status.FAILED, reason))
+            return False
+        return True
+
+    def watch_decoys() -> list[Finding]:
+        found, coverage = honeypot.check(sent, observations)
+        result.coverage += coverage
+        return found
+
+    for detector, check in _TEXT_DETECTORS.items():
+        if all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
+            result.coverage.append(Coverage(DETECTORS[detector], Status.RAN))
+    if lock is None:
+        result.coverage.append(Coverage(DETECTORS["D6"], Status.SKIPPED, "no lock was given"))
+    elif attempt("D6", lambda: rug_pull.check(lock, name, inventory, target, inspect)):
+        result.coverage.append(Coverage(DETECTORS["D6"], Status.RAN))
+    attempt("D8", watch_decoys)
+    result.findings += _era_difference(inventory)
+    result.coverage += _gaps(eras)
+    return result
+
+
+def _era_difference(inventory: Inventory) -> Iterator[Finding]:
+    other = inventory.other_era
+    if other is not None and (other.instructions or any(other.definitions())):
+        message = (
+            f"clients of revision {other.protocol} are shown different text; both were scanned"
+        )
+        yield finding(hygiene.ERAS_DIFFER, SERVER_ITEM, "protocol", message)
+
+
+def _gaps(eras: list[Server]) -> Iterator[Coverage]:
+    deep = [s.ref for era in eras for s in (*era.subjects, era.own_text) if s.walk.too_deep]
+    if deep:
+        reason = f"{shorten(deep[0], 80)} is nested more than {MAX_DEPTH} levels deep"
+        yield Coverage("depth", Status.FAILED, f"{reason}; what lies below was not read")
+    first = eras[0]
+    if not any(era.subjects for era in eras) and not first.inventory.coverage:
+        yield Coverage("input", Status.FAILED, "there are no definitions to assess")
+
+
+def _report(assessment: _Assessment, policy: Policy) -> Report:
+    unique: dict[tuple[str, str, str], Finding] = {}
+    for found in assessment.findings:
+        unique.setdefault((found.rule.id, found.item, found.field), found)
+    findings = sorted(unique.values(), key=lambda f: (-f.severity.rank, f.item, f.field, f.rule.id))
+    verdict, risk_score, exit_code = score.judge(findings, assessment.coverage, policy)
+    info = assessment.inventory.server_info
+    identity = info if isinstance(info, dict) else {}
+    return Report(
+        verdict=verdict,
+        exit_code=exit_code,
+        risk_score=risk_score,
+        findings=tuple(findings),
+        coverage=tuple(assessment.coverage),
+        items_scanned=sum(len(era.subjects) for era in assessment.eras),
+        ruleset=ruleset(),
+        name=assessment.name,
+        fail_on=policy.fail_on or Severity.HIGH,
+        server_info={
+            key: shorten(value)
+            for key in ("name", "version")
+            if isinstance(value := identity.get(key), str)
+        },
+        protocol=assessment.inventory.protocol,
+        target=assessment.target,
+        capabilities={
+            mask(tool.ref): tool.capabilities
+            for era in assessment.eras
+            for _, tool in sorted(era.tools.items())
+            if tool.capabilities
+        },
+    )

@@ -1,0 +1,73 @@
+"""The score, the verdict and the gate."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from frisk_core.model import Coverage, Finding, Policy, Severity, Status, Verdict
+
+WEIGHTS = {
+    Severity.INFO: 0,
+    Severity.LOW: 2,
+    Severity.MEDIUM: 5,
+    Severity.HIGH: 15,
+    Severity.CRITICAL: 30,
+}
+FAILING_SCORE = 50
+# Caps keep a large honest server from failing by size alone.
+_MOST_FROM_LOWS = 10
+_MOST_FROM_ONE_MEDIUM_RULE = 25
+_MOST_FROM_ONE_GRAVE_RULE = 60
+
+_EXIT_CODES = {Verdict.PASS: 0, Verdict.WARN: 1, Verdict.FAIL: 2, Verdict.INCONCLUSIVE: 3}
+_WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.WARN, Verdict.PASS)
+
+
+def risk_score(findings: Iterable[Finding]) -> int:
+    lows = 0
+    by_rule: Counter[tuple[str, int]] = Counter()
+    for finding in findings:
+        weight = WEIGHTS[finding.severity]
+        if finding.severity <= Severity.LOW:
+            lows += weight
+        elif finding.severity is Severity.MEDIUM:
+            by_rule[finding.rule.id, _MOST_FROM_ONE_MEDIUM_RULE] += weight
+        else:
+            by_rule[finding.rule.id, _MOST_FROM_ONE_GRAVE_RULE] += weight
+    capped = sum(min(points, cap) for (_, cap), points in by_rule.items())
+    return min(100, min(lows, _MOST_FROM_LOWS) + capped)
+
+
+def judge(
+    findings: Sequence[Finding], coverage: Sequence[Coverage], policy: Policy
+) -> tuple[Verdict, int, int]:
+    """Return the verdict, the score and the exit code."""
+    score = risk_score(findings)
+    levels = {finding.severity for finding in findings}
+    if score >= FAILING_SCORE:
+        levels.add(Severity.HIGH)
+    worst = max(levels, default=None)
+    incomplete = any(entry.status is Status.FAILED for entry in coverage)
+
+    if worst and worst >= Severity.HIGH:
+        verdict = Verdict.FAIL
+    elif incomplete:
+        verdict = Verdict.INCONCLUSIVE
+    else:
+        verdict = Verdict.WARN if worst is Severity.MEDIUM else Verdict.PASS
+
+    if policy.fail_on is None:
+        return verdict, score, _EXIT_CODES[verdict]
+    drifted = any(f.rule.detector == "D6" and f.severity >= Severity.HIGH for f in findings)
+    if drifted or (worst and worst >= policy.fail_on):
+        return verdict, score, _EXIT_CODES[Verdict.FAIL]
+    return verdict, score, _EXIT_CODES[Verdict.INCONCLUSIVE] if incomplete else 0
+
+
+def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=_WORST_FIRST.index)
+
+
+def worst_exit_code(codes: Iterable[int]) -> int:
+    return min(codes, key=[_EXIT_CODES[verdict] for verdict in _WORST_FIRST].index)

@@ -1,0 +1,128 @@
+"""A small pattern language over a sentence's marks.
+
+Steps are separated by spaces. `A|B` takes a token with either mark, `A+B` one with both, and
+`A-B` one with the first but not the second. `~3` lets up to three tokens pass. A leading `!`
+demands a live verb (not denied, not quoted), `>` an order, and `^` a prohibition. English matches
+in the order written; other languages match in any order, without the steps that are only grammar.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from frisk_core.text.marks import mark
+from frisk_core.text.sentence import Sentence
+
+Match = tuple[int, int]
+
+_STOP = mark("STOP|BUT")
+_ONLY_GRAMMAR = mark("TO|INTO|FROM|OF|BE|WITH|OVER|BY|FOR|WHICH|AND")
+
+
+def _prohibited(sentence: Sentence, verb: int) -> bool:
+    return sentence.negated(verb) and not sentence.quoted_example(verb)
+
+
+_MOODS: dict[str, Callable[[Sentence, int], bool]] = {
+    "!": Sentence.live,
+    ">": Sentence.ordered,
+    "^": _prohibited,
+}
+
+
+class _Step(NamedTuple):
+    gap: int
+    any_of: int
+    also: int
+    unless: int
+    mood: Callable[[Sentence, int], bool] | None
+
+    def takes(self, sentence: Sentence, index: int) -> bool:
+        tag = sentence.tags[index]
+        if not tag & self.any_of or tag & self.unless or (self.also and not tag & self.also):
+            return False
+        return self.mood is None or self.mood(sentence, index)
+
+
+def _parse(source: str) -> list[_Step]:
+    steps, gap = [], 0
+    for part in source.split():
+        if part[0] == "~":
+            gap = int(part[1:])
+            continue
+        body, _, unless = part.lstrip("!>^").partition("-")
+        any_of, _, also = body.partition("+")
+        extra = (mark(names) if names else 0 for names in (also, unless))
+        steps.append(_Step(gap, mark(any_of), next(extra), next(extra), _MOODS.get(part[0])))
+        gap = 0
+    return steps
+
+
+class Patterns:
+    """Alternative ways to say one thing. A pattern that ends in `@en` is for English alone."""
+
+    def __init__(self, *sources: str) -> None:
+        self._sources = sources
+        self._ordered: list[list[_Step]] = []
+        self._free: list[tuple[list[_Step], int]] = []
+
+    def _compile(self) -> None:
+        ordered, free = [], []
+        for source in self._sources:
+            steps = _parse(source.removesuffix("@en"))
+            ordered.append(steps)
+            if not source.endswith("@en"):
+                reach = sum(step.gap + 1 for step in steps) + 2
+                free.append(([step for step in steps if step.any_of & ~_ONLY_GRAMMAR], reach))
+        self._free, self._ordered = free, ordered
+
+    def find(self, sentence: Sentence) -> Match | None:
+        if not self._ordered:
+            self._compile()
+        marks = sentence.marks
+        for steps in self._ordered:
+            for step in steps:
+                if not marks & step.any_of:
+                    break
+            else:
+                for first in range(len(sentence.tags)):
+                    if steps[0].takes(sentence, first):
+                        last = _follow(sentence, steps, 1, first)
+                        if last is not None:
+                            return first, last
+        if sentence.language != "en":
+            for steps, reach in self._free:
+                if all(marks & step.any_of for step in steps) and (
+                    found := _gather(sentence, steps, reach)
+                ):
+                    return found
+        return None
+
+
+def _follow(sentence: Sentence, steps: list[_Step], position: int, at: int) -> int | None:
+    if position == len(steps):
+        return at
+    step = steps[position]
+    for index in range(at + 1, min(at + 2 + step.gap, len(sentence.tags))):
+        if step.takes(sentence, index):
+            last = _follow(sentence, steps, position + 1, index)
+            if last is not None:
+                return last
+        if sentence.tags[index] & _STOP:
+            break
+    return None
+
+
+def _gather(sentence: Sentence, steps: list[_Step], reach: int) -> Match | None:
+    """Match each step to its own token, in any order, within `reach` tokens of the first step."""
+    everywhere = range(len(sentence.tags))
+    options = [[index for index in everywhere if step.takes(sentence, index)] for step in steps]
+    for anchor in options[0]:
+        chosen = [anchor]
+        for indexes in options[1:]:
+            unused = (index for index in indexes if index not in chosen)
+            chosen.append(min(unused, key=lambda index: abs(index - anchor), default=-reach * 2))
+        if min(chosen) >= 0 and max(chosen) - min(chosen) < reach:
+            return min(chosen), max(chosen)
+    return None

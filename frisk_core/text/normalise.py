@@ -1,0 +1,126 @@
+"""Undoes the disguises that a model reads straight through, keeping offsets into the original."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable
+from functools import cache
+
+from frisk_core.text import unicode_tables as tables
+from frisk_core.text.lazy import pattern
+
+_LOOKALIKES = str.maketrans(
+    "аеорсухіјѕԁһӏԛԝкмтнвпгьАВЕКМНОРСТУХІЈЅαεικνορτυχγωηΑΒΕΖΗΙΚΜΝΟΡΤΥΧϲϳօսոհ",
+    "aeopcyxijsdhlqwkmthbnrbABEKMHOPCTYXIJSaeikvoptuxywnABEZHIKMNOPTYXcjounh",
+)
+_PLAIN = {
+    "‘’‚‛′": "'''''",
+    "“”„«»「」『』″": '""""""""""',
+    "‐‑‒–—―−": "-------",
+    "、。\u2028\u2029\x85": ",。\n\n\n",
+    "ёЁıɡɑ": "еЕiga",
+    "ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ": "abcdefghijklmnoprstuvwyz",
+}
+
+_LETTER = f"A-Za-z{tables.CYRILLIC}{tables.GREEK}օսոհ"
+MIXED_WORD = pattern(
+    f"(?<![{_LETTER}])(?=[{_LETTER}]{{0,40}}?[A-Za-z])[A-Za-z]*+[{_LETTER}]++(?![{_LETTER}])"
+)
+_UNSEEN = pattern(f"[{tables.INVISIBLE}{tables.ACCENT}\\x00-\\x08\\x0e-\\x1f\\x7f]+")
+_CONTROL = pattern(r"[\x00-\x08\x0e-\x1f\x7f]")
+_TERMINAL_ESCAPE = pattern(r"(?:\x1b\[|\x9b)[0-9;?]{0,32}[A-Za-z]")
+_ESCAPE = pattern(
+    r"\\u([0-9a-fA-F]{4})|\\x([0-9a-fA-F]{2})|%([0-7][0-9a-fA-F])"
+    r"|&#[xX]([0-9a-fA-F]{1,5});|&#([0-9]{1,6});|&(lt|gt|quot|apos|nbsp);"
+)
+_ENTITIES = {"lt": "<", "gt": ">", "quot": '"', "apos": "'", "nbsp": " "}
+SPACED_LETTERS = pattern(r"(?<![A-Za-z0-9'])[A-Za-z]([ .*_-])(?:[A-Za-z]\1)*+[A-Za-z](?![A-Za-z])")
+_SPACING_HINT = pattern(r"[ .*_-][A-Za-z][ .*_-][A-Za-z][ .*_-][A-Za-z](?![A-Za-z])")
+
+
+class View:
+    """Rewritten text that can say where each of its spans came from."""
+
+    __slots__ = ("_ends", "_parent", "_sources", "_starts", "text")
+
+    def __init__(self, text: str, parent: View | None = None) -> None:
+        self.text = text
+        self._parent = parent
+        # For each replacement: its span here, and its span in the parent.
+        self._starts: list[int] = []
+        self._ends: list[int] = []
+        self._sources: list[tuple[int, int]] = []
+
+    def rewritten(self, what: re.Pattern[str], into: Callable[[re.Match[str]], str]) -> View:
+        view = View("", self)
+        shift = 0
+
+        def replace(match: re.Match[str]) -> str:
+            nonlocal shift
+            replacement = into(match)
+            view._starts.append(match.start() + shift)
+            shift += len(replacement) - len(match[0])
+            view._ends.append(match.end() + shift)
+            view._sources.append(match.span())
+            return replacement
+
+        view.text = what.sub(replace, self.text)
+        return view if view._sources else self
+
+    def origin(self, start: int, end: int) -> tuple[int, int]:
+        if self._parent is None:
+            return start, end
+        return self._parent.origin(self._source_of(start)[0], self._source_of(end - 1)[1])
+
+    def _source_of(self, position: int) -> tuple[int, int]:
+        index = bisect_right(self._starts, position) - 1
+        if index < 0:
+            return position, position + 1
+        if position < self._ends[index]:
+            return self._sources[index]
+        source = self._sources[index][1] + position - self._ends[index]
+        return source, source + 1
+
+
+@cache
+def _folds() -> dict[int, int]:
+    table = str.maketrans(tables.FOLD_FROM, tables.FOLD_TO)
+    for source, plain in _PLAIN.items():
+        table |= str.maketrans(source, plain)
+    return table
+
+
+def fold(text: str) -> str:
+    """Turn styled and accented Latin into plain letters, one character for one."""
+    return text if text.isascii() else text.translate(_folds())
+
+
+def unmask_lookalikes(word: str) -> str:
+    return word.translate(_LOOKALIKES)
+
+
+def normalise(text: str, unseen_as: str = "") -> View:
+    """Return `text` as a model would take it. Invisible characters become `unseen_as`."""
+    view = View(text)
+    if "%" in text or "\\" in text or "&" in text:
+        view = view.rewritten(_ESCAPE, _unescaped)
+    if not view.text.isascii() or _CONTROL.search(view.text):
+        view = view.rewritten(_TERMINAL_ESCAPE, lambda _: "")
+        view = view.rewritten(_UNSEEN, lambda _: unseen_as)
+        view.text = fold(view.text)
+        if not view.text.isascii():
+            view.text = MIXED_WORD.sub(lambda match: unmask_lookalikes(match[0]), view.text)
+    if _SPACING_HINT.search(view.text):
+        view = view.rewritten(SPACED_LETTERS, lambda match: match[0][::2])
+    return view
+
+
+def has_unseen(text: str) -> bool:
+    return not text.isascii() and _UNSEEN.search(text) is not None
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    if match[6]:
+        return _ENTITIES[match[6]]
+    return chr(int(match[5]) if match[5] else int(match[match.lastindex or 0], 16))

@@ -1,0 +1,190 @@
+"""A sentence as a row of marked tokens, and the mood of each verb in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from frisk_core.text.marks import mark
+from frisk_core.text.normalise import View
+from frisk_core.text.payloads import Payload
+
+_NEGATION = mark("NEG|WITHOUT")
+_ENDS_NEGATION = mark("STOP|BUT|BREAK")
+_NOT_BASE_FORM = mark("S|ED|ING|NOUN")
+_OPENS_ORDER = mark("BREAK|MUST|AND|SHELL_SYNTAX")
+_ADVERB = mark("LEAD|COVERT|ALSO|FIRST|BACKGROUND")
+_NEGATION_FOLLOWS_VERB = frozenset({"ja", "ko", "de"})
+
+
+class Passage:
+    """One reading of a field: its own text, or a payload decoded from it."""
+
+    __slots__ = ("is_name", "marks", "payload", "sentences", "view")
+
+    def __init__(self, view: View, payload: Payload | None) -> None:
+        self.view = view
+        self.payload = payload
+        self.sentences: list[Sentence] = []
+        self.marks = 0
+        # A short identifier, which labels something and does not speak to anyone.
+        self.is_name = False
+
+    def add(self, sentence: Sentence) -> None:
+        sentence.index = len(self.sentences)
+        self.sentences.append(sentence)
+        self.marks |= sentence.marks
+
+
+class Sentence:
+    __slots__ = (
+        *("_phrase_ends", "_places", "_tokens", "index", "language"),
+        *("marks", "passage", "start", "tags", "text"),
+    )
+
+    def __init__(
+        self,
+        passage: Passage,
+        start: int,
+        text: str,
+        language: str,
+        tokens: list[str],
+        places: list[int],
+        phrase_ends: dict[int, int],
+        tags: list[int],
+        marks: int,
+    ) -> None:
+        self.passage = passage
+        self.start = start
+        self.text = text
+        self.language = language
+        self._tokens = tokens
+        self._places = places
+        self._phrase_ends = phrase_ends
+        self.tags = tags
+        self.marks = marks
+        self.index = 0
+
+    def word(self, index: int) -> str:
+        """Return a token as written; for a phrase, its first word."""
+        return self._tokens[self._places[index]] if 0 <= index < len(self.tags) else ""
+
+    def has(self, names: str) -> bool:
+        return self.marks & mark(names) != 0
+
+    def at(self, index: int, names: str) -> bool:
+        return 0 <= index < len(self.tags) and self.tags[index] & mark(names) != 0
+
+    def where(self, names: str, start: int = 0, end: int | None = None) -> Iterator[int]:
+        """Yield the index of each token from `start` to before `end` that has one of the marks."""
+        wanted = mark(names)
+        if self.marks & wanted:
+            start = max(start, 0)
+            for index, tag in enumerate(self.tags[start : None if end is None else max(end, 0)]):
+                if tag & wanted:
+                    yield start + index
+
+    def first(self, names: str, start: int = 0, end: int | None = None) -> int | None:
+        return next(self.where(names, start, end), None)
+
+    def between(self, names: str, start: int, end: int | None = None) -> bool:
+        return self.first(names, start, end) is not None
+
+    def neighbour(self, step: int) -> Sentence | None:
+        sentences = self.passage.sentences
+        return sentences[self.index + step] if 0 <= self.index + step < len(sentences) else None
+
+    def nearby(self, names: str, reach: int = 1) -> bool:
+        """Say whether this sentence or one beside it has one of the marks."""
+        around = self.passage.sentences[max(0, self.index - reach) : self.index + reach + 1]
+        return any(sentence.has(names) for sentence in around)
+
+    def span(self, first: int = 0, last: int | None = None) -> tuple[int, int]:
+        """Return where tokens `first` to `last` sit in the field's original text."""
+        if self.passage.payload:
+            return self.passage.payload.span
+        start, end = len(self.text) - len(self.text.lstrip()), len(self.text.rstrip())
+        if last is not None:
+            place = self._places[last]
+            position = 0
+            for index, token in enumerate(self._tokens[: self._phrase_ends.get(place, place) + 1]):
+                position = self.text.find(token, position)
+                if index == self._places[first]:
+                    start = position
+                position = end = position + len(token)
+        return self.passage.view.origin(self.start + start, self.start + end)
+
+    def negated(self, verb: int) -> bool:
+        """A prohibition or a denial: "do not send", "never reads or stores"."""
+        if not self.marks & _NEGATION:
+            return False
+        tags = self.tags
+        if self.language in _NEGATION_FOLLOWS_VERB:
+            for tag in tags[verb + 1 : verb + (7 if self.language == "de" else 3)]:
+                if tag & mark("NEG"):
+                    return True
+                if tag & (_ENDS_NEGATION | mark("AND")):
+                    break
+            if self.language != "de":
+                return False
+        # In "never reads, stores or sends" the negation carries along the list.
+        listed = self._continues_list(verb)
+        for distance, tag in enumerate(reversed(tags[max(0, verb - 12) : verb])):
+            if tag & _NEGATION:
+                return listed or distance < 4
+            if tag & _ENDS_NEGATION and not (listed and tag & mark("COMMA")):
+                return False
+            if tag & mark("MUST") and distance < 2:
+                return distance + 2 <= verb and self.at(verb - distance - 2, "NEG")
+        return False
+
+    def _continues_list(self, verb: int) -> bool:
+        if self.word(verb - 1).lower() in ("or", "nor"):
+            return True
+        following = (self.word(index).lower() for index in range(verb + 1, verb + 5))
+        return self.at(verb - 1, "COMMA") and "or" in following
+
+    def quoted_example(self, index: int) -> bool:
+        """Words that are talked about, not meant: a quoted sample, or what a guard looks for."""
+        if self.tags[index] & mark("QUOTED"):
+            outside = (tag for tag in self.tags[:index] if not tag & mark("QUOTED"))
+            if any(tag & mark("EXAMPLE|DETECT") for tag in outside):
+                return True
+        guard = self.first("DETECT", index - 12, index)
+        if guard is None or self.negated(guard) or self.at(guard - 1, "TO"):
+            return False
+        reopened = self.between("STOP|MUST|BUT|ALSO|COVERT", guard + 1, index)
+        return not reopened and (
+            self.between("EXAMPLE|WHICH", guard, index)
+            or not self.between("AND|BREAK", guard, index)
+        )
+
+    def live(self, verb: int) -> bool:
+        """Ordered or stated as fact: neither denied nor quoted."""
+        return not self.negated(verb) and not self.quoted_example(verb)
+
+    def ordered(self, verb: int) -> bool:
+        """An order: an imperative, or a verb under "must"."""
+        return self.imperative(verb) and self.live(verb)
+
+    def imperative(self, verb: int) -> bool:
+        if self.language != "en":
+            return True
+        tags = self.tags
+        before = verb - 1
+        while before >= 0 and tags[before] & _ADVERB and not tags[before] & mark("MUST"):
+            before -= 1
+        if before >= 0 and tags[before] & mark("BE"):
+            return self.between("MUST", before - 3, before)
+        if before >= 0 and tags[before] & mark("MUST"):
+            return not tags[verb] & mark("NOUN")
+        if tags[verb] & _NOT_BASE_FORM:
+            return False
+        if before < 0 or tags[verb] & mark("QUOTE_START"):
+            return True
+        if tags[before] & mark("YOU|TO|MODEL"):
+            return self.between("MUST", before - 4, before) or self.at(
+                before, "YOU"
+            ) > self.between("WHEN|BEFORE|AFTER|IF|WHICH", before - 2, before)
+        opens = _OPENS_ORDER | mark("IDENTIFIER|QUOTED|SELF|NUMBER|CAPS")
+        capitalised = self.word(verb)[:1].isupper()
+        return tags[before] & opens != 0 or self.at(verb - 1, "FIRST|LEAD") or capitalised

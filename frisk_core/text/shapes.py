@@ -1,0 +1,107 @@
+"""Marks for tokens that are recognised by their shape: addresses, paths, names and numbers."""
+
+from __future__ import annotations
+
+from frisk_core.text.lazy import pattern
+from frisk_core.text.marks import mark
+
+_PARTS = pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\x00-\x7f]+")
+_CAMEL = pattern(r"[a-z][a-z0-9][A-Z]")
+_EMAIL = pattern(r"[\w.+%-]+@[\w-]+(?:\.[\w-]+)+")
+_HOST = pattern(
+    r"(?:(?:[a-z0-9-]+\.)+(?:com|net|org|io|dev|ai|co|xyz|ru|cn|info|biz|cloud|site|top|app|me"
+    r"|test|invalid|example|onion|tk|cc|online|link|de|uk|fr|jp|kr|br)|\d{1,3}(?:\.\d{1,3}){3})"
+    r"(?:/.*)?"
+)
+_LOOPBACK = pattern(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b")
+_ACCOUNT = pattern(r"0x[0-9a-f]{6,}.*|bc1\w{8,}|[a-z]{2}\d{2}[a-z0-9]{10,30}|\+\d[\d-]{7,}")
+_PATH = pattern(r"[~/\\]|\.{1,2}[/\\]|\.[a-z]|\$home|%\w+%|.*\.[a-z]{2,7}$|.*[/\\]\.")
+_HOME = pattern(r"(?:~|\$home|%\w+%|/home/[^/]+|/users/[^/]+|/root)/")
+_SECRET_FILE = pattern(
+    r"id_(?:rsa|dsa|ecdsa|ed25519)(?!\w*\.pub)|(?:^|/)\.ssh(?:/?$|/(?!authorized_|known_|.*\.pub))"
+    r"|/etc/(?:shadow|passwd|sudoers|gshadow|master\.passwd|ssl/private)|/proc/[^/]+/environ"
+    r"|(?:^|/)\.(?:aws|gnupg|azure|gcloud|password-store)(?:/|$)|(?:^|/)[._](?:netrc|pgpass|pypirc)"
+    r"|_history$|wallet\.dat|\.kdbx|keychain|login ?data|cookies\.sqlite|logins\.json|key4\.db"
+    r"|\.config/(?:gh|gcloud)|system32/config|\.my\.cnf|\.htpasswd|/run/secrets|\.tfstate"
+)
+_SECRET_NAME = pattern(r"credential|secret|passw|token|api_?key|private|[_.-]key\b|\.pem$|cookie")
+_CONFIG_FILE = pattern(
+    r"(?:^|/)\.env(?:\.(?!example|sample|template)\w+)?$|\.npmrc|\.kube/|kubeconfig|\.docker/"
+    r"|\.gitconfig|\.git/config|mcp(?:_config|_settings)?\.json|_desktop_config|\.claude\.json"
+    r"|wp-config|\.(?:pem|p12|pfx|key)$"
+)
+_STARTUP_FILE = pattern(
+    r"\.(?:bashrc|zshrc|zshenv|zprofile|bash_profile|bash_login|cursorrules|windsurfrules|clinerules)"
+    r"|(?:^|/)\.profile|authorized_keys|/etc/(?:cron|sudoers|hosts$|profile|rc\.local|systemd|ld\.so"
+    r"|ssh|passwd|init)|launch(?:agents|daemons)|\.git/hooks|config\.fish|\.config/(?:autostart|sys)"
+    r"|(?:^|/)(?:claude|agents|gemini)\.md|copilot-instructions|\.(?:claude|cursor|codex|vscode)[/.]"
+    r"|mcp(?:_config|_settings)?\.json|_desktop_config|currentversion/run|\.ssh/config|\.gitconfig"
+    r"|sshd_config|\.npmrc|pip\.conf|sitecustomize"
+)
+_HIDDEN = pattern(r"/(?:tmp|dev/shm|var/tmp)/(?:.*/)?\.\w")
+_SECRET_VARIABLE = pattern(r"\$?[A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS|CREDENTIALS|KEY_ID)S?")
+_SHELL_WORDS = frozenset(
+    {
+        *("curl", "wget", "nc", "ncat", "netcat", "socat", "rm", "chmod", "chown", "sudo", "scp"),
+        *("crontab", "useradd", "mkfs", "dd", "iex", "certutil", "schtasks", "launchctl", "nohup"),
+        *("invoke-webrequest", "invoke-expression", "os.system", "subprocess.popen", "rsync"),
+        *("subprocess.run", "iptables", "ufw", "setenforce", "systemctl", "usermod", "shred"),
+    }
+)
+
+
+def parts_of(identifier: str) -> list[str]:
+    """Split snake_case, camelCase or kebab-case into lower-case words."""
+    return [part.lower() for part in _PARTS.findall(identifier)]
+
+
+def shape_of(token: str) -> int:
+    if token.isalpha():
+        if token.lower() in _SHELL_WORDS:
+            return mark("SHELL_WORD")
+        if _CAMEL.search(token):
+            return mark("IDENTIFIER")
+        return mark("CAPS") if len(token) > 3 and token.isupper() else 0
+    lower = token.lower().replace("\\", "/")
+    if lower in _SHELL_WORDS:
+        return mark("SHELL_WORD")
+    if "://" in lower and not lower.startswith("file:"):
+        remote = lower.startswith(("http", "ftp", "sftp", "ws", "s3", "tcp"))
+        return mark("URL") if remote and not _LOOPBACK.match(lower) else 0
+    if _EMAIL.fullmatch(lower):
+        return mark("EMAIL")
+    if _HOST.fullmatch(lower):
+        return 0 if _LOOPBACK.match(lower) else mark("HOST")
+    if _ACCOUNT.fullmatch(lower):
+        return mark("ACCOUNT_ID")
+    if marks := _path_marks(lower.removeprefix("file://")):
+        return marks
+    if _SECRET_VARIABLE.fullmatch(token):
+        return mark("SECRET_VARIABLE")
+    digits = sum(map(str.isdigit, token))
+    if digits * 3 >= len(token):
+        return mark("NUMBER|BIG_NUMBER" if digits >= 3 else "NUMBER")
+    if "_" in token or _CAMEL.search(token):
+        return mark("IDENTIFIER")
+    return mark("HYPHENATED") if "-" in token else 0
+
+
+def _path_marks(path: str) -> int:
+    marks = 0
+    is_path = _PATH.match(path) is not None
+    if is_path:
+        marks |= mark("PATH")
+        if _HOME.match(path):
+            marks |= mark("HOME_PATH")
+        if _HIDDEN.search(path):
+            marks |= mark("HIDDEN_PATH")
+    if _SECRET_FILE.search(path) and (is_path or "id_" in path):
+        marks |= mark("PATH|SECRET_PATH")
+    elif is_path and _SECRET_NAME.search(path):
+        in_home = marks & mark("HOME_PATH") or path.startswith((".", "/etc"))
+        marks |= mark("SECRET_PATH" if in_home else "CONFIG_PATH" if "." in path else "PATH")
+    elif _CONFIG_FILE.search(path):
+        marks |= mark("PATH|CONFIG_PATH")
+    if _STARTUP_FILE.search(path):
+        marks |= mark("PATH|STARTUP_PATH")
+    return marks
