@@ -12,11 +12,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from frisk_core.engine import scan
-
 from frisk_cli import console, files, identity
-from frisk_cli.servers import LocalServer, RemoteServer, SavedListing, Server
+from frisk_cli.servers import NO_SANDBOX, LocalServer, RemoteServer, SavedListing, Server
 from frisk_core import masking
+from frisk_core.engine import scan
 from frisk_core.ingest import dump_listing, parse
 from frisk_core.lock import Lock, is_complete
 from frisk_core.model import Coverage, FriskError, Inventory, Observation, Policy, Status, Target
@@ -149,6 +148,9 @@ def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str]
         finally:
             found.observations += session.observations()
             found.note(*session.coverage())
+    if server.backend == NO_SANDBOX:
+        reason = "--no-sandbox: the server could reach the network and your real files"
+        found.note(Coverage("sandbox", Status.SKIPPED, reason))
     if found.failed:
         asked = named_in_error(
             masking.mask(found.stderr_tail, masking.secrets_of(found.observations))

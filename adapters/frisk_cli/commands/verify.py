@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from frisk_cli import lockfile, options
+from frisk_cli.console import EXIT_FAIL
 from frisk_cli.gather import Gathered, gather
 from frisk_cli.identity import without_home
 from frisk_cli.reporting import Reporter
 from frisk_cli.servers import Server
-from frisk_core.model import Coverage, FriskError, Policy, Status
+from frisk_core.model import Coverage, FriskError, Policy, Severity, Status
 
 
 @click.command("verify", cls=options.TargetCommand)
@@ -39,4 +41,6 @@ def command(
         # A package that couldn't be fetched has no name yet, so it can't be called unapproved.
         unnamed = found.unreached and found.name not in lock.servers
         report = found.judge(policy, None if unnamed else lock)
+    if any(f.rule.detector == "D8" and f.severity >= Severity.HIGH for f in report.findings):
+        report = replace(report, exit_code=EXIT_FAIL)  # like drift, whatever --fail-on says
     return reporter.finish(report, lambda: found.save(save))
