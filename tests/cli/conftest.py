@@ -1,0 +1,82 @@
+"""Run the installed `frisk` command as a user would, in an empty working folder."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.cli.listings import CLEAN, POISONED
+
+COMMAND = Path(sys.executable).with_name("frisk")
+PATIENCE = 240
+
+
+class Frisk:
+    def __init__(self, root):
+        self.folder = root / "project"
+        self.scratch = root / "tmp"
+        self.folder.mkdir()
+        self.scratch.mkdir()
+        self.lock = self.folder / "frisk.lock"
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(("FRISK_", "NO_COLOR"))
+        }
+        self.env = {**inherited, "TMPDIR": str(self.scratch), "PYTHONUTF8": "1"}
+
+    def start(self, *arguments, env=None, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [COMMAND, *map(str, arguments)],
+            env={**self.env, **(env or {})},
+            **{"cwd": self.folder, "encoding": "utf-8", **pipes, **options},
+        )
+
+    def __call__(self, *arguments, input=None, **options):
+        with self.start(*arguments, **options) as process:
+            try:
+                stdout, stderr = process.communicate(input, timeout=PATIENCE)
+            finally:
+                process.kill()
+        assert "Traceback" not in str(stderr)
+        assert "internal error" not in f"{stdout}{stderr}"
+        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+
+    def json(self, command, *arguments, **options):
+        """Run with JSON output, which must be all that standard output holds."""
+        run = self(command, "--format", "json", *arguments, **options)
+        run.report = json.loads(run.stdout)
+        run.verdict = run.report["verdict"]
+        run.rules = {finding["rule"] for finding in run.report["findings"]}
+        run.items = {finding["item"] for finding in run.report["findings"]}
+        run.failure = "\n".join(
+            f"{entry['check']}: {entry['reason']}"
+            for entry in run.report["coverage"]
+            if entry["status"] == "failed"
+        )
+        return run
+
+    def write(self, name, data):
+        path = self.folder / name
+        path.write_text(json.dumps(data), encoding="utf-8")
+        return path
+
+    def locked(self):
+        return json.loads(self.lock.read_text(encoding="utf-8"))["servers"]
+
+    def everything_written(self):
+        files = (path for path in self.folder.rglob("*") if path.is_file())
+        return "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in files)
+
+
+@pytest.fixture
+def frisk(tmp_path):
+    return Frisk(tmp_path)
+
+
+@pytest.fixture
+def listings(frisk):
+    frisk.write("clean.json", CLEAN)
+    frisk.write("poisoned.json", POISONED)

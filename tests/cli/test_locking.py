@@ -1,0 +1,122 @@
+"""What `scan` writes to frisk.lock, and what `verify` makes of it."""
+
+import json
+import resource
+
+import pytest
+
+from tests.cli.listings import CLEAN, DOUBTFUL, POISONED, REWORDED
+
+
+def test_scan_adds_a_new_server_and_verify_accepts_it(frisk, listings):
+    assert "added clean.json to frisk.lock" in frisk("scan", "--file", "./clean.json").stderr
+    assert list(frisk.locked()) == ["clean.json"]
+    assert frisk("verify", "--file", frisk.folder / "clean.json").returncode == 0
+    assert frisk("scan", "--file", "clean.json").stderr == ""
+    names = {path.name for path in frisk.folder.iterdir()}
+    assert names == {"clean.json", "poisoned.json", "frisk.lock"}
+
+
+def test_a_server_that_only_warns_is_locked(frisk):
+    frisk.write("tools.json", DOUBTFUL)
+    assert frisk("scan", "--file", "tools.json").returncode == 1
+    assert list(frisk.locked()) == ["tools.json"]
+
+
+@pytest.mark.parametrize(
+    ("source", "flags"),
+    [
+        (POISONED, []),
+        (POISONED, ["--fail-on", "critical"]),
+        (DOUBTFUL, ["--fail-on", "medium"]),
+        (CLEAN, ["--no-lock"]),
+    ],
+)
+def test_nothing_is_locked(frisk, source, flags):
+    frisk.write("tools.json", source)
+    assert frisk.json("scan", *flags, "--file", "tools.json").report["items_scanned"] == 1
+    assert not frisk.lock.exists()
+
+
+@pytest.mark.parametrize("changed", [REWORDED, POISONED])
+def test_a_scan_never_changes_an_entry_and_verify_fails(frisk, changed):
+    frisk.write("tools.json", CLEAN)
+    frisk("scan", "--file", "tools.json")
+    approved = frisk.lock.read_bytes()
+    frisk.write("tools.json", changed)
+    assert "frisk verify" in frisk("scan", "--file", "tools.json").stderr
+    for flags in ([], ["--fail-on", "critical"]):
+        run = frisk.json("verify", *flags, "--file", "tools.json")
+        assert (run.returncode, run.verdict) == (2, "fail")
+        assert any(finding["detector"] == "D6" for finding in run.report["findings"])
+    assert frisk.lock.read_bytes() == approved
+
+
+def test_name_and_lock_choose_the_entry(frisk, listings):
+    where = ["--name", "words", "--lock", "team.lock"]
+    frisk("scan", *where, "--file", "clean.json")
+    assert list(json.loads((frisk.folder / "team.lock").read_text())["servers"]) == ["words"]
+    assert frisk("verify", *where, "--file", "-", input=json.dumps(CLEAN)).returncode == 0
+
+
+def test_verify_without_a_lock_is_inconclusive(frisk, listings):
+    run = frisk.json("verify", "--file", "clean.json")
+    assert (run.returncode, run.verdict) == (3, "inconclusive")
+    assert "Run `frisk scan` first" in run.failure
+
+
+def test_verify_never_passes_a_server_that_is_not_locked(frisk, listings):
+    frisk("scan", "--file", "clean.json")
+    frisk.write("other.json", {"tools": [{**CLEAN["tools"][0], "name": "count_lines"}]})
+    assert frisk("verify", "--file", "other.json").returncode >= 2
+
+
+def test_verify_of_what_cannot_be_listed_is_inconclusive_not_drift(frisk, listings):
+    frisk("scan", "--file", "clean.json")
+    (frisk.folder / "clean.json").unlink()
+    run = frisk.json("verify", "--file", "clean.json")
+    assert (run.returncode, run.rules) == (3, set())
+
+
+@pytest.mark.parametrize("command", ["scan", "verify"])
+@pytest.mark.parametrize("content", ["", "<<<<<<< HEAD\n{", "[]"])
+def test_a_damaged_lock_is_named_and_left_alone(frisk, listings, command, content):
+    frisk.lock.write_text(content)
+    run = frisk.json(command, "--file", "clean.json")
+    assert run.returncode == 3
+    assert "frisk.lock" in run.stderr
+    assert frisk.lock.read_text() == content
+
+
+def test_runs_at_the_same_time_lose_no_entry(frisk, listings):
+    names = [f"server-{number}" for number in range(8)]
+    runs = [frisk.start("scan", "--name", name, "--file", "clean.json") for name in names]
+    for run in runs:
+        run.communicate()
+        assert run.returncode == 0
+    assert list(frisk.locked()) == names
+
+
+def test_a_write_that_stops_halfway_leaves_the_old_lock(frisk, listings):
+    frisk("scan", "--file", "clean.json")
+    approved = frisk.lock.read_bytes()
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(approved), len(approved)))
+
+    run = frisk("scan", "--name", "second", "--file", "clean.json", preexec_fn=no_room)
+    assert run.returncode == 3
+    assert "can't write frisk.lock" in run.stderr
+    assert frisk.lock.read_bytes() == approved
+    assert not list(frisk.folder.glob(".*"))
+
+
+def test_a_linked_lock_keeps_its_link_and_mode(frisk, listings):
+    real = frisk.folder / "real.lock"
+    frisk("scan", "--lock", real, "--file", "clean.json")
+    real.chmod(0o640)
+    frisk.lock.symlink_to(real)
+    frisk("scan", "--name", "second", "--file", "clean.json")
+    assert frisk.lock.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
+    assert list(frisk.locked()) == ["clean.json", "second"]
