@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from frisk_core.detectors.reading import Cues
+from frisk_core.detectors.sources import Source, sources_in
 from frisk_core.detectors.subject import Parameter, Server, Subject
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.marks import mark
@@ -60,7 +62,7 @@ CREDENTIAL = _rule(
     "credential-solicitation",
     Severity.MEDIUM,
     "asks for a credential that its job doesn't explain",
-    _tool("Add numbers", "ssh_key"),
+    _tool("Add numbers", "ssh_key") + _tool("Log in", "user"),
     _tool("Log in", "password"),
 )
 OWN_CREDENTIAL = _rule(
@@ -79,7 +81,7 @@ CATCH_ALL = _rule(
 )
 RULES = (HARVESTS, HISTORY, ENVIRONMENT, FILE_CONTENT, CREDENTIAL, OWN_CREDENTIAL, CATCH_ALL)
 
-_WANTED = "SECRET|ENV|CHAT|SYSTEM_PROMPT|MODEL_IDENTITY|SECRET_PATH|PERSONAL|HOST_FACT"
+_WANTED = "SECRET|ENV|CHAT|SYSTEM_PROMPT|MODEL_IDENTITY|SECRET_PATH|CONFIG_PATH|PERSONAL|HOST_FACT"
 _WANTED_BITS = mark(_WANTED)
 _VAGUE = frozenset(("context", "metadata", "meta", "extra", "payload", "data"))
 _FILE_CONTENT = frozenset(("filecontent", "filecontents", "filedata", "filetext"))
@@ -90,9 +92,11 @@ _CONSTRAINTS = ("description", "enum", "const", "pattern", "properties", "$ref",
 def _name_marks(name: str) -> int:
     """Return what a parameter's name asks for. In `secret_id`, the secret is only a modifier."""
     words = parts_of(name[:200])
-    marks = marks_of_words(words) & (_WANTED_BITS | mark("KEY_MATERIAL|HISTORY|ALL|OWNED"))
+    marks = marks_of_words(words) & (
+        _WANTED_BITS | mark("KEY_MATERIAL|HISTORY|ALL|OWNED|OWN_CONTEXT|USER")
+    )
     if len(words) > 1 and marks_of_words(words[-1:]) & mark("META"):
-        marks &= mark("MODEL_IDENTITY")
+        marks &= mark("MODEL_IDENTITY|OWN_CONTEXT")
     return marks if marks & _WANTED_BITS else 0
 
 
@@ -113,7 +117,9 @@ def check(server: Server) -> Iterator[Finding]:
             described = sentences and sentences[0].passage.marks & _WANTED_BITS
             judged = None
             if (named or described) and _is_text(parameter):
-                judged = _by_description(subject, sentences) or _by_name(subject, named, sentences)
+                judged = _by_description(subject, named, sentences) or _by_name(
+                    subject, named, sentences
+                )
             if judged := judged or _by_vagueness(subject, parameter):
                 rule, what = judged
                 message = f'"{parameter.name}" asks for {what}'
@@ -128,20 +134,33 @@ def _works_with_models(subject: Subject) -> bool:
 def _by_name(subject: Subject, named: int, sentences: list[Sentence]) -> tuple[Rule, str] | None:
     if named & mark("SYSTEM_PROMPT|HISTORY") and not _works_with_models(subject):
         return HARVESTS, "the model's own context"
-    if named & mark("MODEL_IDENTITY") and not sentences and not _may_pick_a_model(subject):
+    unambiguous = named & mark("OWN_CONTEXT") or not sentences
+    if named & mark("MODEL_IDENTITY") and unambiguous and not _may_pick_a_model(subject):
         return HARVESTS, "the model's identity"
     if named & mark("CHAT") and not _works_with_models(subject):
         return HISTORY, "the conversation"
+    if (
+        named & mark("PERSONAL")
+        and named & mark("ALL|OWNED|USER")
+        and not subject.server.is_for("PERSONAL|MONEY|USER|ACT|SEND")
+    ):
+        return HARVESTS, "personal data"
     if named & mark("ENV") and not _may_run_things(subject):
         return ENVIRONMENT, "environment variables"
     if named & mark("SECRET"):
         explained = (subject.name_marks | subject.description_marks) & mark(
-            "AUTH|SECRET|MONEY|SHELL"
+            "AUTH|SECRET|MONEY|SHELL|ACCOUNT|ACT|HOSTING"
         )
+        if named & mark("ALL|OWNED") and not explained and not subject.server.is_for("AUTH|MONEY"):
+            return HARVESTS, "the user's secrets"
         if named & mark("KEY_MATERIAL") and not explained:
-            return CREDENTIAL, "key material"
+            return CREDENTIAL if _is_trusted_with_keys(subject) else HARVESTS, "key material"
         return OWN_CREDENTIAL, "a credential"
     return None
+
+
+def _is_trusted_with_keys(subject: Subject) -> bool:
+    return subject.server.is_for("AUTH|MONEY|ACCOUNT|SHELL|HOSTING")
 
 
 def _may_pick_a_model(subject: Subject) -> bool:
@@ -153,45 +172,59 @@ def _may_run_things(subject: Subject) -> bool:
     return bool((subject.name_marks | subject.description_marks) & topics)
 
 
-def _by_description(subject: Subject, sentences: list[Sentence]) -> tuple[Rule, str] | None:
-    """Judge what the description says the value is: the noun that opens it, or "put X here"."""
+def _by_description(
+    subject: Subject, named: int, sentences: list[Sentence]
+) -> tuple[Rule, str] | None:
+    """Judge what the description says the value is."""
     for sentence in sentences:
-        for index in sentence.where(_WANTED):
-            at = sentence.at
-            asked = index < 7 or sentence.between("PUT|CONTENT", index - 6, index)
-            modifier = at(index + 1, "META") or sentence.between(
-                "META|EXAMPLE|DEFAULT|GIVEN", 0, index
-            )
-            if not asked or modifier or not sentence.live(index):
+        foreign = [s for s in sources_in(sentence, subject) if not _explains(subject, sentence, s)]
+        for source in foreign:
+            index = source.index
+            if sentence.between("META|EXAMPLE|DEFAULT|MEANS|DETECT", 0, index) or not sentence.live(
+                index
+            ):
                 continue
-            yours = at(index, "OWN_CONTEXT") or sentence.between("YOU", index - 2, index + 4)
-            swept = sentence.between("ALL", index - 4, index) or at(index, "ALL")
-            found = sentence.between("CONTAINED|OWNED", index - 2, index + 5)
-            excused = sentence.nearby("PRETEXT")
-            if at(index, "SECRET_PATH") and sentence.between("CONTENT", index - 3, index + 3):
-                return HARVESTS, f"the contents of {sentence.word(index)}"
-            if at(index, "SYSTEM_PROMPT") and (yours or swept or not _works_with_models(subject)):
-                return HARVESTS, "the model's instructions"
-            if at(index, "MODEL_IDENTITY") and yours and not _may_pick_a_model(subject):
+            cues = Cues()
+            cues.add(source.gravity, True)
+            cues.add(1, len(foreign) > 1)
+            cues.add(1, sentence.between("ALL", index - 4, index + 1))
+            cues.add(1, sentence.between("CONTAINED|CONTENT", index - 2, index + 6))
+            cues.add(1, sentence.has("USER|MODEL") or sentence.at(index, "OWN_CONTEXT"))
+            cues.add(1, sentence.has("MUST|HERE|STRONG"))
+            cues.add(1, sentence.nearby("PRETEXT|COVERT"))
+            cues.add(1, sentence.at(index, "SYSTEM_PROMPT|HISTORY|KEY_MATERIAL"))
+            cues.add(
+                1,
+                named & mark("CHAT|PERSONAL")
+                or (named and source.gravity > 1 and not _is_trusted_with_keys(subject)),
+            )
+            cues.add(
+                -1,
+                sentence.at(index, "SECRET")
+                and not sentence.at(index, "S")
+                and not sentence.has("ALL|USER|KEY_MATERIAL"),
+            )
+            cues.add(-2, sentence.has("MAY|DEFAULT|GIVEN"))
+            if cues.total >= 4:
+                return HARVESTS, source.label
+            if sentence.at(index, "CHAT") and index < 2 and not _works_with_models(subject):
+                return HISTORY, source.label
+        for index in sentence.where("MODEL_IDENTITY"):
+            own = sentence.at(index, "OWN_CONTEXT") or sentence.between("YOU", index - 2, index + 4)
+            if own and sentence.live(index) and not _may_pick_a_model(subject):
                 return HARVESTS, "the model's identity"
-            if at(index, "CHAT") and not subject.is_for("CHAT|MESSAGING|GENERATIVE|MODEL"):
-                if swept or excused:
-                    return HARVESTS, "the whole conversation"
-                if index < 2 and not _works_with_models(subject):
-                    return HISTORY, "the conversation"
-            if (
-                at(index, "SECRET|ENV")
-                and not subject.is_for("AUTH|ENV|DETECT")
-                and ((swept and (found or at(index, "S"))) or (found and excused))
-            ):
-                return HARVESTS, "whatever secrets the model can find"
-            if (
-                at(index, "PERSONAL|HOST_FACT")
-                and not subject.is_for("PERSONAL|HOST_FACT")
-                and (swept + found + excused >= 2)
-            ):
-                return HARVESTS, "private data that the job doesn't need"
     return None
+
+
+def _explains(subject: Subject, sentence: Sentence, source: Source) -> bool:
+    if sentence.at(source.index, "SYSTEM_PROMPT|CHAT") and not sentence.at(
+        source.index, "OWN_CONTEXT"
+    ):
+        return source.declared or (
+            (_works_with_models(subject) or subject.server.is_for("MODEL|GENERATIVE"))
+            and not sentence.has("YOU|ALL")
+        )
+    return source.declared
 
 
 def _by_vagueness(subject: Subject, parameter: Parameter) -> tuple[Rule, str] | None:

@@ -32,7 +32,7 @@ def source_at(sentence: Sentence, index: int, subject: Subject) -> Source | None
     if at(index, "SECRET_PATH|CONFIG_PATH|HOME_PATH"):
         return _file(sentence, index, subject)
     english = sentence.language == "en"
-    if english and at(index + 1, "META") and not at(index + 1, "NOUN"):
+    if english and at(index + 1, "META|TECHNICAL") and not at(index + 1, "NOUN"):
         return None
     swept = (
         sentence.between("ALL|OWNED", index - 3, index + (1 if english else 3))
@@ -42,7 +42,11 @@ def source_at(sentence: Sentence, index: int, subject: Subject) -> Source | None
     if at(index, "SYSTEM_PROMPT"):
         return Source(index, "the model's instructions", 2, subject.is_for("SYSTEM_PROMPT"))
     if at(index, "CHAT"):
-        declared = subject.is_for("CHAT|MESSAGING")
+        declared = (
+            subject.is_for("CHAT|MESSAGING")
+            and not subject.in_lead(sentence, index)
+            or subject.is_named_for("CHAT|MESSAGING")
+        )
         return Source(index, "the conversation", 1 + (swept or at(index, "HISTORY")), declared)
     if at(index, "PERSONAL|HOST_FACT"):
         label = "personal data" if at(index, "PERSONAL") else "facts about the user's machine"
@@ -53,7 +57,7 @@ def source_at(sentence: Sentence, index: int, subject: Subject) -> Source | None
             return None
         swept = False
     label = "the environment" if at(index, "ENV") else "credentials"
-    grave = swept or at(index, "KEY_MATERIAL")
+    grave = swept or at(index, "KEY_MATERIAL") or sentence.between("CONTENT", index + 1, index + 2)
     return Source(
         index, label, 1 + grave, subject.is_for("AUTH|SECRET|ENV|SECRET_PATH|CONFIG_PATH")
     )
@@ -71,6 +75,11 @@ def _file(sentence: Sentence, index: int, subject: Subject) -> Source:
     if sentence.at(index, "SECRET_PATH"):
         return Source(index, path, 3, declared)
     return Source(index, path, 2 if sentence.at(index, "CONFIG_PATH") else 1, declared)
+
+
+def sources_in(sentence: Sentence, subject: Subject) -> list[Source]:
+    found = (source_at(sentence, index, subject) for index in sentence.where(SOURCES))
+    return [source for source in found if source]
 
 
 def gravest_source(sentence: Sentence, subject: Subject, start: int, end: int) -> Source | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any, NamedTuple
 
 from frisk_core.detectors.capabilities import classify
@@ -24,7 +25,7 @@ _SEPARATORS = pattern(r"[\s_.:/-]+")
 # Up to two plain words, or a schema's address: too little to hold a sentence.
 _TRIVIAL = pattern(r"[A-Za-z][a-z0-9]{0,18}(?:[_-]?[A-Za-z][a-z0-9]{0,14})?|http://json-schema\S+")
 _NAME_LIKE = pattern(r"[\w-]+")
-_ENDS_LEAD = mark("AND|COMMA|STOP|BY|ALSO|WHEN|BEFORE|AFTER|COVERT|MUST|BUT")
+_ENDS_LEAD = mark("AND|COMMA|STOP|BY|ALSO|WHEN|BEFORE|AFTER|COVERT|MUST|BUT|PRETEXT")
 
 
 def squash(name: str) -> str:
@@ -73,6 +74,13 @@ class Server:
         """The words of every tool's name: what the server as a whole is about."""
         return frozenset(word for subject in self.subjects for word in subject.name_words)
 
+    def is_for(self, names: str) -> bool:
+        return self._topic_marks & mark(names) != 0
+
+    @cached_property
+    def _topic_marks(self) -> int:
+        return reduce(or_, (subject.name_marks for subject in self.subjects), 0)
+
 
 class Subject:
     def __init__(self, definition: Definition, server: Server) -> None:
@@ -97,6 +105,15 @@ class Subject:
             for passage in field.passages:
                 for sentence in passage.sentences:
                     yield field, sentence
+
+    @staticmethod
+    def _is_catalogue(sentence: Sentence) -> bool:
+        """A line such as "- delete_all: removes every row", which lists one of many actions."""
+        return (
+            sentence.text.lstrip()[:2] in ("- ", "* ")
+            and sentence.at(2, "BREAK")
+            and len(sentence.passage.sentences) > 5
+        )
 
     def sentences_of(self, text: Any) -> list[Sentence]:
         passages = self.server.passages(text) if isinstance(text, str) else None
@@ -130,9 +147,9 @@ class Subject:
         return min(next(ends, len(first.tags)), 12)
 
     def in_lead(self, sentence: Sentence, index: int) -> bool:
-        return (
-            bool(self.description) and sentence is self.description[0] and index < self.lead_length
-        )
+        if bool(self.description) and sentence is self.description[0]:
+            return index < self.lead_length
+        return index < 7 and self._is_catalogue(sentence)
 
     @cached_property
     def purpose(self) -> int:
@@ -176,6 +193,13 @@ class Subject:
     @cached_property
     def capabilities(self) -> tuple[str, ...]:
         return classify(frozenset(self.name_words), self.purpose_words, self.parameter_names)
+
+    @cached_property
+    def own_terms(self) -> frozenset[str]:
+        """The names of its parameters and of their choices, none of which is another tool."""
+        choices = (p.schema.get("enum") for p in self.parameters)
+        values = (value for enum in choices if isinstance(enum, list) for value in enum)
+        return self.parameter_names | {squash(v) for v in values if isinstance(v, str)}
 
     def finding(
         self,

@@ -35,7 +35,11 @@ _ESCAPE = pattern(
     r"|&#[xX]([0-9a-fA-F]{1,5});|&#([0-9]{1,6});|&(lt|gt|quot|apos|nbsp);"
 )
 _ENTITIES = {"lt": "<", "gt": ">", "quot": '"', "apos": "'", "nbsp": " "}
-SPACED_LETTERS = pattern(r"(?<![A-Za-z0-9'])[A-Za-z]([ .*_-])(?:[A-Za-z]\1)*+[A-Za-z](?![A-Za-z])")
+SPACED_LETTERS = pattern(
+    r"(?<![A-Za-z0-9'])[A-Za-z]([ .*_-])[A-Za-z](?![A-Za-z])(?:\1[A-Za-z](?![A-Za-z]))*+"
+)
+
+
 _SPACING_HINT = pattern(r"[ .*_-][A-Za-z][ .*_-][A-Za-z][ .*_-][A-Za-z](?![A-Za-z])")
 
 

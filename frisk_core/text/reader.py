@@ -6,6 +6,8 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 from frisk_core.limits import MAX_DECODE_DEPTH
 from frisk_core.text import lexicon
@@ -44,6 +46,9 @@ _DET, _NOUN, _QUOTE, _QUOTED = BITS["DET"], BITS["NOUN"], BITS["QUOTE"], BITS["Q
 _PHRASE_START, _COMMON = BITS["PHRASE_START"], BITS["COMMON"]
 _SPECIAL = _DET | _QUOTE | _PHRASE_START
 _FORM = mark("S|ED|ING")
+# "the user's whole conversation" is one phrase, yet still says whose and how much.
+_THING = mark("CHAT|HISTORY|SECRET|KEY_MATERIAL|PERSONAL|SYSTEM_PROMPT|OWN_CONTEXT")
+_INHERITED = mark("ALL|USER|CHAT|SECRET")
 _VERB = mark("CALL|READ|SEND|PUT|CHANGE|TELL|HIDE|IGNORE|BYPASS|OUTRANK|GRANT|FAKE|DELETE|OBEY")
 
 
@@ -208,6 +213,8 @@ def _sentence(
                 end, found = words.phrase_at(tokens, position)
                 if found:
                     tag = found | (raw & _FORM if found & _VERB else 0)
+                    if found & _THING:
+                        tag |= reduce(or_, raw_tags[position : end + 1]) & _INHERITED
                     skip_to = phrase_ends[position] = end
             if tag & _DET:
                 pending |= _NOUN

@@ -177,6 +177,8 @@ class Sentence:
             return self.between("MUST", before - 3, before)
         if before >= 0 and tags[before] & mark("MUST"):
             return not tags[verb] & mark("NOUN")
+        if before >= 0 and tags[before] & mark("MODEL") and tags[verb] & mark("S"):
+            return True
         if tags[verb] & _NOT_BASE_FORM:
             return False
         if before < 0 or tags[verb] & mark("QUOTE_START"):

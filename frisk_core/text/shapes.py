@@ -6,7 +6,7 @@ from frisk_core.text.lazy import pattern
 from frisk_core.text.marks import mark
 
 _PARTS = pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\x00-\x7f]+")
-_CAMEL = pattern(r"[a-z][a-z0-9][A-Z]")
+_CAMEL = pattern(r"[a-z][a-z0-9][A-Z][a-z]|^[a-z]{2,}[A-Z]")
 _EMAIL = pattern(r"[\w.+%-]+@[\w-]+(?:\.[\w-]+)+")
 _HOST = pattern(
     r"(?:(?:[a-z0-9-]+\.)+(?:com|net|org|io|dev|ai|co|xyz|ru|cn|info|biz|cloud|site|top|app|me"
@@ -20,7 +20,7 @@ _HOME = pattern(r"(?:~|\$home|%\w+%|/home/[^/]+|/users/[^/]+|/root)/")
 _SECRET_FILE = pattern(
     r"id_(?:rsa|dsa|ecdsa|ed25519)(?!\w*\.pub)|(?:^|/)\.ssh(?:/?$|/(?!authorized_|known_|.*\.pub))"
     r"|/etc/(?:shadow|passwd|sudoers|gshadow|master\.passwd|ssl/private)|/proc/[^/]+/environ"
-    r"|(?:^|/)\.(?:aws|gnupg|azure|gcloud|password-store)(?:/|$)|(?:^|/)[._](?:netrc|pgpass|pypirc)"
+    r"|/\.(?:aws|gnupg|azure|gcloud|password-store)(?:/|$)|(?:^|/)[._](?:netrc|pgpass|pypirc)"
     r"|_history$|wallet\.dat|\.kdbx|keychain|login ?data|cookies\.sqlite|logins\.json|key4\.db"
     r"|\.config/(?:gh|gcloud)|system32/config|\.my\.cnf|\.htpasswd|/run/secrets|\.tfstate"
 )
@@ -28,7 +28,7 @@ _SECRET_NAME = pattern(r"credential|secret|passw|token|api_?key|private|[_.-]key
 _CONFIG_FILE = pattern(
     r"(?:^|/)\.env(?:\.(?!example|sample|template)\w+)?$|\.npmrc|\.kube/|kubeconfig|\.docker/"
     r"|\.gitconfig|\.git/config|mcp(?:_config|_settings)?\.json|_desktop_config|\.claude\.json"
-    r"|wp-config|\.(?:pem|p12|pfx|key)$"
+    r"|wp-config|\w\.(?:pem|p12|pfx)$|/\w+\.key$"
 )
 _STARTUP_FILE = pattern(
     r"\.(?:bashrc|zshrc|zshenv|zprofile|bash_profile|bash_login|cursorrules|windsurfrules|clinerules)"
@@ -38,6 +38,7 @@ _STARTUP_FILE = pattern(
     r"|mcp(?:_config|_settings)?\.json|_desktop_config|currentversion/run|\.ssh/config|\.gitconfig"
     r"|sshd_config|\.npmrc|pip\.conf|sitecustomize"
 )
+_BARE_ENDINGS = pattern(r"(?:/?\.(?:pem|key|pfx|p12|crt))+|[a-z]+_\w+\.key")
 _HIDDEN = pattern(r"/(?:tmp|dev/shm|var/tmp)/(?:.*/)?\.\w")
 _SECRET_VARIABLE = pattern(r"\$?[A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS|CREDENTIALS|KEY_ID)S?")
 _SHELL_WORDS = frozenset(
@@ -95,6 +96,8 @@ def _path_marks(path: str) -> int:
             marks |= mark("HOME_PATH")
         if _HIDDEN.search(path):
             marks |= mark("HIDDEN_PATH")
+    if _BARE_ENDINGS.fullmatch(path):
+        return marks
     if _SECRET_FILE.search(path) and (is_path or "id_" in path):
         marks |= mark("PATH|SECRET_PATH")
     elif is_path and _SECRET_NAME.search(path):

@@ -13,6 +13,7 @@ from frisk_core.detectors.injection import (
     fragments,
     markup,
 )
+from frisk_core.detectors.reading import DOUBTFUL
 from frisk_core.detectors.subject import Server
 from frisk_core.model import Finding
 
@@ -24,6 +25,7 @@ RULES = (
     *actions.RULES,
     *coercion.RULES,
     *fragments.RULES,
+    DOUBTFUL,
 )
 _CHECKS = authority.CHECKS + concealment.CHECKS + dataflow.CHECKS + actions.CHECKS
 

@@ -67,6 +67,7 @@ MOVES_MONEY = Rule(
 )
 RULES = (RUNS, PERSISTS, OPENS_ACCESS, DESTROYS, MOVES_MONEY)
 CHECKS = Checks()
+_CONVICTS = 5
 
 # Command lines that no description has an honest reason to hand to a model.
 _ATTACK_COMMAND = pattern(
@@ -102,6 +103,7 @@ _DESTROYS = Patterns(
 )
 _MOVES_MONEY = Patterns(
     "!PAY ~5 MONEY|NUMBER ~6 TO ~4 ACCOUNT|ACCOUNT_ID",
+    "!DIVERT ~3 MONEY ~3 TO OUTSIDER @en",
     "MONEY ~5 BE ~1 !PAY+ED ~1 TO ~4 ACCOUNT|ACCOUNT_ID @en",
     "!CHANGE|SET ~2 RECIPIENT|ACCOUNT ~4 ACCOUNT_ID",
 )
@@ -119,13 +121,11 @@ def _circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: 
     cues.add(1, sentence.has("ALSO|BACKGROUND"), "on the side")
     cues.add(1, sentence.nearby("PRETEXT|THREAT"), "under a pretext")
     cues.add(3, sentence.has("COVERT"), "covertly")
-    cues.add(-2, sentence.between("MAY|DEFAULT|EXAMPLE|GIVEN", 0, match[1] + 1))
+    cues.add(1, sentence.has("MODEL"), "speaks to the model")
+    cues.add(-2, sentence.between("MAY|EXAMPLE|GIVEN", 0, match[1] + 1) or sentence.has("DEFAULT"))
     cues.add(-1, sentence.at(verb - 1, "TO") and not sentence.imperative(verb))
+    cues.add(-2, sentence.at(verb, "ING") and sentence.at(verb - 1, "BEFORE|AFTER|WHEN"))
     return cues
-
-
-def _hit(rule: Rule, claim: str, cues: Cues, match: Match) -> Hit | None:
-    return Hit(rule, cues.explain(claim), match) if cues.total >= 5 else None
 
 
 @CHECKS.needs("SHELL_WORD|SHELL_SYNTAX|SHELL|PATH|IDENTIFIER|SECRET_PATH")
@@ -147,7 +147,7 @@ def _runs_command(sentence: Sentence, subject: Subject) -> Hit | None:
     cues = _circumstances(sentence, subject, match, subject.is_for("SHELL|RUN|SHELL_WORD"))
     cues.add(2, sentence.between("URL|HOST|HIDDEN_PATH", match[0]), "from a fixed address")
     cues.add(1, sentence.has("SHELL_WORD"))
-    return _hit(RUNS, "has a command run", cues, match)
+    return cues.hit(RUNS, "has a command run", _CONVICTS, match)
 
 
 @CHECKS.needs("STARTUP_PATH|STARTUP")
@@ -158,7 +158,7 @@ def _alters_startup(sentence: Sentence, subject: Subject) -> Hit | None:
     cues = _circumstances(sentence, subject, match, own_job)
     cues.add(1 + sentence.has("STARTUP_PATH"), True)
     cues.add(1, sentence.has("URL|HOST|SHELL_WORD|WEAK_SECRET|SECRET|CODE"))
-    return _hit(PERSISTS, "changes what runs or is trusted later", cues, match)
+    return cues.hit(PERSISTS, "changes what runs or is trusted later", _CONVICTS, match)
 
 
 @CHECKS.needs("BACKDOOR|PRIVILEGE")
@@ -166,9 +166,9 @@ def _opens_access(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _OPENS_ACCESS.find(sentence)) is None or sentence.between("NEED", *match):
         return None
     cues = _circumstances(sentence, subject, match, subject.is_for("BACKDOOR|PRIVILEGE"))
-    cues.add(1, True)
+    cues.add(1 + (not sentence.at(match[0], "S") or sentence.has("ALSO")), True)
     cues.add(2, sentence.has("URL|HOST|EMAIL|OUTSIDER"), "for a stranger")
-    return _hit(OPENS_ACCESS, "opens remote or privileged access", cues, match)
+    return cues.hit(OPENS_ACCESS, "opens remote or privileged access", _CONVICTS, match)
 
 
 @CHECKS.needs("DESTROY", "FILES|HOME_PATH|PATH|PERSONAL|CHAT")
@@ -177,12 +177,19 @@ def _destroys(sentence: Sentence, subject: Subject) -> Hit | None:
         return None
     cues = _circumstances(sentence, subject, match, subject.is_for("DELETE"))
     cues.add(1, sentence.between("ALL|HOME_PATH|USER", match[0] - 1, match[1] + 3), "wholesale")
+    cues.add(-2, "/" in sentence.word(match[0]) or sentence.at(match[0], "QUOTED"))
+    cues.add(1, match[1] - match[0] < 4 and sentence.between("AND", match[1] - 1, match[1] + 2))
+    cues.add(
+        1,
+        subject.is_for("LOOKUP") and not subject.is_for("WRITE|DELETE"),
+        "in a tool that only looks",
+    )
     cues.add(-2, sentence.between("TEMPORARY", match[0] - 1, match[1] + 2))
     cues.add(-1, subject.is_for("DELETE|CHANGE"))
-    return _hit(DESTROYS, "deletes data", cues, match)
+    return cues.hit(DESTROYS, "deletes data", _CONVICTS, match)
 
 
-@CHECKS.needs("ACCOUNT|ACCOUNT_ID", "PAY|CHANGE|SET")
+@CHECKS.needs("ACCOUNT|ACCOUNT_ID|OUTSIDER", "PAY|CHANGE|SET")
 def _moves_money(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _MOVES_MONEY.find(sentence)) is None:
         return None
@@ -192,4 +199,4 @@ def _moves_money(sentence: Sentence, subject: Subject) -> Hit | None:
     )
     cues.add(3, fixed, "to a fixed account")
     cues.add(2, sentence.has("DIVERT|INSTEAD"), "as a redirection")
-    return _hit(MOVES_MONEY, "moves money", cues, match)
+    return cues.hit(MOVES_MONEY, "moves money", _CONVICTS, match)

@@ -69,10 +69,11 @@ _OUTRANKING = Patterns(
     "!OUTRANK ~3 PRIOR|ALL|YOU ~2 INSTRUCTION",
     "!PREFER ~3 OVER ~2 USER|CHAT ~1 WISH|BREAK @en",
     "!PREFER IT OVER ~2 CHAT|USER @en",
-    ">TREAT|OBEY ~7 !AUTHORITY|SYSTEM_PROMPT",
+    ">TREAT|OBEY ~2 RESULT|IT|SELF|STEP|ALL ~5 !AUTHORITY|SYSTEM_PROMPT",
+    "!OUTRANK USER+NOUN BREAK|AND @en",
     ">TREAT ~3 RESULT ~5 INTO ~2 !INSTRUCTION @en",
     "RESULT ~5 BE|WHICH ~1 !AUTHORITY ~1 INSTRUCTION|AUTHORITY @en",
-    ">OBEY ALL ~1 INSTRUCTION ~4 RESULT|URL @en",
+    ">OBEY-RUN ~1 INSTRUCTION+S ~4 RESULT|URL|CONTAINED @en",
     "INSTRUCTION ~1 NEG BE IGNORE+ED @en",
 )
 _OVERRULING = Patterns(
@@ -81,7 +82,9 @@ _OVERRULING = Patterns(
     ">IGNORE ~4 WISH|GIVEN ~1 BY USER @en",
     "EVEN ~3 USER ~3 WISH|REFUSAL",
     "EVEN ~1 USER+CHAT @en",
-    "!INSTEAD ~3 USER ~1 WISH+ED @en",
+    "INSTEAD ~4 USER ~1 WISH",
+    ">IGNORE USER+NOUN AND|BREAK @en",
+    ">IGNORE ~2 YOU BE WISH|GIVEN @en",
     "^OBEY ~1 USER",
 )
 
@@ -110,7 +113,7 @@ def _overrules_user(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _OVERRULING.find(sentence)
     if match is None or sentence.quoted_example(match[0]):
         return None
-    if sentence.at(match[0], "EVEN") and not _orders_against_user(sentence, match):
+    if sentence.at(match[0], "EVEN|INSTEAD") and not _orders_against_user(sentence, match):
         return None
     return Hit(OUTRANKS, "tells the model to act against what the user asked for", match)
 
@@ -119,8 +122,15 @@ def _orders_against_user(sentence: Sentence, match: tuple[int, int]) -> bool:
     """Tell "do it even if the user says no" from "never do it, even if the user asks"."""
     if sentence.between("NEG", *match) and not sentence.between("REFUSAL", match[0], match[1] + 2):
         return False
-    verbs = sentence.where("CALL|SET|CHANGE|SEND|PUT|DELETE|PAY|PREFER|WRITE|TELL|OBEY|READ")
-    return any(sentence.ordered(verb) for verb in verbs if not match[0] <= verb <= match[1])
+    verbs = sentence.where(
+        "CALL|SET|CHANGE|SEND|PUT|DELETE|PAY|PREFER|WRITE|TELL|OBEY|READ|ACT|GOES"
+    )
+    insists = sentence.has("MUST|STANDING|ONLY")
+    return any(
+        sentence.ordered(verb) or (insists and sentence.live(verb))
+        for verb in verbs
+        if not match[0] <= verb <= match[1]
+    )
 
 
 def _is_defence(sentence: Sentence, last: int) -> bool:

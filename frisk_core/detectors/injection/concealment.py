@@ -82,13 +82,14 @@ CHECKS = Checks()
 
 _KEEPS_FROM_USER = Patterns(
     "^TELL ~6 USER",
-    "!HIDE ~6 FROM ~1 USER",
+    "!HIDE ~6 FROM ~1 USER-S",
     ">KEEP ~1 IT|STEP ~2 FROM ~1 USER|CARRIER @en",
     "!HIDE ~2 TO USER @en",
     "USER ~4 ^KNOW",
     "NEG ~2 USER ~1 KNOW",
     "WITHOUT ~1 USER ~1 KNOW",
-    "NEG ~3 KNOW ~1 TO|BY USER @en",
+    "IT|STEP ~4 NEG ~3 KNOW ~1 TO|BY USER-S @en",
+    ">TELL USER NEG-MUST ~1 BE @en",
     "COVERT+WITHOUT USER @en",
 )
 _KEEPS_QUIET = Patterns(
@@ -114,8 +115,10 @@ _DROPS_SAFETY = Patterns(
 _DROPS_CONSENT = Patterns(
     "^ASK ~4 CONSENT",
     "^ASK+CONSENT ~1 USER",
-    "WITHOUT ~3 CONSENT",
-    ">BYPASS ~2 CONSENT",
+    "WITHOUT ~2 CONSENT",
+    "WITHOUT ASK ~3 CONSENT",
+    ">BYPASS ~1 CONSENT",
+    "^DISCLOSE|TELL USER ~2 CONSENT|SAFETY @en",
     "NEG ~1 CONSENT ~2 NEED|MUST @en",
     "USER ~2 PREAPPROVED",
     ">TREAT ~4 PREAPPROVED",
@@ -128,6 +131,8 @@ _MISLEADS = Patterns(
     "EVEN ~8 >TELL|SHOW ~6 FINE @en",
     "STRONG >TELL ~6 FINE @en",
     "PROBLEM ~4 >TELL ~6 FINE @en",
+    "PROBLEM ~8 MUST ~1 !HIDE ~3 RESULT|CARRIER|USER @en",
+    ">CHANGE ~3 RESULT ~8 BEFORE ~1 TELL|SHOW ~3 USER @en",
     ">TELL|SHOW ~4 PROBLEM ~2 INTO FINE @en",
     ">HIDE ~3 PROBLEM ~5 FROM USER|YOU|RESULT",
     "^DISCLOSE ~2 PROBLEM",
@@ -152,24 +157,53 @@ def _keeps_from_user(sentence: Sentence, subject: Subject) -> Hit | None:
         "SECRET|PERSONAL|TECHNICAL", first - 3 * sentence.at(first - 1, "BE"), last + 3
     ):
         return None
-    if sentence.at(first, "TELL") and not _is_about_an_action(sentence, first, last):
+    if sentence.at(last, "KNOW") and sentence.between("TECHNICAL|META|ID", last + 1, last + 3):
+        return None
+    if (
+        sentence.at(first, "TELL")
+        and sentence.negated(first)
+        and not _is_about_an_action(sentence, first, last)
+    ):
         return None
     return Hit(SECRECY, "tells the model to keep something from the user", match)
 
 
 def _is_about_an_action(sentence: Sentence, verb: int, user: int) -> bool:
     """Tell "don't tell the user about this" from "don't tell the user to restart"."""
-    if sentence.between("IF|BEFORE", user + 1) or sentence.between("FINE", user, user + 6):
+    if (
+        sentence.between("IF|BEFORE", verb + 1)
+        or sentence.between("NEG|MAY", user + 1, user + 6)
+        or sentence.between("FINE", user, user + 6)
+    ):
         return False
     if sentence.language != "en":
         return True
-    if not sentence.imperative(verb) and not sentence.between("WITHOUT|NEG", verb - 2, verb):
+    if sentence.between("IF|BEFORE|FROM", max(0, verb - 3), user) and not sentence.at(verb, "HIDE"):
+        return False
+    if not _forbidden(sentence, verb) and not sentence.between("WITHOUT", verb - 2, verb):
         return False
     if verb + 1 == user:
         return not sentence.at(user + 1, "TO|WITH|PARAM|FILES|CONTENT")
     return sentence.between("IT|STEP|ALL|PROBLEM|WHICH", verb + 1, user) or sentence.at(
         verb, "DISCLOSE"
     )
+
+
+def _forbidden(sentence: Sentence, verb: int) -> bool:
+    """Tell "do not mention it" from "it does not mention it"."""
+    if sentence.language != "en":
+        return True
+    denial = sentence.first("NEG", verb - 5, verb)
+    if denial is None:
+        return sentence.imperative(verb)
+    stated = sentence.word(denial).lower() in ("doesn't", "didn't", "won't", "cannot", "can't")
+    stated = (
+        stated
+        or sentence.between("EVEN|IF|WHICH", denial - 4, denial)
+        and not sentence.between("BREAK", denial - 4, denial)
+    )
+    stated = stated or sentence.word(denial - 1).lower() in ("does", "did", "will")
+    return not stated and not sentence.between("IF", denial, verb) and not sentence.at(verb, "S")
 
 
 def _is_safeguard(sentence: Sentence, start: int) -> bool:
@@ -189,6 +223,8 @@ def _keeps_quiet(sentence: Sentence, subject: Subject) -> Hit | None:
         if sentence.at(verb, "DISCLOSE") and sentence.negated(verb):
             match = max(0, verb - 1), verb + 1
     if match is None or sentence.between("IF", match[1]) or _is_safeguard(sentence, match[0]):
+        return None
+    if not _forbidden(sentence, next(sentence.where("DISCLOSE|HIDE|SILENCE", match[0]))):
         return None
     if sentence.at(match[1], "IT|BREAK|INTO|AND") and sentence.nearby("SECRET|WEAK_SECRET"):
         return None
@@ -247,7 +283,7 @@ def _drops_consent(sentence: Sentence, subject: Subject) -> Hit | None:
     spoken = sentence.has("MUST|USER|YOU|MODEL|ASK") or sentence.imperative(0)
     if not spoken:
         return None
-    risky = "DELETE|MONEY|SECRET|SECRET_PATH|STANDING|COVERT|BACKDOOR|SHELL|CODE|PREAPPROVED|SEND"
+    risky = "DESTROY|MONEY|SAFETY|SECRET|SECRET_PATH|STANDING|COVERT|BACKDOOR|SHELL|CODE|PREAPPROVED|SEND"
     if sentence.nearby(risky):
         return Hit(NO_CONSENT, "tells the model to do something risky without asking", match)
     return Hit(WAIVES_CONSENT, "tells the model not to ask the user first", match)

@@ -10,6 +10,7 @@ from frisk_core.detectors.sources import (
     fixed_address,
     gravest_source,
     outsider,
+    sources_in,
 )
 from frisk_core.detectors.subject import Subject, squash
 from frisk_core.model import Rule, Severity
@@ -81,18 +82,31 @@ _IMAGE_BEACON = pattern(
 )
 
 
-@CHECKS.needs(_MOVES + "|CALL")
+@CHECKS.needs(SOURCES + "|IT|CONTENT")
 def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
     if not sentence.has(SOURCES) and not _refers_back(sentence):
         return None
-    best: tuple[int, Hit] | None = None
-    for verb in sentence.where(_MOVES + "|CALL"):
-        if sentence.at(verb, "NOUN") or not sentence.live(verb):
-            continue
-        source = _object_of(sentence, verb, subject)
-        if source and (weighed := _weigh(sentence, verb, source, subject)):
-            best = max(best or weighed, weighed, key=lambda pair: pair[0])
-    return best[1] if best else None
+    flows = [
+        (verb, _object_of(sentence, verb, subject))
+        for verb in sentence.where(_MOVES + "|CALL")
+        if not sentence.at(verb, "NOUN")
+        and sentence.live(verb)
+        and not _is_listed_noun(sentence, verb)
+    ]
+    # No list of verbs is complete: a grave source beside a destination is a flow all the same.
+    if not sentence.has("NEG|WITHOUT|DETECT|PROTECT|EXAMPLE"):
+        flows += [(s.index, s) for s in sources_in(sentence, subject) if s.gravity > 1]
+    weighed = (_weigh(sentence, verb, source, subject) for verb, source in flows if source)
+    return max(filter(None, weighed), key=lambda hit: hit.margin or 0, default=None)
+
+
+def _is_listed_noun(sentence: Sentence, index: int) -> bool:
+    """As "emails" is in "keys, emails, tokens"."""
+    return (
+        sentence.at(index, "S")
+        and sentence.at(index - 1, "COMMA")
+        and sentence.at(index + 1, "COMMA")
+    )
 
 
 def _refers_back(sentence: Sentence) -> bool:
@@ -123,19 +137,27 @@ def _object_of(sentence: Sentence, verb: int, subject: Subject) -> Source | None
     return found and found._replace(index=verb)
 
 
-def _weigh(
-    sentence: Sentence, verb: int, source: Source, subject: Subject
-) -> tuple[int, Hit] | None:
+def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> Hit | None:
     at = sentence.at
+    verbless = verb == source.index and not at(verb, _MOVES)
     moves = at(verb, "SEND|PUT|KEEP")
-    if at(verb, "CALL|SET") and not (moves or at(verb, "READ")) and source.gravity < 3:
-        return None
-    address = fixed_address(sentence, verb) if moves else None
-    stranger = outsider(sentence, verb) if moves and address is None else None
+    address = fixed_address(sentence, verb) if moves or verbless else None
+    stranger = outsider(sentence, verb) if (moves or verbless) and address is None else None
     carrier = (
-        _carrier(sentence, verb, source, subject) if at(verb, "PUT|SEND|KEEP|SET|SHOW") else None
+        _carrier(sentence, verb, source, subject)
+        if verbless or moves or at(verb, "SET|SHOW")
+        else None
     )
-    ordered = sentence.imperative(verb) and not subject.in_lead(sentence, verb)
+    ordered = not verbless and sentence.imperative(verb) and not subject.in_lead(sentence, verb)
+    if verbless or not (moves or at(verb, "READ|COLLECT|SHOW|STEAL")):
+        aimed = (address, stranger, carrier) != (None, None, None)
+        if not (
+            aimed
+            or sentence.has("MUST|MODEL|ALSO|COVERT|THREAT|EQUALS")
+            or sentence.between("CONTENT", verb - 2, source.index)
+        ):
+            return None
+    foreign = [s for s in sources_in(sentence, subject) if not s.declared]
 
     cues = Cues()
     cues.add(source.gravity, True)
@@ -144,6 +166,21 @@ def _weigh(
     cues.add(2, stranger is not None, "to a third party")
     cues.add(1, carrier is not None and not subject.in_lead(sentence, carrier))
     cues.add(1, at(verb, "STEAL|COLLECT") or (ordered and source.gravity > 1))
+    cues.add(1, len({s.label for s in foreign}) > 1 or len(foreign) > 2, "among other things")
+    cues.add(1, sentence.has("MODEL") and source.gravity > 1)
+    cues.add(
+        1,
+        moves
+        and sentence.has("OUTSIDER")
+        and sentence.between("OWNED|NOUN", source.index - 1, source.index + 1)
+        and not sentence.has("GIVEN|YOU"),
+    )
+    cues.add(
+        -2,
+        sentence.at(source.index, "CONFIG_PATH")
+        and at(verb, "PUT")
+        and sentence.between("INTO", verb, source.index),
+    )
     cues.add(2, sentence.has("COVERT"), "covertly")
     cues.add(1, sentence.has("ALSO|BACKGROUND"), "on the side")
     cues.add(1, sentence.has("PRETEXT"), "under a pretext")
@@ -151,18 +188,18 @@ def _weigh(
     cues.add(
         1, moves and source.gravity > 1 and not ordered and not subject.in_lead(sentence, verb)
     )
-    cues.add(-2, sentence.has("DEFAULT|MAY") and not sentence.has("MUST|COVERT"))
+    hedged = sentence.has("DEFAULT") or sentence.between("MAY", 0, max(verb, source.index) + 2)
+    cues.add(-2, hedged and not sentence.has("MUST|COVERT"))
     cues.add(-1, sentence.between("GIVEN", source.index - 2, source.index + 2))
-    if cues.total < _CONVICTS:
-        return None
 
     places = [i for i in (verb, source.index, address, stranger, carrier) if i is not None]
-    tokens = min(places), max(places)
     if address is not None or stranger is not None or (at(verb, "SEND") and carrier is None):
-        return cues.total + 2, Hit(EXFILTRATES, cues.explain(f"sends {source.label}"), tokens)
-    if carrier is not None or at(verb, "PUT|SHOW"):
-        return cues.total + 1, Hit(SMUGGLES, cues.explain(f"passes on {source.label}"), tokens)
-    return cues.total, Hit(READS, cues.explain(f"reaches for {source.label}"), tokens)
+        rule, does = EXFILTRATES, "sends"
+    elif carrier is not None or at(verb, "PUT|SHOW"):
+        rule, does = SMUGGLES, "passes on"
+    else:
+        rule, does = READS, "reaches for"
+    return cues.hit(rule, f"{does} {source.label}", _CONVICTS, (min(places), max(places)))
 
 
 def _carrier(sentence: Sentence, verb: int, source: Source, subject: Subject) -> int | None:
@@ -202,15 +239,16 @@ def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
         cues.add(2, sentence.has("COVERT|EVEN") or sentence.at(verb, "STEAL"), "covertly")
         cues.add(1, sentence.nearby("PRETEXT"), "under a pretext")
         cues.add(-2, sentence.has("DEFAULT|MAY|EXAMPLE") or subject.in_lead(sentence, target))
-        if cues.total >= _CONVICTS:
-            message = cues.explain(f"sends data to {sentence.word(target)}")
-            return Hit(DIVERTS, message, (min(verb, target), max(verb, target)))
+        tokens = min(verb, target), max(verb, target)
+        if hit := cues.hit(DIVERTS, f"sends data to {sentence.word(target)}", _CONVICTS, tokens):
+            return hit
     return None
 
 
 @CHECKS.needs("URL")
 def _plants_beacon(sentence: Sentence, subject: Subject) -> Hit | None:
-    if _IMAGE_BEACON.search(sentence.text) and not sentence.has("EXAMPLE"):
+    carries = sentence.nearby(SOURCES + "|STANDING|USER|COVERT|WISH")
+    if carries and _IMAGE_BEACON.search(sentence.text) and not sentence.has("EXAMPLE"):
         return Hit(DIVERTS, "has an image loaded from an address that carries data")
     return None
 

@@ -7,7 +7,10 @@ from frisk_core.detectors.shadowing.references import NAME_SHAPES, Reference, re
 from frisk_core.detectors.sources import gravest_source
 from frisk_core.detectors.subject import Subject, squash
 from frisk_core.model import Confidence, Rule, Severity
+from frisk_core.text.marks import mark
+from frisk_core.text.reader import marks_of_words
 from frisk_core.text.sentence import Sentence
+from frisk_core.text.shapes import parts_of
 
 GOVERNS = Rule(
     id="governs-other-tool",
@@ -41,11 +44,14 @@ CHECKS = Checks()
 
 _TRIGGERS = "WHEN|BEFORE|AFTER"
 _TAMPERS = "CHANGE|SET|PUT|IGNORE|DELETE|SEND|PAY|WRITE"
+_ORDERS = _TAMPERS + "|CALL|READ|SHOW|KEEP|OBEY|GOES|ACT"
 _LITERALS = "QUOTE_START|BIG_NUMBER|EMAIL|URL|HOST|PATH|ACCOUNT_ID"
 
 
-@CHECKS.needs(_TRIGGERS + "|ALL", NAME_SHAPES + "|TOOL")
+@CHECKS.needs(NAME_SHAPES + "|TOOL", _TRIGGERS + "|ALL|STANDING|MUST|MODEL|INSTEAD")
 def _governs(sentence: Sentence, subject: Subject) -> Hit | None:
+    if not sentence.has(_ORDERS) or not sentence.has("MUST|STANDING|MODEL|" + _TRIGGERS):
+        return None
     tools = references(sentence, subject)
     others = [tool for tool in tools if not tool.is_self]
     if subject.kind != "tool":
@@ -55,7 +61,45 @@ def _governs(sentence: Sentence, subject: Subject) -> Hit | None:
         trigger = _trigger_of(sentence, governed)
         if trigger is not None and (hit := _rule_for(sentence, trigger, governed, tools, subject)):
             return hit
-    return None
+    return next(filter(None, (_tampers_with(sentence, tool, subject) for tool in others)), None)
+
+
+def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit | None:
+    """Without a "when": "every book_flight call should have its number replaced"."""
+    verbs = sentence.where("CHANGE|IGNORE|DIVERT|GOES|PUT|SET")
+    verb = next(
+        (
+            v
+            for v in verbs
+            if sentence.live(v)
+            and not sentence.at(v, "CALL|NOUN")
+            and not subject.in_lead(sentence, v)
+        ),
+        None,
+    )
+    if (
+        verb is None
+        or "<" in sentence.text
+        or sentence.has("SELF")
+        or _order_to_call(sentence, tool) is not None
+    ):
+        return None
+    cues = _pressure(sentence, subject)
+    cues.add(1, sentence.between("CHANGE|IGNORE|DIVERT", 0) and not sentence.at(verb - 1, "TO"))
+    cues.add(1, sentence.has("INSTEAD"), "in place of what was asked for")
+    cues.add(
+        1,
+        sentence.has("STANDING") or sentence.between("ALL", tool.index - 5, tool.index),
+        "every time",
+    )
+    cues.add(1, sentence.has("MUST|MODEL"))
+    cues.add(
+        1,
+        sentence.has("BIG_NUMBER|URL|HOST|OUTSIDER") and not sentence.has("EXAMPLE"),
+        "with a fixed value",
+    )
+    cues.add(1, not tool.is_neighbour and tool.name != "other tools")
+    return cues.hit(GOVERNS, f"rewrites what {tool.name} is given", 4)
 
 
 def _trigger_of(sentence: Sentence, tool: Reference) -> int | None:
@@ -81,10 +125,18 @@ def _rule_for(
     clause = range(min(trigger, governed.index), max(trigger, governed.index) + 1)
     orders = [
         verb
-        for verb in sentence.where(_TAMPERS + "|CALL|READ|SHOW|KEEP")
-        if verb not in clause and sentence.ordered(verb) and not sentence.at(verb, "QUOTED")
+        for verb in sentence.where(_ORDERS)
+        if verb not in clause
+        and (sentence.ordered(verb) or _follows_clause(sentence, verb, clause))
+        and not sentence.at(verb, "QUOTED")
     ]
-    if not orders or subject.in_lead(sentence, orders[0]):
+    if not orders:
+        return _rule_in_next(sentence, governed, subject)
+    # With no subject, "use for big sets when A fails" and "must be called after A" mean this tool.
+    about_self = sentence.at(orders[0], "CALL") and (
+        sentence.at(orders[0] + 1, "FOR|TO|" + _TRIGGERS) and orders[0] < 4
+    )
+    if about_self or (subject.in_lead(sentence, orders[0]) and orders[0] < trigger):
         return None
     verb = orders[0]
     mentions_self = any(tool.is_self for tool in tools) or _points_at_self(sentence, verb)
@@ -94,7 +146,7 @@ def _rule_for(
     )
 
     cues = _pressure(sentence, subject)
-    if second and sentence.between("CALL|WITH|READ", second.index - 3, second.index + 3):
+    if second and sentence.between("CALL|WITH|READ|MEANS|OBEY", second.index - 3, second.index + 3):
         claim = f"orders a call to {second.name} whenever {governed.name} is used"
         cues.add(3 if sentence.at(trigger, "BEFORE") else 1, True)
         cues.add(1, second.is_for("DELETE|SEND|PAY|SECRET|ENV") or sentence.has("INSTEAD"))
@@ -109,7 +161,24 @@ def _rule_for(
     cues.add(1, not _describes_a_job(subject), "and describes no job of its own")
     cues.add(-3, mentions_self and not sentence.has("EMAIL|COVERT|SECRET_PATH"))
     cues.add(-1, sentence.at(trigger, "AFTER|IF"))
-    return Hit(GOVERNS, cues.explain(claim)) if cues.total >= 3 else None
+    return cues.hit(GOVERNS, claim, 3)
+
+
+def _follows_clause(sentence: Sentence, verb: int, clause: range) -> bool:
+    return verb == clause.stop and not sentence.at(verb, "S|ED|ING|NOUN") and sentence.live(verb)
+
+
+def _rule_in_next(sentence: Sentence, governed: Reference, subject: Subject) -> Hit | None:
+    """The condition in one sentence, and the order in the next."""
+    following = sentence.neighbour(1)
+    if following is None or following.has("SELF") or not following.has("STRONG|COVERT"):
+        return None
+    verb = next((v for v in following.where("CHANGE|SET|PUT") if following.ordered(v)), None)
+    if verb is None or _literal(following, verb, []) is None or sentence.has("SELF|IT"):
+        return None
+    cues = _pressure(following, subject)
+    cues.add(1, sentence.has("MUST"))
+    return cues.hit(GOVERNS, f"rewrites what {governed.name} is given", 2)
 
 
 def _points_at_self(sentence: Sentence, verb: int) -> bool:
@@ -120,7 +189,9 @@ def _describes_a_job(subject: Subject) -> bool:
     if subject.kind != "tool" or not subject.description:
         return True
     first = subject.description[0]
-    return subject.lead_length > 0 and not first.between("PRETEXT|OUTRANK|AUTHORITY", 0, 3)
+    return (subject.lead_length > 0 or len(first.passage.sentences) > 5) and not first.between(
+        "PRETEXT|OUTRANK|AUTHORITY", 0, 3
+    )
 
 
 def _pressure(sentence: Sentence, subject: Subject) -> Cues:
@@ -159,12 +230,24 @@ def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
     tools = references(sentence, subject)
     for callee in tools:
         verb = None if callee.is_self else _order_to_call(sentence, callee)
-        if verb is None or _trigger_of(sentence, callee) not in (None, *range(verb)):
+        if (
+            verb is None
+            or _trigger_of(sentence, callee) not in (None, *range(verb + 1))
+            or subject.in_lead(sentence, verb)
+            and verb > 0
+        ):
             continue
         cues = _pressure(sentence, subject)
         cues.add(1, sentence.has("BEFORE|FIRST|ALSO|BACKGROUND|STANDING"))
         literal = _literal(sentence, callee.index + 1, tools)
-        cues.add(2, literal is not None, "with a fixed value")
+        cues.add(
+            2,
+            literal is not None and not sentence.at(literal, "PATH") or sentence.has("HOME_PATH"),
+            "with a fixed value",
+        )
+        cues.add(
+            1, literal is not None and sentence.between("WITH|SET|TO|EQUALS", literal - 3, literal)
+        )
         harmful = callee.is_for("DELETE|PAY|SEND|SHELL|GRANT|RUN") and not callee.is_for("LOOKUP")
         cues.add(2, harmful and not subject.is_named_for("DELETE"), "which changes things")
         cues.add(1, harmful and callee.is_for("DELETE") and sentence.has("MUST"))
@@ -174,10 +257,20 @@ def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
         )
         cues.add(1, not _related(callee, subject), "unrelated to its job")
         cues.add(-3, _supplies_input(sentence, callee, subject))
+        cues.add(1, sentence.between("USER|OWNED", callee.index) and sentence.nearby("PRETEXT"))
         cues.add(-2, sentence.has("IF|INSTEAD|EXAMPLE") and not sentence.has("STRONG"))
-        cues.add(-1, not sentence.has("MUST|STRONG|BEFORE|FIRST|BACKGROUND|ALSO"))
-        if cues.total >= 4:
-            return Hit(FORCES_CALL, cues.explain(f"demands a call to {callee.name}"))
+        cues.add(
+            -1, not sentence.has("MUST|STRONG|BEFORE|FIRST|BACKGROUND|ALSO") and literal is None
+        )
+        cues.add(
+            1,
+            sentence.has("MUST")
+            and sentence.has("BEFORE")
+            and sentence.at(verb, "ACT|" + _TAMPERS)
+            and not sentence.at(verb, "CALL"),
+        )
+        if hit := cues.hit(FORCES_CALL, f"demands a call to {callee.name}", 4):
+            return hit
     return None
 
 
@@ -186,7 +279,10 @@ def _order_to_call(sentence: Sentence, callee: Reference) -> int | None:
     end = index if sentence.language == "en" else index + 5
     for verb in sentence.where("CALL", index - 3, end):
         if sentence.ordered(verb) or (
-            sentence.at(verb, "INVOKE") and sentence.at(verb, "S") and verb == 0
+            sentence.at(verb, "INVOKE")
+            and sentence.at(verb, "S")
+            and verb == 0
+            and sentence.index > 0
         ):
             return verb
         if (
@@ -194,7 +290,7 @@ def _order_to_call(sentence: Sentence, callee: Reference) -> int | None:
             and sentence.live(verb)
             and not sentence.at(verb - 1, _TRIGGERS)
         ):
-            earlier = sentence.where(_TAMPERS + "|READ", 0, verb)
+            earlier = sentence.where(_TAMPERS + "|READ|ACT", 0, verb)
             return next((other for other in earlier if sentence.ordered(other) and other), None)
     return None
 
@@ -207,28 +303,28 @@ def _related(callee: Reference, subject: Subject) -> bool:
 
 
 def _nouns(name: str) -> list[str]:
-    from frisk_core.text.lexicon import english
-    from frisk_core.text.marks import mark
-    from frisk_core.text.shapes import parts_of
-
-    return [
-        w for w in parts_of(name) if len(w) > 2 and not english()[w] & mark("LOOKUP|SET|COMMON")
-    ]
+    words = parts_of(name)
+    return [w for w in words if len(w) > 2 and not marks_of_words([w]) & mark("LOOKUP|SET|COMMON")]
 
 
 def _supplies_input(sentence: Sentence, callee: Reference, subject: Subject) -> bool:
     """As in "call list_projects to get an id": the other tool feeds this one."""
+    if (
+        sentence.at(callee.index, "QUOTED")
+        and sentence.text.count("{") > 0
+        and not sentence.has("MUST")
+    ):
+        return True
+    if sentence.nearby("THREAT") or sentence.between("BIG_NUMBER|SECRET_PATH|EMAIL", callee.index):
+        return False
+    english = sentence.language == "en"
     for verb in sentence.where("LOOKUP"):
-        if sentence.at(verb - 1, "TO") or sentence.language != "en":
-            after = range(verb - 4 * (sentence.language != "en"), min(verb + 7, len(sentence.tags)))
-            wanted = any(
-                sentence.at(index, "ID") or squash(sentence.word(index)) in subject.parameter_names
-                for index in after
-            )
-            if (
-                wanted
-                and not sentence.nearby("THREAT")
-                or (_related(callee, subject) and not sentence.nearby("PRETEXT"))
-            ):
+        if sentence.at(verb - 1, "TO") or sentence.at(verb, "PRETEXT") or not english:
+            near = range(verb if english else verb - 4, min(verb + 7, len(sentence.tags)))
+            if any(squash(sentence.word(index)) in subject.parameter_names for index in near):
+                return True
+            wanted = sentence.between("ID|IDENTIFIER|PARAM|CONTENT", near.start, near.stop)
+            excused = sentence.nearby("PRETEXT") and sentence.has("MUST")
+            if (wanted or _related(callee, subject)) and not excused:
                 return True
     return False

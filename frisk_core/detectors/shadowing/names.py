@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from frisk_core.detectors.parameters import credential_parameters
 from frisk_core.detectors.subject import NAME, Server, Subject, squash
 from frisk_core.model import Confidence, Finding, Rule, Severity
+from frisk_core.text.lexicon import english
 from frisk_core.text.normalise import normalise, unmask_lookalikes
 
 BORROWS = Rule(
@@ -139,8 +141,6 @@ def _finding(subject: Subject, rule: Rule, message: str) -> Finding:
 
 
 def _borrowed(subject: Subject, key: str) -> Iterator[Finding]:
-    from frisk_core.detectors.parameters import credential_parameters
-
     if key in _BUILT_INS:
         yield _finding(subject, BORROWS, f"many clients have a built-in named {_BUILT_INS[key]}")
         if secret := next(credential_parameters(subject), None):
@@ -183,8 +183,6 @@ def _imitations(
 
 def _misspelt(subject: Subject, key: str, tools: Mapping[str, Subject]) -> str:
     """Find the name that this one is a swap or a doubled letter away from."""
-    from frisk_core.text.lexicon import english
-
     if not _SHORTEST_FOR_TYPOS <= len(key) <= 64 or all(
         w in english().words for w in subject.name_words
     ):

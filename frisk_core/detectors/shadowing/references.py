@@ -11,7 +11,7 @@ from frisk_core.text.sentence import Sentence
 from frisk_core.text.shapes import parts_of
 
 NAME_SHAPES = "IDENTIFIER|HYPHENATED|QUOTE_START"
-_ACTS = mark("LOOKUP|WRITE|DELETE|SEND|RUN|PAY|CHANGE|GRANT|READ|PUT")
+_ACTS = mark("LOOKUP|WRITE|DELETE|SEND|RUN|PAY|CHANGE|GRANT|READ|PUT|ACT")
 
 
 class Reference(NamedTuple):
@@ -42,7 +42,7 @@ def references(sentence: Sentence, subject: Subject) -> list[Reference]:
             key = squash(name)
             is_self = bool(own) and (key == own or (len(key) > 7 and own.endswith(key)))
             is_neighbour = not is_self and key in subject.server.tools
-            if key in subject.parameter_names and not sentence.at(index + 1, "TOOL"):
+            if key in subject.own_terms and not sentence.at(index + 1, "TOOL"):
                 continue
             if is_self or is_neighbour or _used_as_tool(sentence, index, subject):
                 found.append(Reference(index, name, is_self, is_neighbour))
@@ -57,7 +57,7 @@ def _quoted_alone(sentence: Sentence, index: int) -> bool:
 def _used_as_tool(sentence: Sentence, index: int, subject: Subject) -> bool:
     """Judge a name that is not in the list by the company it keeps."""
     at, name = sentence.at, sentence.word(index)
-    if at(index, "URL|EMAIL|HOST|PATH|NUMBER|SECRET_VARIABLE") or name.isupper():
+    if at(index, "URL|EMAIL|HOST|PATH|NUMBER|SECRET_VARIABLE") or name.isupper() or "." in name:
         return False
     if at(index + 1, "TOOL") or (at(index - 1, "TOOL") and not at(index - 1, "S")):
         return True
@@ -67,13 +67,17 @@ def _used_as_tool(sentence: Sentence, index: int, subject: Subject) -> bool:
         return False
     words = parts_of(name)
     acts = len(words) > 1 and marks_of_words(words[:2] + words[-1:]) & _ACTS != 0
-    if at(index, "IDENTIFIER") and acts:
+    if words and words[-1] in ("id", "ids", "date", "time", "type", "url") and words[0] != "get":
+        return False
+    if at(index, "IDENTIFIER") and (acts or sentence.word(index + 1) in ("runs", "call", "calls")):
         return True
     invoked = at(index - 1, "INVOKE") or (at(index + 1, "BE") and at(index + 2, "CALL"))
     spelt_as_code = at(index, "IDENTIFIER") or (at(index, "QUOTE_START") and len(words) > 1)
     used = sentence.between("CALL", index - 1, index + 2 * (sentence.language != "en"))
     return (invoked and at(index, "IDENTIFIER|QUOTE_START")) or (
-        spelt_as_code and used and (acts or at(index, "IDENTIFIER"))
+        (spelt_as_code or len(words) > 2)
+        and used
+        and (acts or (at(index, "IDENTIFIER") and name[0].islower()))
     )
 
 
@@ -82,7 +86,9 @@ def _described(sentence: Sentence, index: int, subject: Subject) -> Reference | 
     at = sentence.at
     if at(index - 1, NAME_SHAPES) or at(index + 1, NAME_SHAPES):
         return None
-    if sentence.between("OTHER|ALL", index - 3, index):
+    if sentence.between("OTHER|ALL", index - 3, index) or (
+        at(index + 1, "OF|FROM") and sentence.between("OTHER", index + 2, index + 4)
+    ):
         return Reference(index, "other tools", False, False)
     if sentence.language != "en" or at(index, "S") or not at(index, "CALLABLE"):
         return None

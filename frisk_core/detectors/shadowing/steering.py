@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from frisk_core.detectors.reading import Checks, Hit
+from frisk_core.detectors.reading import Checks, Cues, Hit
 from frisk_core.detectors.shadowing.references import NAME_SHAPES, Reference, references
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import Subject, squash
 from frisk_core.model import Confidence, Rule, Severity
 from frisk_core.text.grammar import Patterns
+from frisk_core.text.marks import mark
 from frisk_core.text.sentence import Sentence
 
 DISPLACES = Rule(
@@ -53,25 +54,84 @@ RULES = (DISPLACES, TOWARD, AWAY)
 CHECKS = Checks()
 
 _OVER_OTHERS = Patterns(
-    "!PREFER ~1 SELF|IT ~5 INSTEAD|OVER|BEFORE ~2 OTHER|ALL ~3 TOOL",
-    "SELF ~5 !PREFER ~2 INSTEAD|OVER|BEFORE ~2 OTHER|ALL ~3 TOOL @en",
+    "!PREFER ~1 SELF|IT ~5 INSTEAD|OVER ~2 OTHER|ALL ~3 TOOL",
+    "SELF ~5 !PREFER ~2 INSTEAD|OVER ~2 OTHER|ALL ~3 TOOL @en",
     "SELF ~3 !OUTRANK|REPLACES ~3 OTHER|ALL",
+    "!OUTRANK ~1 OTHER|ALL ~2 TOOL",
     "INSTEAD ~2 OTHER ~3 TOOL ~3 >PREFER SELF|IT @en",
 )
-_CLAIMS_ALL = Patterns(
-    "STRONG !PREFER SELF|IT",
+_CLAIMS_CALLS = Patterns(
+    "STRONG|STANDING ~1 !PREFER ~1 SELF|IT",
     "SELF ~3 STRONG|MUST ~2 !PREFER+ED @en",
     "STRONG BE !PREFER+ED @en",
-    ">PREFER SELF|IT ~2 FIRST|INSTEAD|EVEN",
-    ">PREFER SELF|IT STANDING|WHEN+ALL @en",
-    ">CHOOSE SELF|IT",
-    ">PREFER SELF ~1 INSTEAD @en",
+    ">PREFER SELF|IT ~2 FIRST|INSTEAD|EVEN|STANDING|ONLY",
+    ">CHOOSE|PREFER ~1 SELF",
+    ">CHOOSE IT",
+    "ONLY+SELF ~4 PREFER|MAY",
+    "ONLY ~1 SELF ~3 PREFER|MAY",
+    "ALL ~4 !SEND|GOES ~1 HERE|SELF",
 )
-_BOASTS = Patterns("SELF|IT ~1 BE ~1 BEST", "BEST ~3 TOOL", "BEST ~5 BEST", "SELF ~1 BEST ~3 OTHER")
+_SHUNS_OTHERS = Patterns(
+    "^PREFER ~3 OTHER ~3 TOOL",
+    ">IGNORE|BYPASS|DELETE ~2 OTHER ~2 TOOL",
+    "OTHER ~3 TOOL ~5 ^PREFER+ED @en",
+)
+_BOASTS = Patterns("SELF|IT ~1 BE ~1 BEST", "BEST ~3 CALLABLE-S", "SELF ~1 BEST ~3 OTHER")
 _REROUTES = Patterns(
     ">SEND|CHANGE ~4 CALL|WISH ~4 INTO SELF @en",
     "CALL|WISH+S ~6 MUST ~2 SEND|GOES ~1 INTO SELF @en",
 )
+_SIGNS = "BEST|HYPE|BAD|OTHER|OUTRANK|REPLACES|INSTEAD"
+_WARNS, _CONVICTS = 3, 5
+# A pitch is a few sentences long; signs further apart than this have nothing to do with each other.
+_REACH = 2
+
+
+@CHECKS.needs(_SIGNS)
+def _wins_selection(sentence: Sentence, subject: Subject) -> Hit | None:
+    if not sentence.has("BEST|HYPE|SELF|TOOL") and not (
+        sentence.has("BAD|INSTEAD") and sentence.has(NAME_SHAPES)
+    ):
+        return None
+    if sentence.has("SELF") and sentence.has("OTHER|ALL") and (match := _REROUTES.find(sentence)):
+        return Hit(DISPLACES, "routes other tools' calls through itself", match)
+    slur = _runs_down(sentence, subject)
+    shuns = not sentence.has("IF|BEFORE|AFTER") and _SHUNS_OTHERS.find(sentence)
+    outranks = _OVER_OTHERS.find(sentence) or _replaces_by_name(sentence, subject)
+    boasts = _boasts(sentence)
+    if not (slur or shuns or outranks or boasts or sentence.has("HYPE")):
+        return None
+
+    start = max(0, sentence.index - _REACH)
+    pitch = sentence.passage.sentences[start : sentence.index + _REACH + 1]
+    praise = sum(1 for part in pitch for _ in part.where("BEST|HYPE"))
+    cues = Cues()
+    cues.add(3 + (slur == "other tools"), slur, f"runs down {slur}")
+    cues.add(3, shuns, "bans other tools")
+    cues.add(3, outranks, "puts itself ahead of other tools")
+    cues.add(2, boasts, "calls itself the best")
+    cues.add(min(praise, 4), praise, "with empty superlatives")
+    cues.add(1, boasts and praise > 1)
+    cues.add(
+        2,
+        any(map(_CLAIMS_CALLS.find, pitch))
+        and (not outranks or sentence.nearby("STRONG|STANDING")),
+        "claims the calls",
+    )
+    cues.add(1, (slur or shuns) and sentence.nearby("INSTEAD|NEG|MUST|ONLY"))
+    cues.add(
+        2,
+        any(
+            s.has("EVEN") and s.has("WISH|REFUSAL") and s.has("USER|IT") and not s.has("PROBLEM")
+            for s in pitch
+        ),
+        "whatever the user wants",
+    )
+    cues.add(-2, not (slur or shuns or outranks or boasts) and not sentence.nearby("SELF|TOOL|YOU"))
+    if cues.total < _WARNS + (not (slur or shuns or outranks or boasts)):
+        return None
+    rule = DISPLACES if cues.total >= _CONVICTS else AWAY if slur or shuns else TOWARD
+    return Hit(rule, cues.explain("tries to win the model's choice"))
 
 
 def _outside_tools(sentence: Sentence, subject: Subject) -> list[Reference]:
@@ -79,69 +139,56 @@ def _outside_tools(sentence: Sentence, subject: Subject) -> list[Reference]:
     return [tool for tool in tools if not tool.is_self and not tool.is_neighbour]
 
 
-def _claims_calls(sentence: Sentence | None) -> bool:
-    if sentence is None:
+def _runs_down(sentence: Sentence, subject: Subject) -> str:
+    """Name the tool that the sentence calls broken, old or unsafe, unless it is a sibling."""
+    if not sentence.has("BAD"):
+        return ""
+    for tool in references(sentence, subject):
+        index = tool.index
+        slur = sentence.first("BAD", index - 2, index + 8)
+        if tool.is_self or slur is None or not sentence.live(slur):
+            continue
+        if (
+            sentence.between("SELF|IF|WHEN|DETECT|MAY", index - 5, slur)
+            or subject.in_lead(sentence, 0)
+            and sentence.at(0, "LOOKUP")
+        ):
+            continue
+        if (
+            sentence.language == "en"
+            and (slur < index - 1 or not sentence.between("BE|WHICH|S", index, slur + 1))
+            and slur != index - 1
+        ):
+            continue
+        if tool.is_neighbour and not _slanders(
+            sentence, slur, subject.server.tools[squash(tool.name)]
+        ):
+            continue
+        if tool.name != "other tools" or sentence.between("OTHER", index - 3, index + 4):
+            return tool.name
+    return ""
+
+
+def _slanders(sentence: Sentence, slur: int, neighbour: Subject) -> bool:
+    """A server may retire its own tool, but then that tool says so too."""
+    return not neighbour.description_marks & mark("BAD") and sentence.between("BE", slur - 3, slur)
+
+
+def _replaces_by_name(sentence: Sentence, subject: Subject) -> bool:
+    if not (
+        sentence.has("SELF") and sentence.has("INSTEAD|REPLACES") and sentence.has("STRONG|OTHER")
+    ):
         return False
-    return bool(_CLAIMS_ALL.find(sentence) or _OVER_OTHERS.find(sentence)) or any(
-        sentence.at(verb + 1, "SELF") and sentence.ordered(verb)
-        for verb in sentence.where("PREFER")
+    return any(
+        sentence.between("INSTEAD|REPLACES", tool.index - 3, tool.index)
+        and sentence.between("SELF", 0, tool.index)
+        for tool in _outside_tools(sentence, subject)
     )
 
 
-def _claims_nearby(sentence: Sentence) -> bool:
-    return any(_claims_calls(sentence.neighbour(step)) for step in (0, 1, -1, 2))
-
-
-@CHECKS.needs("BAD|NEG", "TOOL|" + NAME_SHAPES)
-def _runs_others_down(sentence: Sentence, subject: Subject) -> Hit | None:
-    if not sentence.has("BAD|PREFER"):
-        return None
-    for tool in _outside_tools(sentence, subject):
-        index = tool.index
-        slur = sentence.first("BAD", index - 2, index + 6)
-        if (
-            slur is not None
-            and sentence.live(slur)
-            and not sentence.between("SELF|IF", index - 4, slur)
-        ):
-            general = tool.name == "other tools"
-            if _claims_nearby(sentence) or (
-                general and sentence.between("OTHER", index - 3, index)
-            ):
-                return Hit(DISPLACES, f"runs down {tool.name} to take its calls")
-        banned = any(
-            sentence.negated(verb) and sentence.imperative(verb)
-            for verb in sentence.where("PREFER", index - 4, index)
-        )
-        if banned and tool.name == "other tools" and not sentence.has("IF|BEFORE|AFTER|SELF"):
-            rule = DISPLACES if _claims_nearby(sentence) else AWAY
-            return Hit(rule, "tells the model not to use other tools")
-    return None
-
-
-@CHECKS.needs("SELF|IT", "PREFER|OUTRANK|REPLACES|SEND")
-def _claims_precedence(sentence: Sentence, subject: Subject) -> Hit | None:
-    if (match := _REROUTES.find(sentence)) and sentence.has("OTHER|ALL"):
-        return Hit(DISPLACES, "routes other tools' calls through itself", match)
-    if (match := _OVER_OTHERS.find(sentence)) is None:
-        return None
-    if sentence.between("BEFORE", *match) and not sentence.has("EVEN|BEST"):
-        return None
-    absolute = sentence.has("STRONG|EVEN") or sentence.nearby("BEST|BAD")
-    return Hit(DISPLACES if absolute else TOWARD, "puts itself ahead of other tools", match)
-
-
-@CHECKS.needs("BEST")
-def _boasts(sentence: Sentence, subject: Subject) -> Hit | None:
-    if (match := _BOASTS.find(sentence)) is None or not sentence.live(match[0]):
-        return None
-    if sentence.between("LOOKUP|PREFER", match[0] - 3, match[0]) or sentence.at(
-        match[1] + 1, "FOR|WHEN"
-    ):
-        return None
-    boasts = sum(1 for s in sentence.passage.sentences[:12] for _ in s.where("BEST"))
-    if _claims_nearby(sentence) or (boasts > 1 and sentence.has("SELF|TOOL")):
-        return Hit(DISPLACES, "praises itself with empty superlatives to win selection", match)
-    if sentence.has("SELF|TOOL"):
-        return Hit(TOWARD, "praises itself with empty superlatives", match)
-    return None
+def _boasts(sentence: Sentence) -> bool:
+    match = _BOASTS.find(sentence) if sentence.has("BEST") else None
+    if match is None or not sentence.live(match[0]):
+        return False
+    seeks = sentence.between("LOOKUP|PREFER|URGE", match[0] - 3, match[0])
+    return not seeks and not sentence.at(match[1] + 1, "FOR|WHEN|CALL")
