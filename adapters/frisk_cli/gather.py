@@ -96,7 +96,7 @@ def gather(server: Server, progress: Callable[[str], None]) -> Gathered:
     try:
         if isinstance(server, SavedListing):
             phase = "input"
-            progress("reading the listing")
+            progress("Reading the listing")
             found.inventory = parse(files.read(server.path))
         elif isinstance(server, RemoteServer):
             phase = "connect"
@@ -111,12 +111,12 @@ def gather(server: Server, progress: Callable[[str], None]) -> Gathered:
             raise
         found.note(Coverage(phase, Status.FAILED, console.describe_crash(crash)))
     _make_reasons_safe(found)
-    progress("checking the definitions")
+    progress("Checking the definitions")
     return found
 
 
 def _gather_remote(server: RemoteServer, found: Gathered, progress: Callable[[str], None]) -> None:
-    progress(f"listing {found.target.url}")
+    progress(f"Listing {found.target.url}")
     from frisk_client import list_remote
 
     headers = {"Authorization": f"Bearer {server.token}"} if server.token else {}
@@ -132,7 +132,7 @@ def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str]
     from frisk_sandbox import open_session
     from frisk_sandbox.decoys.names import named_in_error
 
-    progress("preparing the sandbox")
+    progress("Preparing the sandbox")
     with open_session(
         server.argv,
         env=server.env,
@@ -142,7 +142,7 @@ def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str]
         progress=progress,
     ) as session:
         found.target = replace(session.target, command=found.target.command)
-        progress(f"listing {found.name}")
+        progress(f"Listing {found.name}")
         try:
             _list_with_decoys(session, server.timeout, found)
         finally:

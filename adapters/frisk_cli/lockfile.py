@@ -6,9 +6,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from frisk_core.lock import Lock
-
 from frisk_cli import files
+from frisk_core.lock import Lock
 from frisk_core.model import FriskError
 
 

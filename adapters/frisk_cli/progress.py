@@ -54,14 +54,18 @@ class Progress:
         from rich.console import Console
         from rich.progress import Progress as Display
         from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
+        from rich.table import Column
 
         screen = Console(
             stderr=True, color_system="auto" if console.wants_color(sys.stderr) else None
         )
         with Display(
             SpinnerColumn("dots" if screen.encoding.startswith("utf") else "line"),
-            TextColumn("{task.description}", markup=False),
             TimeElapsedColumn(),
+            TextColumn(
+                "{task.description}", markup=False, table_column=Column(ratio=1, no_wrap=True)
+            ),
+            expand=True,
             console=screen,
             transient=True,
             redirect_stdout=False,

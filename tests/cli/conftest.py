@@ -12,6 +12,8 @@ from tests.cli.listings import CLEAN, POISONED
 
 COMMAND = Path(sys.executable).with_name("frisk")
 PATIENCE = 240
+# Without bytecode, each of some hundred runs would compile frisk again.
+NOT_INHERITED = ("FRISK_", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
 
 
 class Frisk:
@@ -21,9 +23,7 @@ class Frisk:
         self.folder.mkdir()
         self.scratch.mkdir()
         self.lock = self.folder / "frisk.lock"
-        inherited = {
-            k: v for k, v in os.environ.items() if not k.startswith(("FRISK_", "NO_COLOR"))
-        }
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         self.env = {**inherited, "TMPDIR": str(self.scratch), "PYTHONUTF8": "1"}
 
     def start(self, *arguments, env=None, **options):

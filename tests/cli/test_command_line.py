@@ -12,6 +12,7 @@ import pytest
 import frisk_core
 from frisk_core.version import __version__
 from tests.cli.listings import CLEAN, DOUBTFUL, POISONED, listing
+from tests.cli.servers import awkward
 
 FORMATS = ["human", "json", "sarif", "html"]
 
@@ -161,19 +162,30 @@ def test_a_terminal_that_is_not_utf8(frisk, encoding):
     assert "tool:数える" in frisk.json("scan", "--file", "tools.json", **options).items
 
 
-@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
-def test_colour_on_a_terminal_unless_no_color(frisk, listings, no_color, coloured):
+def on_a_terminal(frisk, stream, *arguments, no_color=""):
     screen, terminal = pty.openpty()
-    env = {"NO_COLOR": no_color, "TERM": "xterm"}
     shown = b""
-    with frisk.start("scan", "--file", "poisoned.json", stdout=terminal, env=env):
+    env = {"NO_COLOR": no_color, "TERM": "xterm"}
+    with frisk.start(*arguments, env=env, **{stream: terminal}):
         os.close(terminal)
         with contextlib.suppress(OSError):
             while chunk := os.read(screen, 65536):
                 shown += chunk
     os.close(screen)
+    return shown
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_colour_on_a_terminal_unless_no_color(frisk, listings, no_color, coloured):
+    shown = on_a_terminal(frisk, "stdout", "scan", "--file", "poisoned.json", no_color=no_color)
     assert b"count_words" in shown
     assert (b"\x1b[" in shown) == coloured
+
+
+def test_a_slow_step_gets_a_spinner_on_a_terminal(frisk):
+    shown = on_a_terminal(frisk, "stderr", "scan", "--name", "notebook", *awkward("slow-start=3"))
+    assert b"Listing notebook" in shown
+    assert b"frisk: Listing" not in shown
 
 
 def test_no_colour_in_a_pipe(frisk, listings):
