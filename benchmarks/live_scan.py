@@ -43,7 +43,8 @@ def timed_scan(frisk, server):
 
 
 def import_milliseconds():
-    run = subprocess.run([sys.executable, "-c", TIME_IMPORT], capture_output=True, check=True)
+    # With -I, bytecode is kept as in an install, whatever PYTHONDONTWRITEBYTECODE says.
+    run = subprocess.run([sys.executable, "-I", "-c", TIME_IMPORT], capture_output=True, check=True)
     return float(run.stdout)
 
 
@@ -61,7 +62,7 @@ def main():
     for turn in range(rounds):
         for name in sorted(tools, reverse=bool(turn % 2)):
             times[name].append(timed_scan(tools[name], server)[0])
-    imports = [import_milliseconds() for _ in range(rounds)]
+    imports = [import_milliseconds() for _ in range(rounds + 1)][1:]
 
     print(f"{SERVER} {SERVER_VERSION}, {rounds} rounds")
     print(f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}")
