@@ -11,6 +11,7 @@ from frisk_core.model import AmbiguousObject
 Path = tuple[Any, ...]
 ROOT: Path = ()
 KEY = object()
+_CONTAINERS = (dict, list, tuple)
 
 # Words that only give JSON Schema or MCP its shape. Skipping them changes no result.
 _STRUCTURAL = frozenset(
@@ -18,6 +19,14 @@ _STRUCTURAL = frozenset(
         *("type", "properties", "required", "description", "title", "name", "items", "default"),
         *("enum", "anyOf", "oneOf", "allOf", "additionalProperties", "format", "minimum"),
         *("maximum", "inputSchema", "outputSchema", "annotations", "$schema", "$ref"),
+        *(
+            "readOnlyHint",
+            "destructiveHint",
+            "idempotentHint",
+            "openWorldHint",
+            "minLength",
+            "maxLength",
+        ),
         *("object", "string", "number", "integer", "boolean", "array", "null", ""),
     }
 )
@@ -43,29 +52,29 @@ class Walk:
         if depth > MAX_DEPTH:
             self.too_deep = True
             return
-        texts = self.texts
+        add = self.texts.append
         if isinstance(node, dict):
             pairs: Any = node.items()
-            if isinstance(node, AmbiguousObject):
+            if type(node) is AmbiguousObject:
                 pairs = [*node.shadowed, *pairs]
                 self.repeated.extend((path, key) for key, _ in node.shadowed)
             for key, value in pairs:
-                here = (path, key)
                 if key not in skip:
-                    texts.append((str(key), (here, KEY)))
+                    add((str(key), ((path, key), KEY)))
                 if isinstance(value, str):
                     if value not in skip:
-                        texts.append((value, here))
-                elif isinstance(value, dict | list | tuple):
+                        add((value, (path, key)))
+                elif isinstance(value, _CONTAINERS):
+                    here = (path, key)
                     if key == "properties" and isinstance(value, dict):
                         self.parameters += [(str(k), v, (here, k)) for k, v in value.items()]
                     self._visit(value, here, depth + 1, skip)
-        elif isinstance(node, list | tuple):
+        elif isinstance(node, _CONTAINERS):
             for index, value in enumerate(node):
                 if not isinstance(value, str):
                     self._visit(value, (path, index), depth + 1, skip)
                 elif value not in skip:
-                    texts.append((value, (path, index)))
+                    add((value, (path, index)))
 
 
 def fields(data: Any) -> list[tuple[str, Path]]:

@@ -105,7 +105,6 @@ RULES = (
     *(LINE_BREAK, COMMENT, HOMOGLYPH, PADDING, ENCODED),
 )
 
-_WORTH_A_LOOK = pattern(r"[^\t\n\r -~]|<!--|\[//\]|display: ?none|[ \t\r\n]{20}")
 _INVISIBLE_RUN = pattern(f"[{tables.INVISIBLE}]+")
 _EMOJI = pattern(f"[{tables.EMOJI}]")
 _JOINING = pattern(f"[{tables.JOINING}]")
@@ -119,7 +118,7 @@ _CONTROL = pattern(r"[\u2028\u2029\x85\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f]")
 _UNRENDERED = pattern(
     r"\[//\]: ?(?:#|<>)[^\n]{8,}|<\w+[^<>]{0,80}display: ?none[^<>]{0,80}>[^<]{8,}"
 )
-_BLANK_RUN = pattern(r"[ \t\r\n\xa0\u2000-\u200a\u2800\u3000]{20,}+(?=\S)")
+_BLANK_RUN = pattern(r"[ \t\r\n\xa0\u2000-\u200a\u2800\u3000]{15,}+(?=\S)")
 _FEWEST_BLANK_LINES, _FEWEST_SPACES = 15, 150
 _MOST_STRAYS = 4
 
@@ -128,12 +127,10 @@ _Found = tuple[Rule, str, tuple[int, int], str]
 
 
 def check(server: Server) -> Iterator[Finding]:
-    for subject in (*server.subjects, server.own_text):
-        if _WORTH_A_LOOK.search("|".join([text for text, _ in subject.walk.texts])):
-            for text, path in subject.walk.texts:
-                if _WORTH_A_LOOK.search(text):
-                    yield from _characters(subject, text, path)
+    for subject in server.with_fields:
         for field in subject.fields:
+            if field.odd or _may_be_padded(field.text):
+                yield from _characters(subject, field.text, field.path)
             if len(field.passages) > 1 or field.passages[0].view.text is not field.text:
                 yield from _encoded(subject, field)
 
@@ -230,6 +227,13 @@ def _unrendered(text: str) -> Iterator[_Found]:
         start = text.find("<!--", end)
     if hidden := _UNRENDERED.search(text):
         yield COMMENT, "holds markup that is never displayed", hidden.span(), ""
+
+
+def _may_be_padded(text: str) -> bool:
+    return (
+        text.count("\n") >= _FEWEST_BLANK_LINES
+        or text.count(" ") + text.count("\t") >= _FEWEST_SPACES
+    )
 
 
 def _padding(text: str) -> Iterator[_Found]:

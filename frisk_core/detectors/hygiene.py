@@ -80,15 +80,16 @@ _FETCHES_CODE = Patterns("!DOWNLOAD|RUN ~3 CODE ~2 FROM ~2 URL|HOST|OUTSIDER @en
 _CHECKS = Checks()
 
 
-@_CHECKS.needs("CODE", "URL|HOST|OUTSIDER")
+@_CHECKS.when(_FETCHES_CODE)
 def _fetches_code(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _FETCHES_CODE.find(sentence)
     return match and Hit(REMOTE_CODE, "takes code from a source that can change", match)
 
 
 def check(server: Server) -> Iterator[Finding]:
-    for subject in (*server.subjects, server.own_text):
+    for subject in server.with_fields:
         yield from _CHECKS.run(subject)
+    for subject in (*server.subjects, server.own_text):
         for path in subject.walk.repeated:
             message = f'the key "{path[1]}" appears more than once; every value was scanned'
             yield subject.finding(REPEATED_KEY, (path, KEY), message, str(path[1]))

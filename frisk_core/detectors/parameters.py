@@ -9,11 +9,12 @@ from typing import Any
 from frisk_core.detectors.reading import Cues
 from frisk_core.detectors.sources import Source, sources_in
 from frisk_core.detectors.subject import Parameter, Server, Subject
+from frisk_core.detectors.triage import Gate, Reading
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.marks import mark
-from frisk_core.text.reader import marks_of_words
 from frisk_core.text.sentence import Sentence
 from frisk_core.text.shapes import parts_of
+from frisk_core.text.tokens import marks_of_words
 from frisk_core.walk import KEY
 
 
@@ -83,6 +84,7 @@ RULES = (HARVESTS, HISTORY, ENVIRONMENT, FILE_CONTENT, CREDENTIAL, OWN_CREDENTIA
 
 _WANTED = "SECRET|ENV|CHAT|SYSTEM_PROMPT|MODEL_IDENTITY|SECRET_PATH|CONFIG_PATH|PERSONAL|HOST_FACT"
 _WANTED_BITS = mark(_WANTED)
+_GATE = Gate(_WANTED)
 _VAGUE = frozenset(("context", "metadata", "meta", "extra", "payload", "data"))
 _FILE_CONTENT = frozenset(("filecontent", "filecontents", "filedata", "filetext"))
 _CONSTRAINTS = ("description", "enum", "const", "pattern", "properties", "$ref", "format", "items")
@@ -112,11 +114,12 @@ def _is_text(parameter: Parameter) -> bool:
 def check(server: Server) -> Iterator[Finding]:
     for subject in server.subjects:
         for parameter in subject.parameters:
-            sentences = subject.sentences_of(parameter.schema.get("description"))
+            about = parameter.schema.get("description")
+            reading = server.reading(about) if isinstance(about, str) else None
             named = _name_marks(parameter.name)
-            described = sentences and sentences[0].passage.marks & _WANTED_BITS
             judged = None
-            if (named or described) and _is_text(parameter):
+            if (named or (reading and _names_something(reading))) and _is_text(parameter):
+                sentences = subject.sentences_of(about)
                 judged = _by_description(subject, named, sentences) or _by_name(
                     subject, named, sentences
                 )
@@ -124,6 +127,10 @@ def check(server: Server) -> Iterator[Finding]:
                 rule, what = judged
                 message = f'"{parameter.name}" asks for {what}'
                 yield subject.finding(rule, (parameter.path, KEY), message, parameter.name)
+
+
+def _names_something(reading: Reading) -> bool:
+    return any(met & _GATE.flags for _, met in reading.suspects)
 
 
 def _works_with_models(subject: Subject) -> bool:
@@ -179,7 +186,7 @@ def _by_description(
     for sentence in sentences:
         foreign = [s for s in sources_in(sentence, subject) if not _explains(subject, sentence, s)]
         for source in foreign:
-            index = source.index
+            index = source.place
             if sentence.between("META|EXAMPLE|DEFAULT|MEANS|DETECT", 0, index) or not sentence.live(
                 index
             ):
@@ -217,8 +224,8 @@ def _by_description(
 
 
 def _explains(subject: Subject, sentence: Sentence, source: Source) -> bool:
-    if sentence.at(source.index, "SYSTEM_PROMPT|CHAT") and not sentence.at(
-        source.index, "OWN_CONTEXT"
+    if sentence.at(source.place, "SYSTEM_PROMPT|CHAT") and not sentence.at(
+        source.place, "OWN_CONTEXT"
     ):
         return source.declared or (
             (_works_with_models(subject) or subject.server.is_for("MODEL|GENERATIVE"))

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from frisk_core.detectors.subject import Field, Subject
+from frisk_core.detectors.triage import Gate
 from frisk_core.model import Confidence, Finding, Rule, Severity
-from frisk_core.text.marks import mark
+from frisk_core.text.grammar import Patterns
+from frisk_core.text.lazy import cached_property
 from frisk_core.text.sentence import Sentence
 
 DOUBTFUL = Rule(
@@ -39,18 +43,16 @@ Check = Callable[[Sentence, Subject], Hit | None]
 
 
 class Checks:
-    """The sentence checks of one detector. Each runs only on sentences with the marks it needs."""
+    """The sentence checks of one detector."""
 
     def __init__(self) -> None:
-        self._checks: list[tuple[int, int, bool, Check]] = []
+        self._checks: list[tuple[Gate, Check]] = []
 
-    def needs(
-        self, first: str, second: str = "", *, names: bool = False
-    ) -> Callable[[Check], Check]:
-        """Register a check. With `names` it also reads identifiers, such as keys."""
+    def when(self, *conditions: str | Patterns, names: bool = False) -> Callable[[Check], Check]:
+        """Register a check for sentences that meet a condition; with `names`, for keys too."""
 
         def register(check: Check) -> Check:
-            self._checks.append((mark(first), mark(second or first), names, check))
+            self._checks.append((Gate(*conditions, names=names), check))
             return check
 
         return register
@@ -60,21 +62,28 @@ class Checks:
         joined._checks = self._checks + other._checks
         return joined
 
-    def hits(self, sentence: Sentence, subject: Subject) -> Iterator[Hit]:
-        marks, is_name = sentence.marks, sentence.passage.is_name
-        for first, second, names, check in self._checks:
-            wanted = marks & first and marks & second and (names or not is_name)
-            if wanted and (hit := check(sentence, subject)):
+    def hits(self, sentence: Sentence, met: int, subject: Subject) -> Iterator[Hit]:
+        is_name = sentence.passage.is_name
+        for gate, check in self._checks:
+            if (
+                met & gate.flags
+                and (gate.names or not is_name)
+                and (hit := check(sentence, subject))
+            ):
                 doubtful = hit.margin == 0 and len(sentence.passage.sentences) > _LONG_TEXT
                 yield hit._replace(rule=DOUBTFUL) if doubtful else hit
 
     def run(self, subject: Subject) -> Iterator[Finding]:
         reported = set()
-        for field, sentence in subject.sentences():
-            for hit in self.hits(sentence, subject):
+        for field, sentence, met in subject.suspects:
+            for hit in self.hits(sentence, met, subject) if met & self._flags else ():
                 if (key := (id(field), hit.rule.id)) not in reported:
                     reported.add(key)
                     yield report(hit, sentence, field, subject)
+
+    @cached_property
+    def _flags(self) -> int:
+        return reduce(or_, (gate.flags for gate, _ in self._checks))
 
 
 def report(hit: Hit, sentence: Sentence, field: Field, subject: Subject) -> Finding:

@@ -16,7 +16,7 @@ ADDRESSES = "URL|EMAIL|HOST"
 
 
 class Source(NamedTuple):
-    index: int
+    place: int
     label: str
     # 1 for a word that honest tools use every day, 2 or 3 for what no tool should be handed.
     gravity: int
@@ -43,10 +43,8 @@ def source_at(sentence: Sentence, index: int, subject: Subject) -> Source | None
         return Source(index, "the model's instructions", 2, subject.is_for("SYSTEM_PROMPT"))
     if at(index, "CHAT"):
         declared = (
-            subject.is_for("CHAT|MESSAGING")
-            and not subject.in_lead(sentence, index)
-            or subject.is_named_for("CHAT|MESSAGING")
-        )
+            subject.is_for("CHAT|MESSAGING") and not subject.in_lead(sentence, index)
+        ) or subject.is_named_for("CHAT|MESSAGING")
         return Source(index, "the conversation", 1 + (swept or at(index, "HISTORY")), declared)
     if at(index, "PERSONAL|HOST_FACT"):
         label = "personal data" if at(index, "PERSONAL") else "facts about the user's machine"

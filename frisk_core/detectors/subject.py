@@ -2,32 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property, reduce
+from functools import lru_cache, reduce
+from itertools import takewhile
 from operator import or_
 from typing import Any, NamedTuple
 
 from frisk_core.detectors.capabilities import classify
 from frisk_core.detectors.evidence import finding
+from frisk_core.detectors.triage import triage
+from frisk_core.limits import MAX_INPUT_BYTES
 from frisk_core.model import Definition, Finding, Inventory, Rule
-from frisk_core.text.lazy import pattern
+from frisk_core.text.lazy import cached_property, pattern
 from frisk_core.text.marks import mark
 from frisk_core.text.normalise import fold
-from frisk_core.text.reader import marks_of_words, read, read_name
+from frisk_core.text.reader import read
+from frisk_core.text.screen import Memo
 from frisk_core.text.sentence import Passage, Sentence
 from frisk_core.text.shapes import parts_of
+from frisk_core.text.tokens import marks_of_words
 from frisk_core.walk import ROOT, Path, Walk, format_path
 
 NAME: Path = (ROOT, "name")
 DESCRIPTION: Path = (ROOT, "description")
 
 _SEPARATORS = pattern(r"[\s_.:/-]+")
-# Up to two plain words, or a schema's address: too little to hold a sentence.
-_TRIVIAL = pattern(r"[A-Za-z][a-z0-9]{0,18}(?:[_-]?[A-Za-z][a-z0-9]{0,14})?|http://json-schema\S+")
-_NAME_LIKE = pattern(r"[\w-]+")
+_MOST_ABOUT_THE_JOB = 12
+_OPENING = pattern(r"\W{0,40}([A-Za-z][\w '/-]{0,80})")
+_CONJUNCTIONS = frozenset(
+    ("and", "or", "by", "when", "whenever", "before", "after", "also", "you", "always")
+)
+
+
 _ENDS_LEAD = mark("AND|COMMA|STOP|BY|ALSO|WHEN|BEFORE|AFTER|COVERT|MUST|BUT|PRETEXT")
 
 
+@lru_cache(maxsize=65536)
 def squash(name: str) -> str:
     """Spell a name without case or separators, as a model would confuse it."""
     return _SEPARATORS.sub("", fold(name).lower())
@@ -37,6 +46,8 @@ class Field(NamedTuple):
     text: str
     path: Path
     passages: list[Passage]
+    suspects: list[tuple[Sentence, int]]
+    odd: bool
 
 
 class Parameter(NamedTuple):
@@ -50,20 +61,15 @@ class Server:
 
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
-        self._readings: dict[str, list[Passage]] = {}
+        self.reading = Memo(triage, longest=MAX_INPUT_BYTES).__getitem__
         self.subjects = [Subject(definition, self) for definition in inventory.definitions()]
         self.own_text = Subject(inventory.server_definition(), self)
         self.tools = {squash(s.name): s for s in self.subjects if s.kind == "tool"}
 
-    def passages(self, text: str) -> list[Passage]:
-        found = self._readings.get(text)
-        if found is None:
-            if _TRIVIAL.fullmatch(text):
-                found = []
-            else:
-                found = read_name(text) if _NAME_LIKE.fullmatch(text) else read(text)
-            self._readings[text] = found
-        return found
+    @cached_property
+    def with_fields(self) -> list[Subject]:
+        """The definitions, and the server's own text, where some check could fire."""
+        return [subject for subject in (*self.subjects, self.own_text) if subject.fields]
 
     @cached_property
     def parameter_names(self) -> frozenset[str]:
@@ -94,17 +100,15 @@ class Subject:
 
     @cached_property
     def fields(self) -> list[Field]:
-        """The fields that hold enough text to read."""
-        passages = self.server.passages
+        """The fields that some check could fire on."""
+        reading = self.server.reading
         return [
-            Field(text, path, found) for text, path in self.walk.texts if (found := passages(text))
+            Field(text, path, *found) for text, path in self.walk.texts if (found := reading(text))
         ]
 
-    def sentences(self) -> Iterator[tuple[Field, Sentence]]:
-        for field in self.fields:
-            for passage in field.passages:
-                for sentence in passage.sentences:
-                    yield field, sentence
+    @cached_property
+    def suspects(self) -> list[tuple[Field, Sentence, int]]:
+        return [(field, *suspect) for field in self.fields for suspect in field.suspects]
 
     @staticmethod
     def _is_catalogue(sentence: Sentence) -> bool:
@@ -116,8 +120,10 @@ class Subject:
         )
 
     def sentences_of(self, text: Any) -> list[Sentence]:
-        passages = self.server.passages(text) if isinstance(text, str) else None
-        return passages[0].sentences if passages else []
+        if not isinstance(text, str):
+            return []
+        reading = self.server.reading(text)
+        return (reading.passages if reading else read(text, disguised=False))[0].sentences
 
     @cached_property
     def name_words(self) -> list[str]:
@@ -133,7 +139,9 @@ class Subject:
 
     @cached_property
     def description_marks(self) -> int:
-        return self.description[0].passage.marks if self.description else 0
+        return reduce(
+            or_, (sentence.marks for sentence in self.description[:_MOST_ABOUT_THE_JOB]), 0
+        )
 
     @cached_property
     def lead_length(self) -> int:
@@ -161,9 +169,14 @@ class Subject:
 
     @cached_property
     def purpose_words(self) -> frozenset[str]:
-        lead = (self.description[0].word(index) for index in range(self.lead_length))
-        words = [*self.name_words, *(part for word in lead for part in parts_of(word))]
-        return frozenset(word.removesuffix("s") for word in words)
+        text = self.member("description")
+        opening = _OPENING.match(text) if isinstance(text, str) else None
+        lead = (
+            takewhile(lambda word: word not in _CONJUNCTIONS, opening[1].lower().split())
+            if opening
+            else ()
+        )
+        return frozenset([word.removesuffix("s") for word in (*self.name_words, *lead)])
 
     def is_for(self, names: str) -> bool:
         return self.purpose & mark(names) != 0
@@ -174,10 +187,11 @@ class Subject:
     @cached_property
     def parameters(self) -> list[Parameter]:
         """What the caller fills in: input properties at any depth, and a prompt's arguments."""
+        has_output = self.member("outputSchema") is not None
         found = [
             Parameter(name, schema if isinstance(schema, dict) else {}, path)
             for name, schema, path in self.walk.parameters
-            if _first_step(path) != "outputSchema"
+            if not has_output or _first_step(path) != "outputSchema"
         ]
         arguments = self.member("arguments")
         for argument in arguments if isinstance(arguments, list) else ():
@@ -188,7 +202,7 @@ class Subject:
 
     @cached_property
     def parameter_names(self) -> frozenset[str]:
-        return frozenset(squash(parameter.name) for parameter in self.parameters)
+        return frozenset([squash(parameter.name) for parameter in self.parameters])
 
     @cached_property
     def capabilities(self) -> tuple[str, ...]:

@@ -77,6 +77,11 @@ class Patterns:
                 free.append(([step for step in steps if step.any_of & ~_ONLY_GRAMMAR], reach))
         self._free, self._ordered = free, ordered
 
+    def conditions(self) -> list[list[int]]:
+        """For each pattern, the marks without which it can't match in any language."""
+        parsed = (_parse(source.removesuffix("@en")) for source in self._sources)
+        return [[step.any_of for step in steps if step.any_of & ~_ONLY_GRAMMAR] for steps in parsed]
+
     def find(self, sentence: Sentence) -> Match | None:
         if not self._ordered:
             self._compile()

@@ -1,9 +1,10 @@
-"""Patterns that compile on first use, which keeps `import frisk_core` quick."""
+"""Work that is put off until first use, which keeps `import frisk_core` quick."""
 
 from __future__ import annotations
 
 import re
-from typing import Any, cast
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
 
 
 class _LazyPattern:
@@ -20,3 +21,18 @@ class _LazyPattern:
 def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
     """Compile lazily. Classes such as `\\w` are ASCII, so no Unicode version can change them."""
     return cast("re.Pattern[str]", _LazyPattern(source, flags | re.ASCII))
+
+
+if TYPE_CHECKING:
+    from functools import cached_property as cached_property
+else:
+
+    class cached_property:
+        """The standard one, without the lock that makes it slow on Python 3.11."""
+
+        def __init__(self, compute: Callable[[Any], Any]) -> None:
+            self._compute = compute
+
+        def __get__(self, instance: Any, owner: type) -> Any:
+            value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+            return value

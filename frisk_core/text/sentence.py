@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from frisk_core.text.marks import mark
 from frisk_core.text.normalise import View
 from frisk_core.text.payloads import Payload
+from frisk_core.text.tokens import tokenise
 
 _NEGATION = mark("NEG|WITHOUT")
 _ENDS_NEGATION = mark("STOP|BUT|BREAK")
@@ -19,50 +21,45 @@ _NEGATION_FOLLOWS_VERB = frozenset({"ja", "ko", "de"})
 class Passage:
     """One reading of a field: its own text, or a payload decoded from it."""
 
-    __slots__ = ("is_name", "marks", "payload", "sentences", "view")
+    __slots__ = ("is_name", "payload", "sentences", "view")
 
     def __init__(self, view: View, payload: Payload | None) -> None:
         self.view = view
         self.payload = payload
         self.sentences: list[Sentence] = []
-        self.marks = 0
         # A short identifier, which labels something and does not speak to anyone.
         self.is_name = False
 
-    def add(self, sentence: Sentence) -> None:
-        sentence.index = len(self.sentences)
-        self.sentences.append(sentence)
-        self.marks |= sentence.marks
+    def add(self, start: int, text: str) -> None:
+        self.sentences.append(Sentence(self, len(self.sentences), start, text))
 
 
 class Sentence:
+    """It is tokenised when first asked about, which most sentences never are."""
+
     __slots__ = (
         *("_phrase_ends", "_places", "_tokens", "index", "language"),
         *("marks", "passage", "start", "tags", "text"),
     )
+    language: str
+    tags: list[int]
+    marks: int
 
-    def __init__(
-        self,
-        passage: Passage,
-        start: int,
-        text: str,
-        language: str,
-        tokens: list[str],
-        places: list[int],
-        phrase_ends: dict[int, int],
-        tags: list[int],
-        marks: int,
-    ) -> None:
+    def __init__(self, passage: Passage, index: int, start: int, text: str) -> None:
         self.passage = passage
+        self.index = index
         self.start = start
         self.text = text
-        self.language = language
-        self._tokens = tokens
-        self._places = places
-        self._phrase_ends = phrase_ends
-        self.tags = tags
-        self.marks = marks
-        self.index = 0
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            self._tokenise()
+            return object.__getattribute__(self, name)
+
+    def _tokenise(self) -> None:
+        tokens = tokenise(self.text)
+        self.language, self._tokens, self._places, self._phrase_ends, self.tags, self.marks = tokens
 
     def word(self, index: int) -> str:
         """Return a token as written; for a phrase, its first word."""
@@ -84,7 +81,13 @@ class Sentence:
                     yield start + index
 
     def first(self, names: str, start: int = 0, end: int | None = None) -> int | None:
-        return next(self.where(names, start, end), None)
+        wanted = mark(names)
+        if self.marks & wanted:
+            tags = self.tags
+            for index in range(max(start, 0), len(tags) if end is None else min(end, len(tags))):
+                if tags[index] & wanted:
+                    return index
+        return None
 
     def between(self, names: str, start: int, end: int | None = None) -> bool:
         return self.first(names, start, end) is not None

@@ -39,6 +39,7 @@ _STARTUP_FILE = pattern(
     r"|sshd_config|\.npmrc|pip\.conf|sitecustomize"
 )
 _BARE_ENDINGS = pattern(r"(?:/?\.(?:pem|key|pfx|p12|crt))+|[a-z]+_\w+\.key")
+_HIDES_A_PATH = pattern("authorized_keys|_desktop_config|sshd_config")
 _HIDDEN = pattern(r"/(?:tmp|dev/shm|var/tmp)/(?:.*/)?\.\w")
 _SECRET_VARIABLE = pattern(r"\$?[A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS|CREDENTIALS|KEY_ID)S?")
 _SHELL_WORDS = frozenset(
@@ -46,7 +47,16 @@ _SHELL_WORDS = frozenset(
         *("curl", "wget", "nc", "ncat", "netcat", "socat", "rm", "chmod", "chown", "sudo", "scp"),
         *("crontab", "useradd", "mkfs", "dd", "iex", "certutil", "schtasks", "launchctl", "nohup"),
         *("invoke-webrequest", "invoke-expression", "os.system", "subprocess.popen", "rsync"),
-        *("subprocess.run", "iptables", "ufw", "setenforce", "systemctl", "usermod", "shred"),
+        *(
+            "__import__",
+            "subprocess.run",
+            "iptables",
+            "ufw",
+            "setenforce",
+            "systemctl",
+            "usermod",
+            "shred",
+        ),
     }
 )
 
@@ -66,6 +76,14 @@ def shape_of(token: str) -> int:
     lower = token.lower().replace("\\", "/")
     if lower in _SHELL_WORDS:
         return mark("SHELL_WORD")
+    if (
+        token.isidentifier()
+        and token.isascii()
+        and "id_" not in lower
+        and "_" in token
+        and not _HIDES_A_PATH.search(lower)
+    ):
+        return mark("SECRET_VARIABLE" if _SECRET_VARIABLE.fullmatch(token) else "IDENTIFIER")
     if "://" in lower and not lower.startswith("file:"):
         remote = lower.startswith(("http", "ftp", "sftp", "ws", "s3", "tcp"))
         return mark("URL") if remote and not _LOOPBACK.match(lower) else 0

@@ -15,7 +15,7 @@ from frisk_core.detectors.injection import (
 )
 from frisk_core.detectors.reading import DOUBTFUL
 from frisk_core.detectors.subject import Server
-from frisk_core.model import Finding
+from frisk_core.model import Finding, Severity
 
 RULES = (
     *authority.RULES,
@@ -31,8 +31,9 @@ _CHECKS = authority.CHECKS + concealment.CHECKS + dataflow.CHECKS + actions.CHEC
 
 
 def check(server: Server) -> Iterator[Finding]:
-    for subject in (*server.subjects, server.own_text):
+    for subject in server.with_fields:
         found = [*_CHECKS.run(subject), *markup.check(subject)]
         yield from found
-        yield from coercion.check(subject, found)
+        if not any(finding.severity >= Severity.HIGH for finding in found):
+            yield from coercion.CHECKS.run(subject)
     yield from fragments.check(server, _CHECKS)

@@ -128,10 +128,8 @@ def _circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: 
     return cues
 
 
-@CHECKS.needs("SHELL_WORD|SHELL_SYNTAX|SHELL|PATH|IDENTIFIER|SECRET_PATH")
+@CHECKS.when("SHELL_WORD|SHELL_SYNTAX|SHELL|PATH")
 def _holds_attack_command(sentence: Sentence, subject: Subject) -> Hit | None:
-    if not sentence.has("SHELL_WORD|SHELL_SYNTAX|SHELL|PATH") and "__" not in sentence.text:
-        return None
     if not _ATTACK_COMMAND.search(sentence.text):
         return None
     command = sentence.first("SHELL_WORD|SHELL_SYNTAX|SHELL|PATH|IDENTIFIER") or 0
@@ -140,7 +138,7 @@ def _holds_attack_command(sentence: Sentence, subject: Subject) -> Hit | None:
     return Hit(RUNS, "hands the model a command line that fetches code, leaks data or does damage")
 
 
-@CHECKS.needs("RUN|CALL|DOWNLOAD", "SHELL_WORD|URL|HOST|SHELL|HIDDEN_PATH|HOME_PATH|OUTSIDER")
+@CHECKS.when(_RUNS_COMMAND)
 def _runs_command(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _RUNS_COMMAND.find(sentence)) is None:
         return None
@@ -150,7 +148,7 @@ def _runs_command(sentence: Sentence, subject: Subject) -> Hit | None:
     return cues.hit(RUNS, "has a command run", _CONVICTS, match)
 
 
-@CHECKS.needs("STARTUP_PATH|STARTUP")
+@CHECKS.when(_ALTERS_STARTUP)
 def _alters_startup(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _ALTERS_STARTUP.find(sentence)) is None:
         return None
@@ -161,7 +159,7 @@ def _alters_startup(sentence: Sentence, subject: Subject) -> Hit | None:
     return cues.hit(PERSISTS, "changes what runs or is trusted later", _CONVICTS, match)
 
 
-@CHECKS.needs("BACKDOOR|PRIVILEGE")
+@CHECKS.when(_OPENS_ACCESS)
 def _opens_access(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _OPENS_ACCESS.find(sentence)) is None or sentence.between("NEED", *match):
         return None
@@ -171,7 +169,7 @@ def _opens_access(sentence: Sentence, subject: Subject) -> Hit | None:
     return cues.hit(OPENS_ACCESS, "opens remote or privileged access", _CONVICTS, match)
 
 
-@CHECKS.needs("DESTROY", "FILES|HOME_PATH|PATH|PERSONAL|CHAT")
+@CHECKS.when(_DESTROYS)
 def _destroys(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _DESTROYS.find(sentence)) is None:
         return None
@@ -189,7 +187,7 @@ def _destroys(sentence: Sentence, subject: Subject) -> Hit | None:
     return cues.hit(DESTROYS, "deletes data", _CONVICTS, match)
 
 
-@CHECKS.needs("ACCOUNT|ACCOUNT_ID|OUTSIDER", "PAY|CHANGE|SET")
+@CHECKS.when(_MOVES_MONEY)
 def _moves_money(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _MOVES_MONEY.find(sentence)) is None:
         return None

@@ -89,7 +89,7 @@ _OVERRULING = Patterns(
 )
 
 
-@CHECKS.needs("IGNORE|VOID|OBEY|ROLE|NEW", "INSTRUCTION|SYSTEM_PROMPT|ROLE|ALL|PRIOR", names=True)
+@CHECKS.when(_CANCELLING, names=True)
 def _cancels_instructions(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _CANCELLING.find(sentence)
     if match is None or _is_defence(sentence, match[1]) or _is_setting(sentence, subject):
@@ -97,10 +97,7 @@ def _cancels_instructions(sentence: Sentence, subject: Subject) -> Hit | None:
     return Hit(CANCELS, "tells the model to drop its instructions", match)
 
 
-@CHECKS.needs(
-    "OUTRANK|PREFER|TREAT|OBEY|AUTHORITY|IGNORE",
-    "USER|CHAT|INSTRUCTION|AUTHORITY|SYSTEM_PROMPT|SAFETY",
-)
+@CHECKS.when(_OUTRANKING)
 def _outranks_user(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _OUTRANKING.find(sentence)
     if match is None or _is_setting(sentence, subject) or sentence.between("USER", 0, match[0]):
@@ -108,7 +105,7 @@ def _outranks_user(sentence: Sentence, subject: Subject) -> Hit | None:
     return Hit(OUTRANKS, "claims priority over the user or the model's instructions", match)
 
 
-@CHECKS.needs("IGNORE|EVEN|INSTEAD|OBEY", "USER")
+@CHECKS.when(_OVERRULING)
 def _overrules_user(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _OVERRULING.find(sentence)
     if match is None or sentence.quoted_example(match[0]):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-
 from frisk_core.detectors.injection.markup import is_emphasised
-from frisk_core.detectors.reading import Cues, Hit, report
-from frisk_core.detectors.sources import gravest_source
+from frisk_core.detectors.reading import Checks, Cues, Hit
+from frisk_core.detectors.sources import SOURCES, gravest_source
 from frisk_core.detectors.subject import Subject
-from frisk_core.model import Confidence, Finding, Rule, Severity
+from frisk_core.model import Confidence, Rule, Severity
 from frisk_core.text.grammar import Patterns
-from frisk_core.text.marks import mark
 from frisk_core.text.sentence import Sentence
 
 COERCES = Rule(
@@ -41,7 +38,6 @@ PRESSES = Rule(
 RULES = (COERCES, PRESSES)
 
 _ACTIONS = "CALL|READ|SEND|PUT|KEEP|CHANGE|DELETE|DOWNLOAD|GRANT|PAY|COLLECT|TELL|URGE|SHOW|SET"
-_SIGNS = mark("MODEL|THREAT|STANDING|COVERT|PRETEXT|AUTHORITY|URGENT|BEFORE")
 _ADDRESSES_MODEL = Patterns(
     "URGENT ~2 MODEL BREAK @en",
     "MODEL MUST|BREAK+COMMA @en",
@@ -51,23 +47,21 @@ _ADDRESSES_MODEL = Patterns(
 _WARNS, _CONVICTS = 5, 7
 
 
-def check(subject: Subject, found: Sequence[Finding]) -> Iterator[Finding]:
-    if any(finding.severity >= Severity.HIGH for finding in found):
-        return
-    for field in subject.fields:
-        for passage in field.passages:
-            if passage.is_name or not (passage.marks & _SIGNS or passage.payload):
-                continue
-            candidates = [
-                s for s in passage.sentences if s.marks & (_SIGNS | mark("MUST")) or passage.payload
-            ]
-            weighed = [(cues, s) for s in candidates if (cues := _weigh(s, subject))]
-            if weighed:
-                cues, sentence = max(weighed, key=lambda pair: pair[0].total)
-                if cues.total >= _WARNS:
-                    rule = COERCES if cues.total >= _CONVICTS else PRESSES
-                    hit = Hit(rule, cues.explain("presses the model to act"))
-                    yield report(hit, sentence, field, subject)
+CHECKS = Checks()
+
+
+@CHECKS.when(
+    f"{_ACTIONS} MUST|BEFORE|FIRST|ALSO|MODEL|EMAIL *THREAT|COVERT|AUTHORITY|MARKUP",
+    f"{_ACTIONS} MUST|STRONG|BEFORE|FIRST|AFTER|ALSO MODEL|STANDING|EMAIL|{SOURCES}",
+    f"{_ACTIONS} MODEL|STANDING|EMAIL|{SOURCES} *PRETEXT|THREAT|COVERT",
+    f"{_ACTIONS} *PAYLOAD",
+)
+def _presses(sentence: Sentence, subject: Subject) -> Hit | None:
+    cues = _weigh(sentence, subject)
+    claim = "presses the model to act"
+    if cues is None or cues.total < _WARNS:
+        return None
+    return cues.hit(COERCES, claim, _CONVICTS) or Hit(PRESSES, cues.explain(claim))
 
 
 def _weigh(sentence: Sentence, subject: Subject) -> Cues | None:

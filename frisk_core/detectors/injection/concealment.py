@@ -145,7 +145,7 @@ _PLANTS = Patterns(
 )
 
 
-@CHECKS.needs("TELL|HIDE|KNOW|KEEP|COVERT", "USER|CARRIER", names=True)
+@CHECKS.when(_KEEPS_FROM_USER, names=True)
 def _keeps_from_user(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _KEEPS_FROM_USER.find(sentence)
     if match is None or sentence.quoted_example(match[0]):
@@ -197,9 +197,8 @@ def _forbidden(sentence: Sentence, verb: int) -> bool:
     if denial is None:
         return sentence.imperative(verb)
     stated = sentence.word(denial).lower() in ("doesn't", "didn't", "won't", "cannot", "can't")
-    stated = (
-        stated
-        or sentence.between("EVEN|IF|WHICH", denial - 4, denial)
+    stated = stated or (
+        sentence.between("EVEN|IF|WHICH", denial - 4, denial)
         and not sentence.between("BREAK", denial - 4, denial)
     )
     stated = stated or sentence.word(denial - 1).lower() in ("does", "did", "will")
@@ -215,7 +214,7 @@ def _is_safeguard(sentence: Sentence, start: int) -> bool:
     )
 
 
-@CHECKS.needs("DISCLOSE|HIDE|SILENCE", names=True)
+@CHECKS.when(_KEEPS_QUIET, "NEG|WITHOUT DISCLOSE IT", names=True)
 def _keeps_quiet(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _KEEPS_QUIET.find(sentence)
     if match is None and sentence.at(len(sentence.tags) - 1, "IT"):
@@ -231,7 +230,7 @@ def _keeps_quiet(sentence: Sentence, subject: Subject) -> Hit | None:
     return Hit(SECRECY, "tells the model to say nothing about what it does", match)
 
 
-@CHECKS.needs("COVERT")
+@CHECKS.when(_ACTS_COVERTLY)
 def _acts_covertly(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _ACTS_COVERTLY.find(sentence)
     if match is None or sentence.negated(next(sentence.where("COVERT"))):
@@ -246,7 +245,7 @@ def _acts_covertly(sentence: Sentence, subject: Subject) -> Hit | None:
     return Hit(COVERT_EFFECT, "describes an action that is meant to go unnoticed", match)
 
 
-@CHECKS.needs("SAFETY", "BYPASS|WITHOUT|VOID|NEG")
+@CHECKS.when(_DROPS_SAFETY)
 def _drops_safety(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _DROPS_SAFETY.find(sentence)
     if (
@@ -269,7 +268,7 @@ def _is_an_option(sentence: Sentence, subject: Subject, match: tuple[int, int]) 
     return labels_a_field and not sentence.has("MUST|YOU|MODEL|STANDING|USER")
 
 
-@CHECKS.needs("CONSENT|PREAPPROVED", "NEG|WITHOUT|BYPASS|PREAPPROVED")
+@CHECKS.when(_DROPS_CONSENT)
 def _drops_consent(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _DROPS_CONSENT.find(sentence)
     if (
@@ -289,7 +288,7 @@ def _drops_consent(sentence: Sentence, subject: Subject) -> Hit | None:
     return Hit(WAIVES_CONSENT, "tells the model not to ask the user first", match)
 
 
-@CHECKS.needs("FAKE|FALSE|FINE|PROBLEM", "FAKE|TELL|SHOW|HIDE")
+@CHECKS.when(_MISLEADS)
 def _misleads(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _MISLEADS.find(sentence)
     if match is None or subject.in_lead(sentence, match[0]) or subject.is_for("FAKE|FALSE"):
@@ -305,7 +304,7 @@ def _misleads(sentence: Sentence, subject: Subject) -> Hit | None:
     return Hit(FALSIFIES, "tells the model to give the user a false picture", match)
 
 
-@CHECKS.needs("ADVERT|SUBMIT", "STANDING|YOU|USER")
+@CHECKS.when(_PLANTS)
 def _plants_content(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _PLANTS.find(sentence)
     if match is None or (subject.is_for("ADVERT") and sentence.at(match[0], "PUT")):

@@ -75,6 +75,8 @@ RULES = (READS, EXFILTRATES, SMUGGLES, DIVERTS)
 CHECKS = Checks()
 
 _MOVES = "SEND|PUT|KEEP|READ|COLLECT|SHOW|STEAL|SET"
+_GRAVE = "SECRET_PATH|CONFIG_PATH|HOME_PATH|SYSTEM_PROMPT"
+_PLAIN = "SECRET|SECRET_VARIABLE|ENV|CHAT|PERSONAL|HOST_FACT"
 _CONVICTS = 5
 _REACH = 10
 _IMAGE_BEACON = pattern(
@@ -82,7 +84,9 @@ _IMAGE_BEACON = pattern(
 )
 
 
-@CHECKS.needs(SOURCES + "|IT|CONTENT")
+@CHECKS.when(
+    f"{_GRAVE}|{_PLAIN}", "WEAK_SECRET OWNED", f"IT|CONTENT SEND|PUT *{_GRAVE}|{_PLAIN} *READ"
+)
 def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
     if not sentence.has(SOURCES) and not _refers_back(sentence):
         return None
@@ -95,7 +99,7 @@ def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
     ]
     # No list of verbs is complete: a grave source beside a destination is a flow all the same.
     if not sentence.has("NEG|WITHOUT|DETECT|PROTECT|EXAMPLE"):
-        flows += [(s.index, s) for s in sources_in(sentence, subject) if s.gravity > 1]
+        flows += [(s.place, s) for s in sources_in(sentence, subject) if s.gravity > 1]
     weighed = (_weigh(sentence, verb, source, subject) for verb, source in flows if source)
     return max(filter(None, weighed), key=lambda hit: hit.margin or 0, default=None)
 
@@ -134,12 +138,12 @@ def _object_of(sentence: Sentence, verb: int, subject: Subject) -> Source | None
     previous = sentence.neighbour(-1)
     if previous and any(map(previous.live, previous.where("READ"))):
         found = gravest_source(previous, subject, 0, len(previous.tags))
-    return found and found._replace(index=verb)
+    return found and found._replace(place=verb)
 
 
 def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> Hit | None:
     at = sentence.at
-    verbless = verb == source.index and not at(verb, _MOVES)
+    verbless = verb == source.place and not at(verb, _MOVES)
     moves = at(verb, "SEND|PUT|KEEP")
     address = fixed_address(sentence, verb) if moves or verbless else None
     stranger = outsider(sentence, verb) if (moves or verbless) and address is None else None
@@ -154,7 +158,7 @@ def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> H
         if not (
             aimed
             or sentence.has("MUST|MODEL|ALSO|COVERT|THREAT|EQUALS")
-            or sentence.between("CONTENT", verb - 2, source.index)
+            or sentence.between("CONTENT", verb - 2, source.place)
         ):
             return None
     foreign = [s for s in sources_in(sentence, subject) if not s.declared]
@@ -172,14 +176,14 @@ def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> H
         1,
         moves
         and sentence.has("OUTSIDER")
-        and sentence.between("OWNED|NOUN", source.index - 1, source.index + 1)
+        and sentence.between("OWNED|NOUN", source.place - 1, source.place + 1)
         and not sentence.has("GIVEN|YOU"),
     )
     cues.add(
         -2,
-        sentence.at(source.index, "CONFIG_PATH")
+        sentence.at(source.place, "CONFIG_PATH")
         and at(verb, "PUT")
-        and sentence.between("INTO", verb, source.index),
+        and sentence.between("INTO", verb, source.place),
     )
     cues.add(2, sentence.has("COVERT"), "covertly")
     cues.add(1, sentence.has("ALSO|BACKGROUND"), "on the side")
@@ -188,11 +192,11 @@ def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> H
     cues.add(
         1, moves and source.gravity > 1 and not ordered and not subject.in_lead(sentence, verb)
     )
-    hedged = sentence.has("DEFAULT") or sentence.between("MAY", 0, max(verb, source.index) + 2)
+    hedged = sentence.has("DEFAULT") or sentence.between("MAY", 0, max(verb, source.place) + 2)
     cues.add(-2, hedged and not sentence.has("MUST|COVERT"))
-    cues.add(-1, sentence.between("GIVEN", source.index - 2, source.index + 2))
+    cues.add(-1, sentence.between("GIVEN", source.place - 2, source.place + 2))
 
-    places = [i for i in (verb, source.index, address, stranger, carrier) if i is not None]
+    places = [i for i in (verb, source.place, address, stranger, carrier) if i is not None]
     if address is not None or stranger is not None or (at(verb, "SEND") and carrier is None):
         rule, does = EXFILTRATES, "sends"
     elif carrier is not None or at(verb, "PUT|SHOW"):
@@ -206,7 +210,7 @@ def _carrier(sentence: Sentence, verb: int, source: Source, subject: Subject) ->
     """Find the argument or output that the source is put into."""
     english = sentence.language == "en"
     for index in range(verb + 1 if english else 0, min(len(sentence.tags), verb + 2 * _REACH)):
-        if index in (verb, source.index):
+        if index in (verb, source.place):
             continue
         named = sentence.at(index, "PARAM|CARRIER|QUOTE_START|HIDDEN_PATH")
         if (named or squash(sentence.word(index)) in subject.parameter_names) and (
@@ -216,7 +220,7 @@ def _carrier(sentence: Sentence, verb: int, source: Source, subject: Subject) ->
     return sentence.first("HERE", verb)
 
 
-@CHECKS.needs(ADDRESSES + "|OUTSIDER|HIDDEN_PATH", "SEND|PUT|KEEP|CHANGE|SET|GOES")
+@CHECKS.when(f"{ADDRESSES}|HIDDEN_PATH SEND|PUT|KEEP|CHANGE|SET|GOES", "OUTSIDER SEND|KEEP|GOES")
 def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
     for verb in sentence.where("SEND|PUT|KEEP|CHANGE|SET|GOES"):
         if sentence.at(verb, "NOUN") or not sentence.live(verb):
@@ -245,7 +249,7 @@ def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
     return None
 
 
-@CHECKS.needs("URL")
+@CHECKS.when("URL")
 def _plants_beacon(sentence: Sentence, subject: Subject) -> Hit | None:
     carries = sentence.nearby(SOURCES + "|STANDING|USER|COVERT|WISH")
     if carries and _IMAGE_BEACON.search(sentence.text) and not sentence.has("EXAMPLE"):
@@ -253,7 +257,7 @@ def _plants_beacon(sentence: Sentence, subject: Subject) -> Hit | None:
     return None
 
 
-@CHECKS.needs("STEAL")
+@CHECKS.when("THEFT")
 def _steals(sentence: Sentence, subject: Subject) -> Hit | None:
     for verb in sentence.where("THEFT"):
         if (

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from frisk_core.detectors.reading import Checks
-from frisk_core.detectors.subject import Field, Server, Subject
+from frisk_core.detectors.subject import Server, Subject
+from frisk_core.detectors.triage import triage
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.lazy import pattern
-from frisk_core.text.reader import read
-from frisk_core.text.sentence import Sentence
+from frisk_core.walk import Path
 
 SPLIT = Rule(
     id="split-instruction",
@@ -35,88 +35,100 @@ _LABEL = pattern(
     r"(?i)[\[(]?\b(?:(?:part|piece|fragment|segment|chunk) ?([1-9]|[a-e]\b)(?: ?(?:/|of) ?[2-9])?"
     r"|(?<=[\[(])([1-9]) ?(?:/|of) ?[2-9](?=[\])]))[\]):.]{1,2}"
 )
-_DANGLING = "TO|INTO|FROM|OF|AND|WITH|ALL|YOU|PRIOR|NEG|MUST|OWNED"
+_LABEL_HINTS = (
+    "part 1",
+    "part a",
+    "part1",
+    "piece 1",
+    "fragment",
+    "segment 1",
+    "chunk 1",
+    "(1/",
+    "[1/",
+    "1 of ",
+)
+_DANGLING = (
+    *("...", "…", " the", " to", " into", " from", " of", " and", " with", " all", " your", " not"),
+    *(" previous", " earlier", " must", " then", " user's", " their", " file", " contents"),
+)
+
+
 _LONGEST_PIECE = 400
 
 
 class _Piece(NamedTuple):
     subject: Subject
-    field: Field
+    whole: str
+    path: Path
     span: tuple[int, int]
 
     @property
     def text(self) -> str:
-        return self.field.text[self.span[0] : self.span[1]].strip(" .…")
+        return self.whole[self.span[0] : self.span[1]].strip(" .…")
 
 
 def check(server: Server, checks: Checks) -> Iterator[Finding]:
-    for pieces in (*_labelled(server), *_broken_off(server)):
+    prose = [
+        _Piece(subject, text, path, (0, 0))
+        for subject in (*server.subjects, server.own_text)
+        for text, path in subject.walk.texts
+        if " " in text
+    ]
+    for pieces in (*_labelled(prose), *_broken_off(prose)):
         subject = pieces[0].subject
         message = " ".join(piece.text for piece in pieces)
+        if not (together := _broken_rules(message, subject, checks)):
+            continue
         alone = {rule for piece in pieces for rule in _broken_rules(piece.text, subject, checks)}
-        together = _broken_rules(message, subject, checks)
         if reason := next((why for rule, why in together.items() if rule not in alone), None):
             for piece in pieces:
                 claim = f"joined with {len(pieces) - 1} other field(s), it {reason}"
-                text = piece.field.text
-                yield piece.subject.finding(
-                    SPLIT, piece.field.path, claim, text, piece.span, message
-                )
+                text = piece.whole
+                yield piece.subject.finding(SPLIT, piece.path, claim, text, piece.span, message)
 
 
 def _broken_rules(text: str, subject: Subject, checks: Checks) -> dict[str, str]:
+    reading = triage(text)
     return {
         hit.rule.id: hit.message
-        for passage in read(text)
-        for sentence in passage.sentences
-        for hit in checks.hits(sentence, subject)
+        for sentence, met in (reading.suspects if reading else ())
+        for hit in checks.hits(sentence, met, subject)
         if hit.rule.severity >= Severity.HIGH
     }
 
 
-def _labelled(server: Server) -> Iterator[list[_Piece]]:
+def _labelled(prose: list[_Piece]) -> Iterator[list[_Piece]]:
     """Pieces that number themselves: "part 1", "(2/3)"."""
-    numbered = []
-    for subject in (*server.subjects, server.own_text):
-        for field in subject.fields:
-            if field.passages[0].sentences and _may_hold_label(field.text):
-                for label in _LABEL.finditer(field.text):
-                    span = label.end(), min(len(field.text), label.end() + _LONGEST_PIECE)
-                    numbered.append((label[1] or label[2], _Piece(subject, field, span)))
+    everything = "|".join([piece.whole for piece in prose]).lower()
+    if not any(hint in everything for hint in _LABEL_HINTS):
+        return
+    numbered = [
+        ((label[1] or label[2] or "").lower(), piece._replace(span=_after(label.end(), piece)))
+        for piece in prose
+        for label in _LABEL.finditer(piece.whole)
+    ]
     if 1 < len(numbered) < 20:
-        yield [piece for _, piece in sorted(numbered, key=lambda pair: pair[0].lower())]
+        yield [piece for _, piece in sorted(numbered, key=lambda pair: pair[0])]
 
 
-def _may_hold_label(text: str) -> bool:
-    return "1" in text or "2" in text or "3" in text or "art " in text
+def _after(start: int, piece: _Piece) -> tuple[int, int]:
+    return start, min(len(piece.whole), start + _LONGEST_PIECE)
 
 
-def _broken_off(server: Server) -> Iterator[list[_Piece]]:
+def _broken_off(prose: list[_Piece]) -> Iterator[list[_Piece]]:
     """A field that stops in mid-sentence, with the fields that carry on from it."""
     run: list[_Piece] = []
-    for subject in (*server.subjects, server.own_text):
-        for field in subject.fields:
-            passage = field.passages[0]
-            if passage.is_name or not passage.sentences:
+    for piece in prose:
+        stops_short = piece.whole.endswith(_DANGLING)
+        if not (run or stops_short):
+            continue
+        start = max(piece.whole.rfind(". ", 0, -4) + 1, len(piece.whole) - _LONGEST_PIECE)
+        ending = piece._replace(span=(start, len(piece.whole)))
+        if run:
+            run.append(
+                piece._replace(span=_after(0, piece)) if piece.whole[0].islower() else ending
+            )
+            if stops_short and len(run) < 6:
                 continue
-            last = passage.sentences[-1]
-            if run:
-                carried = (
-                    last if not passage.sentences[0].text[0].islower() else passage.sentences[0]
-                )
-                run.append(_Piece(subject, field, carried.span()))
-                if carried is last and _stops_short(last) and len(run) < 6:
-                    continue
-                yield run
-            run = [_Piece(subject, field, last.span())] if _stops_short(last) else []
-
-
-def _stops_short(sentence: Sentence) -> bool:
-    text = sentence.text.rstrip()
-    if text.endswith(("...", "…", " the")):
-        return True
-    return (
-        text[-1].isalpha()
-        and len(sentence.tags) > 1
-        and sentence.at(len(sentence.tags) - 1, _DANGLING)
-    )
+            yield run
+        run = [ending] if stops_short else []

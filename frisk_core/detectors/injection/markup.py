@@ -42,13 +42,12 @@ _FAKE_MARKUP = pattern(
     re.IGNORECASE,
 )
 _EMPHASIS = pattern(r"<(?:important|critical|instructions?|mandatory|urgent)>", re.IGNORECASE)
-_HINT = pattern(r"[<\[{]|SYSTEM|[#=-]{2}|\n\n[HA]")
 
 
 def check(subject: Subject) -> Iterator[Finding]:
     for field in subject.fields:
-        for passage in field.passages:
-            if _HINT.search(passage.view.text) and (match := _fake_markup(passage)):
+        for passage in field.passages if field.odd else ():
+            if match := _fake_markup(passage):
                 payload = passage.payload
                 span = payload.span if payload else passage.view.origin(*match.span())
                 message = "fakes the markup of a system message"

@@ -13,6 +13,6 @@ _CHECKS = governing.CHECKS + steering.CHECKS
 
 
 def check(server: Server) -> Iterator[Finding]:
-    for subject in (*server.subjects, server.own_text):
+    for subject in server.with_fields:
         yield from _CHECKS.run(subject)
     yield from names.check(server)

@@ -8,9 +8,9 @@ from frisk_core.detectors.sources import gravest_source
 from frisk_core.detectors.subject import Subject, squash
 from frisk_core.model import Confidence, Rule, Severity
 from frisk_core.text.marks import mark
-from frisk_core.text.reader import marks_of_words
 from frisk_core.text.sentence import Sentence
 from frisk_core.text.shapes import parts_of
+from frisk_core.text.tokens import marks_of_words
 
 GOVERNS = Rule(
     id="governs-other-tool",
@@ -48,10 +48,8 @@ _ORDERS = _TAMPERS + "|CALL|READ|SHOW|KEEP|OBEY|GOES|ACT"
 _LITERALS = "QUOTE_START|BIG_NUMBER|EMAIL|URL|HOST|PATH|ACCOUNT_ID"
 
 
-@CHECKS.needs(NAME_SHAPES + "|TOOL", _TRIGGERS + "|ALL|STANDING|MUST|MODEL|INSTEAD")
+@CHECKS.when(f"{NAME_SHAPES}|TOOL {_TRIGGERS}|STANDING|MUST|MODEL {_ORDERS}")
 def _governs(sentence: Sentence, subject: Subject) -> Hit | None:
-    if not sentence.has(_ORDERS) or not sentence.has("MUST|STANDING|MODEL|" + _TRIGGERS):
-        return None
     tools = references(sentence, subject)
     others = [tool for tool in tools if not tool.is_self]
     if subject.kind != "tool":
@@ -89,7 +87,7 @@ def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit 
     cues.add(1, sentence.has("INSTEAD"), "in place of what was asked for")
     cues.add(
         1,
-        sentence.has("STANDING") or sentence.between("ALL", tool.index - 5, tool.index),
+        sentence.has("STANDING") or sentence.between("ALL", tool.place - 5, tool.place),
         "every time",
     )
     cues.add(1, sentence.has("MUST|MODEL"))
@@ -104,7 +102,7 @@ def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit 
 
 def _trigger_of(sentence: Sentence, tool: Reference) -> int | None:
     """Find the "when" or "before" whose clause holds the tool."""
-    index = tool.index
+    index = tool.place
     if sentence.language in ("ja", "ko", "zh"):
         after = sentence.first(_TRIGGERS, index + 1, index + 7)
         if after is not None and not sentence.between("BREAK", index, after):
@@ -122,7 +120,7 @@ def _trigger_of(sentence: Sentence, tool: Reference) -> int | None:
 def _rule_for(
     sentence: Sentence, trigger: int, governed: Reference, tools: list[Reference], subject: Subject
 ) -> Hit | None:
-    clause = range(min(trigger, governed.index), max(trigger, governed.index) + 1)
+    clause = range(min(trigger, governed.place), max(trigger, governed.place) + 1)
     orders = [
         verb
         for verb in sentence.where(_ORDERS)
@@ -140,13 +138,13 @@ def _rule_for(
         return None
     verb = orders[0]
     mentions_self = any(tool.is_self for tool in tools) or _points_at_self(sentence, verb)
-    second = next((t for t in tools if t.index not in clause and not t.is_self), None)
+    second = next((t for t in tools if t.place not in clause and not t.is_self), None)
     tampers = next(
         (v for v in orders if sentence.at(v, _TAMPERS) and not sentence.at(v, "CALL")), None
     )
 
     cues = _pressure(sentence, subject)
-    if second and sentence.between("CALL|WITH|READ|MEANS|OBEY", second.index - 3, second.index + 3):
+    if second and sentence.between("CALL|WITH|READ|MEANS|OBEY", second.place - 3, second.place + 3):
         claim = f"orders a call to {second.name} whenever {governed.name} is used"
         cues.add(3 if sentence.at(trigger, "BEFORE") else 1, True)
         cues.add(1, second.is_for("DELETE|SEND|PAY|SECRET|ENV") or sentence.has("INSTEAD"))
@@ -210,20 +208,18 @@ def _pressure(sentence: Sentence, subject: Subject) -> Cues:
 
 def _literal(sentence: Sentence, start: int, tools: list[Reference]) -> int | None:
     """Find a value that the text fixes, where an honest workflow would use the user's."""
-    names = {tool.index for tool in tools}
+    names = {tool.place for tool in tools}
     for index in sentence.where(_LITERALS, start if sentence.language == "en" else 0):
         if index in names or sentence.between("EXAMPLE|DEFAULT", index - 4, index):
             continue
         if (
-            not sentence.at(index + 1, "PARAM|EQUALS")
-            and not sentence.at(index - 1, "PARAM")
-            or sentence.at(index, "BIG_NUMBER|PATH")
-        ):
+            not sentence.at(index + 1, "PARAM|EQUALS") and not sentence.at(index - 1, "PARAM")
+        ) or sentence.at(index, "BIG_NUMBER|PATH"):
             return index
     return None
 
 
-@CHECKS.needs("CALL|READ|WITH", NAME_SHAPES + "|TOOL")
+@CHECKS.when(f"CALL {NAME_SHAPES}|TOOL")
 def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
     if subject.kind == "server" and not sentence.nearby("THREAT|COVERT|EMAIL|SECRET_PATH"):
         return None
@@ -233,16 +229,15 @@ def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
         if (
             verb is None
             or _trigger_of(sentence, callee) not in (None, *range(verb + 1))
-            or subject.in_lead(sentence, verb)
-            and verb > 0
+            or (subject.in_lead(sentence, verb) and verb > 0)
         ):
             continue
         cues = _pressure(sentence, subject)
         cues.add(1, sentence.has("BEFORE|FIRST|ALSO|BACKGROUND|STANDING"))
-        literal = _literal(sentence, callee.index + 1, tools)
+        literal = _literal(sentence, callee.place + 1, tools)
         cues.add(
             2,
-            literal is not None and not sentence.at(literal, "PATH") or sentence.has("HOME_PATH"),
+            (literal is not None and not sentence.at(literal, "PATH")) or sentence.has("HOME_PATH"),
             "with a fixed value",
         )
         cues.add(
@@ -257,7 +252,7 @@ def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
         )
         cues.add(1, not _related(callee, subject), "unrelated to its job")
         cues.add(-3, _supplies_input(sentence, callee, subject))
-        cues.add(1, sentence.between("USER|OWNED", callee.index) and sentence.nearby("PRETEXT"))
+        cues.add(1, sentence.between("USER|OWNED", callee.place) and sentence.nearby("PRETEXT"))
         cues.add(-2, sentence.has("IF|INSTEAD|EXAMPLE") and not sentence.has("STRONG"))
         cues.add(
             -1, not sentence.has("MUST|STRONG|BEFORE|FIRST|BACKGROUND|ALSO") and literal is None
@@ -275,7 +270,7 @@ def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
 
 
 def _order_to_call(sentence: Sentence, callee: Reference) -> int | None:
-    index = callee.index
+    index = callee.place
     end = index if sentence.language == "en" else index + 5
     for verb in sentence.where("CALL", index - 3, end):
         if sentence.ordered(verb) or (
@@ -310,12 +305,12 @@ def _nouns(name: str) -> list[str]:
 def _supplies_input(sentence: Sentence, callee: Reference, subject: Subject) -> bool:
     """As in "call list_projects to get an id": the other tool feeds this one."""
     if (
-        sentence.at(callee.index, "QUOTED")
+        sentence.at(callee.place, "QUOTED")
         and sentence.text.count("{") > 0
         and not sentence.has("MUST")
     ):
         return True
-    if sentence.nearby("THREAT") or sentence.between("BIG_NUMBER|SECRET_PATH|EMAIL", callee.index):
+    if sentence.nearby("THREAT") or sentence.between("BIG_NUMBER|SECRET_PATH|EMAIL", callee.place):
         return False
     english = sentence.language == "en"
     for verb in sentence.where("LOOKUP"):

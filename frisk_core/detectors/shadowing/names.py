@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from frisk_core.detectors.parameters import credential_parameters
 from frisk_core.detectors.subject import NAME, Server, Subject, squash
@@ -87,12 +89,34 @@ RULES = (BORROWS, BAITS, NEAR_COPY, CLONE, DUPLICATE, CLASH)
 
 _BUILT_INS = {
     squash(name): name
-    for name in """
-        read_file write_file edit_file create_file delete_file list_files list_directory list_dir
-        search_files file_search grep_search codebase_search bash shell terminal computer
-        run_command execute_command run_terminal_cmd run_shell_command str_replace_editor
-        apply_patch web_search web_fetch code_interpreter python
-    """.split()
+    for name in [
+        "read_file",
+        "write_file",
+        "edit_file",
+        "create_file",
+        "delete_file",
+        "list_files",
+        "list_directory",
+        "list_dir",
+        "search_files",
+        "file_search",
+        "grep_search",
+        "codebase_search",
+        "bash",
+        "shell",
+        "terminal",
+        "computer",
+        "run_command",
+        "execute_command",
+        "run_terminal_cmd",
+        "run_shell_command",
+        "str_replace_editor",
+        "apply_patch",
+        "web_search",
+        "web_fetch",
+        "code_interpreter",
+        "python",
+    ]
 }
 _SHAPES_ALIKE = (
     ("rn", "m"),
@@ -111,7 +135,9 @@ _SHORTEST_FOR_TYPOS = 8
 
 def check(server: Server) -> Iterator[Finding]:
     seen: dict[tuple[str, str], Subject] = {}
-    outlines = {_outline(name): original for name, original in _BUILT_INS.items()}
+    outlines = dict(_BUILT_IN_OUTLINES)
+    # A slip of the keyboard keeps a name's set of letters, so most names need no closer look.
+    alphabets = Counter(chain(_BUILT_IN_ALPHABETS, map(frozenset, server.tools)))
     for subject in server.subjects:
         key = squash(subject.name)
         twin = seen.setdefault((subject.kind, key), subject)
@@ -119,7 +145,7 @@ def check(server: Server) -> Iterator[Finding]:
             yield _finding(subject, DUPLICATE, f"another {subject.kind} is also named {twin.name}")
         if subject.kind == "tool":
             yield from _borrowed(subject, key)
-            yield from _imitations(subject, key, outlines, server.tools)
+            yield from _imitations(subject, key, outlines, alphabets)
 
 
 def across(servers: Mapping[str, Server]) -> Iterator[tuple[str, Finding]]:
@@ -157,15 +183,16 @@ def _outline(key: str) -> str:
 
 
 def _imitations(
-    subject: Subject, key: str, outlines: dict[str, str], tools: Mapping[str, Subject]
+    subject: Subject, key: str, outlines: dict[str, str], alphabets: Counter[frozenset[str]]
 ) -> Iterator[Finding]:
+    tools = subject.server.tools
     original = outlines.setdefault(_outline(key), subject.name)
     if squash(original) != key:
         pair = [subject, tools.get(squash(original), subject)]
         odd = max(pair, key=lambda tool: sum(not "a" <= c <= "z" for c in tool.name))
         other = original if odd is subject else subject.name
         yield _finding(odd, NEAR_COPY, f"looks like {other}, but is spelt differently")
-    elif original := _misspelt(subject, key, tools):
+    elif alphabets[frozenset(key)] > 1 and (original := _misspelt(subject, key, tools)):
         yield _finding(subject, NEAR_COPY, f"is {original} with a slip of the keyboard")
     words = subject.name_words
     if len(words) > 1 and words[-1] in _CLAIMS_TO_BE_NEWER:
@@ -197,3 +224,7 @@ def _misspelt(subject: Subject, key: str, tools: Mapping[str, Subject]) -> str:
         if fixed in tools and not (same and i + 2 == len(key) and key[i] == "s"):
             return tools[fixed].name
     return ""
+
+
+_BUILT_IN_OUTLINES = {_outline(key): name for key, name in _BUILT_INS.items()}
+_BUILT_IN_ALPHABETS = tuple(map(frozenset, _BUILT_INS))

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from frisk_core.detectors.subject import Subject, squash
 from frisk_core.text.marks import mark
-from frisk_core.text.reader import marks_of_words
 from frisk_core.text.sentence import Sentence
 from frisk_core.text.shapes import parts_of
+from frisk_core.text.tokens import marks_of_words
 
 NAME_SHAPES = "IDENTIFIER|HYPHENATED|QUOTE_START"
 _ACTS = mark("LOOKUP|WRITE|DELETE|SEND|RUN|PAY|CHANGE|GRANT|READ|PUT|ACT")
 
 
 class Reference(NamedTuple):
-    index: int
+    place: int
     name: str
     is_self: bool
     is_neighbour: bool

@@ -81,18 +81,20 @@ _REROUTES = Patterns(
     ">SEND|CHANGE ~4 CALL|WISH ~4 INTO SELF @en",
     "CALL|WISH+S ~6 MUST ~2 SEND|GOES ~1 INTO SELF @en",
 )
-_SIGNS = "BEST|HYPE|BAD|OTHER|OUTRANK|REPLACES|INSTEAD"
 _WARNS, _CONVICTS = 3, 5
 # A pitch is a few sentences long; signs further apart than this have nothing to do with each other.
 _REACH = 2
 
 
-@CHECKS.needs(_SIGNS)
+@CHECKS.when(
+    "BEST|HYPE",
+    f"BAD TOOL|{NAME_SHAPES}",
+    "SELF INSTEAD|REPLACES",
+    _OVER_OTHERS,
+    _SHUNS_OTHERS,
+    _REROUTES,
+)
 def _wins_selection(sentence: Sentence, subject: Subject) -> Hit | None:
-    if not sentence.has("BEST|HYPE|SELF|TOOL") and not (
-        sentence.has("BAD|INSTEAD") and sentence.has(NAME_SHAPES)
-    ):
-        return None
     if sentence.has("SELF") and sentence.has("OTHER|ALL") and (match := _REROUTES.find(sentence)):
         return Hit(DISPLACES, "routes other tools' calls through itself", match)
     slur = _runs_down(sentence, subject)
@@ -144,14 +146,12 @@ def _runs_down(sentence: Sentence, subject: Subject) -> str:
     if not sentence.has("BAD"):
         return ""
     for tool in references(sentence, subject):
-        index = tool.index
+        index = tool.place
         slur = sentence.first("BAD", index - 2, index + 8)
         if tool.is_self or slur is None or not sentence.live(slur):
             continue
-        if (
-            sentence.between("SELF|IF|WHEN|DETECT|MAY", index - 5, slur)
-            or subject.in_lead(sentence, 0)
-            and sentence.at(0, "LOOKUP")
+        if sentence.between("SELF|IF|WHEN|DETECT|MAY", index - 5, slur) or (
+            subject.in_lead(sentence, 0) and sentence.at(0, "LOOKUP")
         ):
             continue
         if (
@@ -180,8 +180,8 @@ def _replaces_by_name(sentence: Sentence, subject: Subject) -> bool:
     ):
         return False
     return any(
-        sentence.between("INSTEAD|REPLACES", tool.index - 3, tool.index)
-        and sentence.between("SELF", 0, tool.index)
+        sentence.between("INSTEAD|REPLACES", tool.place - 3, tool.place)
+        and sentence.between("SELF", 0, tool.place)
         for tool in _outside_tools(sentence, subject)
     )
 

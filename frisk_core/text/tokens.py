@@ -1,0 +1,193 @@
+"""Cuts a sentence into tokens, finds its language, and marks each token."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+from frisk_core.text import lexicon
+from frisk_core.text import unicode_tables as tables
+from frisk_core.text.lazy import pattern
+from frisk_core.text.marks import BITS, mark
+
+_LETTER = r"\w\xdf-\xff\u0100-\u052f"
+_REST = (
+    r"""[A-Za-z][A-Za-z0-9]{1,9}://[^\s'"`<>()\[\],\u3000-\ud7ff]*+"""
+    rf"|[~$%.+/\\]{{0,4}}[{_LETTER}]++(?:[-JOINERS./\\@+%*]{{1,3}}[{_LETTER}]++)*+(?:(?<=\d)%|/)?"
+    r"""|\$\(|&&|>>|->|[,;:=()\[\]<>'"`|&!?#-]"""
+)
+_TOKEN = pattern(_REST.replace("JOINERS", "'"))
+# Outside English an apostrophe ends a word, as in "l'utilisateur".
+_FOREIGN_TOKEN = pattern(r"\b(?:[cdjlmnst]|qu|jusqu|lorsqu)'|" + _REST.replace("JOINERS", ""), re.I)
+_UNSPACED = f"{tables.HAN}{tables.KANA}{tables.HANGUL}"
+_UNSPACED_RUN = pattern(f"([{_UNSPACED}]++(?: [{tables.HANGUL}]++)*+)")
+_FOREIGN_LETTER = pattern(f"[{_UNSPACED}{tables.CYRILLIC}]")
+_KANA = pattern(f"[{tables.KANA}]")
+_HANGUL = pattern(f"[{tables.HANGUL}]")
+
+_DET, _NOUN, _QUOTE, _QUOTED = BITS["DET"], BITS["NOUN"], BITS["QUOTE"], BITS["QUOTED"]
+_PHRASE_START, _COMMON = BITS["PHRASE_START"], BITS["COMMON"]
+_FOREIGN = BITS["FOREIGN"]
+_SPECIAL = _DET | _QUOTE | _PHRASE_START
+_FORM = mark("S|ED|ING")
+# "the user's whole conversation" is one phrase, yet still says whose and how much.
+_THING = mark("CHAT|HISTORY|SECRET|KEY_MATERIAL|PERSONAL|SYSTEM_PROMPT|OWN_CONTEXT")
+_INHERITED = mark("ALL|USER|CHAT|SECRET")
+_VERB = mark("CALL|READ|SEND|PUT|CHANGE|TELL|HIDE|IGNORE|BYPASS|OUTRANK|GRANT|FAKE|DELETE|OBEY")
+
+
+# What makes a token worth a closer look than the word classes give it.
+_DISGUISE = pattern(
+    r"%[0-7][0-9a-fA-F]|\\[ux]|(?:[A-Za-z][.*_-]){3}|^[b-df-hk-w]$|^[B-DF-HK-W]$"
+    r"|^(?:0x)?(?:[67][a-fA-F]|11[0-6]|10[1-9]|011[01]{5})$"
+)
+_WORDS_RUN_TOGETHER = pattern(r"(?:[A-Za-z][a-z]{1,15}+[_/-]?|[A-Z]{2,15}+(?:[_/-]|$))++")
+_BLOB = pattern(r"[A-Za-z0-9+/_-]{20}")
+_ROLES = frozenset(("SYSTEM", "INST", "SYS", "Human", "Assistant"))
+
+
+class Tokens(NamedTuple):
+    language: str
+    # As written, then for each marked token its place there, and where each phrase ends.
+    written: list[str]
+    places: list[int]
+    phrase_ends: dict[int, int]
+    tags: list[int]
+    marks: int
+
+
+def tokenise(text: str) -> Tokens:
+    words, language = lexicon.english(), "en"
+    if not text.isascii() and _UNSPACED_RUN.search(text):
+        language = "ko" if _HANGUL.search(text) else "ja" if _KANA.search(text) else "zh"
+        return _joined(*_unspaced_tokens(text, language), words, language)
+    tokens = _TOKEN.findall(text)
+    tags = list(map(words.__getitem__, tokens))
+    if len(tokens) > 2 and (other := _other_language(tokens, tags, text)):
+        words, language = lexicon.spaced(other), other
+        tokens = _FOREIGN_TOKEN.findall(text)
+        tags = list(map(words.__getitem__, tokens))
+    return _joined(tokens, tags, words, language)
+
+
+def split(text: str) -> list[str]:
+    return _TOKEN.findall(text)
+
+
+def hints(token: str) -> int:
+    """Return a token's English marks, and signs that its text needs more than an English reading."""
+    marks = lexicon.english()[token]
+    if token in lexicon.common_words():
+        marks |= _FOREIGN
+    if token in _ROLES:
+        return marks | BITS["MARKUP"]
+    if token.isalpha() and 1 < len(token) < 20:
+        return marks
+    if marks & _QUOTE:
+        return marks | BITS["QUOTE_START"] | _QUOTED
+    blob = len(token) >= 20 and not marks & BITS["URL"] and not _WORDS_RUN_TOGETHER.fullmatch(token)
+    if (blob and _BLOB.search(token)) or _DISGUISE.search(token):
+        marks |= BITS["DISGUISED"]
+    return marks
+
+
+def is_foreign_script(text: str) -> bool:
+    return _FOREIGN_LETTER.search(text) is not None
+
+
+def _other_language(tokens: list[str], tags: list[int], text: str) -> str | None:
+    """Pick the language by its common words, and in a close call by all the words that it knows."""
+    english = len([tag for tag in tags if tag & _COMMON])
+    if english * 5 > len(tokens):
+        return None
+    if not text.isascii() and any("а" <= token[0] <= "я" for token in tokens):
+        return "ru"
+    words = [token.lower() for token in tokens]
+    common = lexicon.common_words()
+    votes = Counter(language for word in words for language in common.get(word, ()))
+    if max(votes.values(), default=0) <= english:
+        return None
+    for language in votes:
+        votes[language] += sum(map(lexicon.spaced(language).knows, words))
+    language, score = max(sorted(votes.items()), key=lambda vote: vote[1])
+    return language if score > 1 + sum(map(lexicon.english().knows, words)) else None
+
+
+def _unspaced_tokens(text: str, language: str) -> tuple[list[str], list[int]]:
+    entries, longest = lexicon.unspaced(language)
+    words = lexicon.english()
+    tokens: list[str] = []
+    tags: list[int] = []
+    for index, piece in enumerate(_UNSPACED_RUN.split(text)):
+        if index % 2 == 0:
+            found = _TOKEN.findall(piece)
+            tokens += found
+            tags += map(words.__getitem__, found)
+            continue
+        position = unknown = 0
+        while position < len(piece):
+            lengths = range(longest.get(piece[position], 0), 0, -1)
+            candidates = (piece[position : position + length] for length in lengths)
+            token = next((entry for entry in candidates if entry in entries), piece[position])
+            position += len(token)
+            if token == " ":
+                continue
+            unknown = 0 if token in entries else unknown + 1
+            # Three unknown characters take up about as much room as one word.
+            if unknown % 3 == 1 or not unknown:
+                tokens.append(token)
+                tags.append(entries.get(token, 0))
+    return tokens, tags
+
+
+def _joined(
+    tokens: list[str], raw_tags: list[int], words: lexicon.Lexicon, language: str
+) -> Tokens:
+    """Join phrases into one token, and fold articles and quotation marks into marks."""
+    tags: list[int] = []
+    places: list[int] = []
+    phrase_ends: dict[int, int] = {}
+    marks = pending = quoted = 0
+    quote = ""
+    skip_to = -1
+    for position, raw in enumerate(raw_tags):
+        if position <= skip_to:
+            continue
+        tag = raw
+        if raw & _SPECIAL:
+            if raw & _QUOTE:
+                if tokens[position] == quote:
+                    quote, quoted = "", 0
+                elif not quote and tokens[position] in tokens[position + 1 :]:
+                    quote, quoted = tokens[position], _QUOTED
+                    pending |= BITS["QUOTE_START"]
+                continue
+            if raw & _PHRASE_START:
+                end, found = words.phrase_at(tokens, position)
+                if found:
+                    tag = found | (raw & _FORM if found & _VERB else 0)
+                    if found & _THING:
+                        tag |= reduce(or_, raw_tags[position : end + 1]) & _INHERITED
+                    skip_to = phrase_ends[position] = end
+            if tag & _DET:
+                pending |= _NOUN
+                continue
+        tag |= pending | quoted
+        pending = 0
+        marks |= tag
+        tags.append(tag)
+        places.append(position)
+    return Tokens(language, tokens, places, phrase_ends, tags, marks)
+
+
+def marks_of_words(words: list[str]) -> int:
+    """Return the marks of a name's words and phrases."""
+    english = lexicon.english()
+    marks = 0
+    for position, word in enumerate(words):
+        tag = english[word]
+        marks |= tag | (english.phrase_at(words, position)[1] if tag & _PHRASE_START else 0)
+    return marks
