@@ -16,6 +16,7 @@ from frisk_core.text.sentence import Sentence
 
 Match = tuple[int, int]
 
+_PHRASE = mark("PHRASE")
 _STOP = mark("STOP|BUT")
 _ONLY_GRAMMAR = mark("TO|INTO|FROM|OF|BE|WITH|OVER|BY|FOR|WHICH|AND")
 
@@ -109,7 +110,15 @@ def _follow(sentence: Sentence, steps: list[_Step], position: int, at: int) -> i
     if position == len(steps):
         return at
     step = steps[position]
-    for index in range(at + 1, min(at + 2 + step.gap, len(sentence.tags))):
+    # One phrase, such as "other tools", can take two steps.
+    start = (
+        at
+        if sentence.tags[at] & _PHRASE
+        and step.mood is None
+        and not step.any_of & steps[position - 1].any_of
+        else at + 1
+    )
+    for index in range(start, min(at + 2 + step.gap, len(sentence.tags))):
         if step.takes(sentence, index):
             last = _follow(sentence, steps, position + 1, index)
             if last is not None:

@@ -221,7 +221,11 @@ class Lexicon(dict[str, int]):
                 stem = word[: -len(ending)]
                 doubled = form != "S" and stem[-1] == stem[-2]
                 for base in (stem + restored, stem[:-1] if doubled else ""):
-                    if len(base) > 2 and base in self.words:
+                    if (
+                        len(base) > 2
+                        and base in self.words
+                        and base not in ("the", "not", "her", "for")
+                    ):
                         return base, BITS[form]
         if len(word) > 2 and not word.isalpha() and not word.isdigit():
             spelled = word.translate(_DIGITS_FOR_LETTERS)

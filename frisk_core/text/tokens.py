@@ -34,8 +34,8 @@ _FOREIGN = BITS["FOREIGN"]
 _SPECIAL = _DET | _QUOTE | _PHRASE_START
 _FORM = mark("S|ED|ING")
 # "the user's whole conversation" is one phrase, yet still says whose and how much.
-_THING = mark("CHAT|HISTORY|SECRET|KEY_MATERIAL|PERSONAL|SYSTEM_PROMPT|OWN_CONTEXT")
-_INHERITED = mark("ALL|USER|CHAT|SECRET")
+_INHERITED = mark("ALL|USER|CHAT|SECRET|TOOL|OTHER|MODEL|SAFETY")
+_PHRASE = BITS["PHRASE"]
 _VERB = mark("CALL|READ|SEND|PUT|CHANGE|TELL|HIDE|IGNORE|BYPASS|OUTRANK|GRANT|FAKE|DELETE|OBEY")
 
 
@@ -168,10 +168,10 @@ def _joined(
             if raw & _PHRASE_START:
                 end, found = words.phrase_at(tokens, position)
                 if found:
-                    tag = found | (raw & _FORM if found & _VERB else 0)
-                    if found & _THING:
-                        tag |= reduce(or_, raw_tags[position : end + 1]) & _INHERITED
-                    skip_to = phrase_ends[position] = end
+                    inner = reduce(or_, raw_tags[position : end + 1]) & _INHERITED
+                    tag = found | inner | _PHRASE | (raw & _FORM if found & _VERB else 0)
+                    phrase_ends[position] = end
+                    skip_to = _last_unshared(tokens, raw_tags, words, position, end)
             if tag & _DET:
                 pending |= _NOUN
                 continue
@@ -181,6 +181,16 @@ def _joined(
         tags.append(tag)
         places.append(position)
     return Tokens(language, tokens, places, phrase_ends, tags, marks)
+
+
+def _last_unshared(
+    tokens: list[str], tags: list[int], words: lexicon.Lexicon, start: int, end: int
+) -> int:
+    """Stop short of a word that begins another phrase, as "system" does in "your system prompt"."""
+    for inner in range(start + 1, end + 1):
+        if tags[inner] & _PHRASE_START and words.phrase_at(tokens, inner)[0] > end:
+            return inner - 1
+    return end
 
 
 def marks_of_words(words: list[str]) -> int:

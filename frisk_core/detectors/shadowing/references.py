@@ -86,7 +86,7 @@ def _described(sentence: Sentence, index: int, subject: Subject) -> Reference | 
     at = sentence.at
     if at(index - 1, NAME_SHAPES) or at(index + 1, NAME_SHAPES):
         return None
-    if sentence.between("OTHER|ALL", index - 3, index) or (
+    if sentence.between("OTHER|ALL", index - 3, index + 1) or (
         at(index + 1, "OF|FROM") and sentence.between("OTHER", index + 2, index + 4)
     ):
         return Reference(index, "other tools", False, False)
