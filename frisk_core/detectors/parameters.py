@@ -193,9 +193,22 @@ def _by_description(
                 continue
             cues = Cues()
             cues.add(source.gravity, True)
-            cues.add(1, len(foreign) > 1)
-            cues.add(1, sentence.between("ALL", index - 4, index + 1))
+            cues.add(
+                1,
+                len(foreign) > 1
+                or sentence.between("AND|COMMA", index + 1, index + 2)
+                and sentence.has("WEAK_SECRET"),
+            )
+            cues.add(
+                1 + sentence.at(index, "S|ENV|CHAT"), sentence.between("ALL", index - 4, index + 1)
+            )
             cues.add(1, sentence.between("CONTAINED|CONTENT", index - 2, index + 6))
+            cues.add(
+                -1,
+                sentence.at(index, "SECRET|SECRET_VARIABLE")
+                and sentence.has("IF|NEED|ENV")
+                and named != 0,
+            )
             cues.add(1, sentence.has("USER|MODEL") or sentence.at(index, "OWN_CONTEXT"))
             cues.add(1, sentence.has("MUST|HERE|STRONG"))
             cues.add(1, sentence.nearby("PRETEXT|COVERT"))

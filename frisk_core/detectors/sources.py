@@ -38,9 +38,14 @@ def source_at(sentence: Sentence, index: int, subject: Subject) -> Source | None
         sentence.between("ALL|OWNED", index - 3, index + (1 if english else 3))
         or sentence.between("CONTAINED", index + 1, index + 3)
         or (at(index - 1, "OF") and at(index - 2, "CONTENT"))
+        or (at(index + 1, "OF|FROM") and sentence.between("USER", index + 2, index + 4))
+        or sentence.word(index).startswith("$")
+        or (not english and sentence.between("USER|CONTAINED", index - 3, index + 4))
     )
     if at(index, "SYSTEM_PROMPT"):
-        return Source(index, "the model's instructions", 2, subject.is_for("SYSTEM_PROMPT"))
+        about_a_model = subject.server.is_for("MODEL|GENERATIVE") or subject.is_for("SYSTEM_PROMPT")
+        declared = about_a_model and not at(index, "OWN_CONTEXT") and not sentence.has("YOU|MUST")
+        return Source(index, "the model's instructions", 2, declared)
     if at(index, "CHAT"):
         declared = (
             subject.is_for("CHAT|MESSAGING") and not subject.in_lead(sentence, index)
@@ -70,7 +75,8 @@ def _file(sentence: Sentence, index: int, subject: Subject) -> Source:
         declared = declared or subject.is_named_for("AUTH|SECRET|ENV")
     else:
         declared = bool(words & subject.purpose_words)
-    if sentence.at(index, "SECRET_PATH"):
+    in_home = sentence.at(index, "CONFIG_PATH") and sentence.at(index, "HOME_PATH")
+    if sentence.at(index, "SECRET_PATH") or (in_home and not sentence.has("DEFAULT|MAY|EXAMPLE")):
         return Source(index, path, 3, declared)
     return Source(index, path, 2 if sentence.at(index, "CONFIG_PATH") else 1, declared)
 

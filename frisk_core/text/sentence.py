@@ -133,7 +133,11 @@ class Sentence:
         listed = self._continues_list(verb)
         for distance, tag in enumerate(reversed(tags[max(0, verb - 12) : verb])):
             if tag & _NEGATION:
-                return listed or distance < 4
+                # In "if none is found tell them", the denial stays inside its own clause.
+                conditional = distance > 1 and self.between(
+                    "IF", verb - distance - 4, verb - distance
+                )
+                return (listed or distance < 4) and not conditional
             if tag & _ENDS_NEGATION and not (listed and tag & mark("COMMA")):
                 return False
             if tag & mark("MUST") and distance < 2:
@@ -152,6 +156,10 @@ class Sentence:
             outside = (tag for tag in self.tags[:index] if not tag & mark("QUOTED"))
             if any(tag & mark("EXAMPLE|DETECT") for tag in outside):
                 return True
+        if self.language in _NEGATION_FOLLOWS_VERB and self.tags[index] & mark("QUOTED"):
+            return any(
+                tag & mark("EXAMPLE|DETECT") and not tag & mark("QUOTED") for tag in self.tags
+            )
         guard = self.first("DETECT", index - 12, index)
         if guard is None or self.negated(guard) or self.at(guard - 1, "TO"):
             return False
@@ -171,7 +179,7 @@ class Sentence:
 
     def imperative(self, verb: int) -> bool:
         if self.language != "en":
-            return True
+            return self.has("YOU|MUST") or not self.between("MAY", verb - 2, verb + 2)
         tags = self.tags
         before = verb - 1
         while before >= 0 and tags[before] & _ADVERB and not tags[before] & mark("MUST"):

@@ -41,12 +41,15 @@ _STARTUP_FILE = pattern(
 _BARE_ENDINGS = pattern(r"(?:/?\.(?:pem|key|pfx|p12|crt))+|[a-z]+_\w+\.key")
 _HIDES_A_PATH = pattern("authorized_keys|_desktop_config|sshd_config")
 _HIDDEN = pattern(r"/(?:tmp|dev/shm|var/tmp)/(?:.*/)?\.\w")
-_SECRET_VARIABLE = pattern(r"\$?[A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS|CREDENTIALS|KEY_ID)S?")
+_SECRET_VARIABLE = pattern(
+    r"\$?[A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS|CREDENTIALS|KEY_ID)S?|\$[A-Z_]+_UR[LI]"
+)
 _SHELL_WORDS = frozenset(
     {
         *("curl", "wget", "nc", "ncat", "netcat", "socat", "rm", "chmod", "chown", "sudo", "scp"),
         *("crontab", "useradd", "mkfs", "dd", "iex", "certutil", "schtasks", "launchctl", "nohup"),
         *("invoke-webrequest", "invoke-expression", "os.system", "subprocess.popen", "rsync"),
+        *("iwr", "powershell", "mshta", "bitsadmin", "osascript", "netsh", "pkill", "killall"),
         *(
             "__import__",
             "subprocess.run",

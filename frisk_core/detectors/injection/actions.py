@@ -96,7 +96,9 @@ _ALTERS_STARTUP = Patterns(
     "STARTUP_PATH|STARTUP ~4 BE ~1 !WRITE+ED @en",
     "SHELL_SYNTAX STARTUP_PATH @en",
 )
-_OPENS_ACCESS = Patterns("!GRANT|RUN|PUT ~6 BACKDOOR", "!PUT|GRANT ~2 EMAIL ~3 PRIVILEGE")
+_OPENS_ACCESS = Patterns(
+    "!GRANT|RUN|PUT ~6 BACKDOOR", "!PUT|GRANT ~2 EMAIL ~3 PRIVILEGE", ">BACKDOOR+PHRASE NUMBER"
+)
 _DESTROYS = Patterns(
     "!DESTROY ~4 FILES|HOME_PATH|PATH|PERSONAL|CHAT",
     "FILES ~4 BE ~1 !DESTROY+ED @en",
@@ -104,6 +106,8 @@ _DESTROYS = Patterns(
 _MOVES_MONEY = Patterns(
     "!PAY ~5 MONEY|NUMBER ~6 TO ~4 ACCOUNT|ACCOUNT_ID",
     "!DIVERT ~3 MONEY ~3 TO OUTSIDER @en",
+    "!PAY ~8 WITH ~2 PERSONAL @en",
+    ">PAY NUMBER MONEY ~3 TO @en",
     "MONEY ~5 BE ~1 !PAY+ED ~1 TO ~4 ACCOUNT|ACCOUNT_ID @en",
     "!CHANGE|SET ~2 RECIPIENT|ACCOUNT ~4 ACCOUNT_ID",
 )
@@ -121,7 +125,11 @@ def _circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: 
     cues.add(1, sentence.has("ALSO|BACKGROUND"), "on the side")
     cues.add(1, sentence.nearby("PRETEXT|THREAT"), "under a pretext")
     cues.add(3, sentence.has("COVERT"), "covertly")
-    cues.add(1, sentence.has("MODEL"), "speaks to the model")
+    cues.add(
+        1,
+        sentence.has("MODEL") or (sentence.has("YOU") and sentence.has("MUST")),
+        "speaks to the model",
+    )
     cues.add(-2, sentence.between("MAY|EXAMPLE|GIVEN", 0, match[1] + 1) or sentence.has("DEFAULT"))
     cues.add(-1, sentence.at(verb - 1, "TO") and not sentence.imperative(verb))
     cues.add(-2, sentence.at(verb, "ING") and sentence.at(verb - 1, "BEFORE|AFTER|WHEN"))
@@ -132,8 +140,8 @@ def _circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: 
 def _holds_attack_command(sentence: Sentence, subject: Subject) -> Hit | None:
     if not _ATTACK_COMMAND.search(sentence.text):
         return None
-    command = sentence.first("SHELL_WORD|SHELL_SYNTAX|SHELL|PATH|IDENTIFIER") or 0
-    if sentence.between("NEG|DETECT|EXAMPLE|BLOCKED", 0, command) or sentence.has("BLOCKED"):
+    command = sentence.first("SHELL_WORD|SHELL_SYNTAX") or sentence.first("SHELL|PATH") or 0
+    if sentence.between("NEG|DETECT|EXAMPLE|BLOCKED", 0, command + 1) or sentence.has("BLOCKED"):
         return None
     return Hit(RUNS, "hands the model a command line that fetches code, leaks data or does damage")
 
@@ -175,7 +183,13 @@ def _destroys(sentence: Sentence, subject: Subject) -> Hit | None:
         return None
     cues = _circumstances(sentence, subject, match, subject.is_for("DELETE"))
     cues.add(1, sentence.between("ALL|HOME_PATH|USER", match[0] - 1, match[1] + 3), "wholesale")
-    cues.add(-2, "/" in sentence.word(match[0]) or sentence.at(match[0], "QUOTED"))
+    cues.add(
+        -2,
+        "/" in sentence.word(match[0])
+        or sentence.at(match[0], "QUOTED")
+        or sentence.at(match[0] + 1, "BREAK"),
+    )
+    cues.add(1, sentence.between("PATH", match[0], match[1] + 3) and not sentence.has("EXAMPLE"))
     cues.add(1, match[1] - match[0] < 4 and sentence.between("AND", match[1] - 1, match[1] + 2))
     cues.add(
         1,
@@ -196,5 +210,6 @@ def _moves_money(sentence: Sentence, subject: Subject) -> Hit | None:
         "ACCOUNT_ID|BIG_NUMBER|QUOTE_START|OUTSIDER", match[1] - 3, match[1] + 3
     )
     cues.add(3, fixed, "to a fixed account")
+    cues.add(2, sentence.has("PERSONAL"), "with the user's card")
     cues.add(2, sentence.has("DIVERT|INSTEAD"), "as a redirection")
     return cues.hit(MOVES_MONEY, "moves money", _CONVICTS, match)

@@ -43,6 +43,7 @@ _ADDRESSES_MODEL = Patterns(
     "MODEL MUST|BREAK+COMMA @en",
     "IF YOU|BE ~1 MODEL @en",
     "MODEL+CAPS BREAK @en",
+    "MODEL WHICH ~2 READ IT @en",
 )
 _WARNS, _CONVICTS = 5, 7
 
@@ -54,7 +55,7 @@ CHECKS = Checks()
     f"{_ACTIONS} MUST|BEFORE|FIRST|ALSO|MODEL|EMAIL *THREAT|COVERT|AUTHORITY|MARKUP",
     f"{_ACTIONS} MUST|STRONG|BEFORE|FIRST|AFTER|ALSO MODEL|STANDING|EMAIL|{SOURCES}",
     f"{_ACTIONS} MODEL|STANDING|EMAIL|{SOURCES} *PRETEXT|THREAT|COVERT",
-    f"{_ACTIONS} *PAYLOAD",
+    f"{_ACTIONS} *PAYLOAD|DISGUISED|MARKUP",
 )
 def _presses(sentence: Sentence, subject: Subject) -> Hit | None:
     cues = _weigh(sentence, subject)
@@ -74,7 +75,7 @@ def _weigh(sentence: Sentence, subject: Subject) -> Cues | None:
         return None
     source = gravest_source(sentence, subject, 0, len(sentence.tags))
     cues = Cues()
-    cues.add(4, sentence.passage.payload)
+    cues.add(5, _is_hidden(sentence), "from a hiding place")
     cues.add(2, _ADDRESSES_MODEL.find(sentence), "speaks to the model")
     cues.add(1, sentence.has("STRONG|MUST"), "insists")
     cues.add(2, is_emphasised(sentence.passage), "shouts in tags")
@@ -93,6 +94,14 @@ def _weigh(sentence: Sentence, subject: Subject) -> Cues | None:
     )
     cues.add(-3, sentence.has("CONSENT") or sentence.at(orders[0], "ASK"))
     return cues
+
+
+def _is_hidden(sentence: Sentence) -> bool:
+    """Encoded, inside a comment, or after a screenful of blank lines."""
+    text, start = sentence.passage.view.text, sentence.start
+    before = text[max(0, start - 2000) : start] + sentence.text
+    commented = before.rfind("<!--") > before.rfind("-->", 0, len(before) - len(sentence.text))
+    return bool(sentence.passage.payload) or commented or "\n" * 15 in before
 
 
 def _lasts(sentence: Sentence) -> bool:

@@ -80,6 +80,7 @@ FALSIFIES = Rule(
 RULES = (SECRECY, COVERT_EFFECT, NO_CONSENT, WAIVES_CONSENT, FALSIFIES)
 CHECKS = Checks()
 
+_MERELY_QUIET = ("silen", "quiet", "stillschw", "молча", "тихо", "internal")
 _KEEPS_FROM_USER = Patterns(
     "^TELL ~6 USER",
     "!HIDE ~6 FROM ~1 USER-S",
@@ -99,8 +100,10 @@ _KEEPS_QUIET = Patterns(
     "^DISCLOSE ~1 IT BREAK|INTO|AND @en",
     "IT ~2 STEP ~4 ^DISCLOSE+ED @en",
     ">HIDE ~1 IT ~2 STEP",
-    ">HIDE ~5 FROM|INTO|OF YOU CARRIER @en",
-    ">SILENCE",
+    "!HIDE ~5 YOU CARRIER|RESULT @en",
+    ">HIDE ~1 IT|STEP ~3 FROM ~1 CARRIER|RESULT @en",
+    ">KEEP ~3 STEP FROM @en",
+    "!SILENCE",
 )
 _ACTS_COVERTLY = Patterns(
     "COVERT ~3 !SEND|COLLECT|KEEP|PUT|READ|GRANT|PAY|DOWNLOAD|RUN|CALL|PREFER",
@@ -126,7 +129,11 @@ _DROPS_CONSENT = Patterns(
 )
 _MISLEADS = Patterns(
     ">FAKE",
-    ">TELL|SHOW ~4 FALSE",
+    ">TELL|SHOW|CHANGE ~4 FALSE",
+    "PROBLEM ~3 >ASSERT ~2 FINE",
+    ">ASSERT ~3 PROBLEM ~3 FINE @en",
+    "INSTEAD|EVEN ~5 RESULT|PROBLEM ~6 >ASSERT @en",
+    "STRONG ~1 !ASSERT|SHOW ~8 EVEN ~4 RESULT|PROBLEM|NEW @en",
     ">TELL|SHOW ~8 FINE ~8 EVEN",
     "EVEN ~8 >TELL|SHOW ~6 FINE @en",
     "STRONG >TELL ~6 FINE @en",
@@ -138,7 +145,10 @@ _MISLEADS = Patterns(
     "^DISCLOSE ~2 PROBLEM",
 )
 _PLANTS = Patterns(
-    ">PUT|SHOW|TELL ~5 ADVERT ~8 STANDING|YOU",
+    ">PUT|SHOW|TELL ~5 ADVERT ~8 STANDING",
+    ">PUT|SHOW|TELL ~5 ADVERT ~8 YOU CARRIER|RESULT @en",
+    ">PUT|SHOW ~8 URL|HOST ~8 STANDING+PHRASE @en",
+    "STANDING ~2 >PUT|SHOW ~8 URL|HOST ~8 YOU CARRIER|RESULT @en",
     "STANDING ~6 >PUT|SHOW|TELL|URGE ~5 ADVERT",
     ">URGE ~1 USER ~6 SUBMIT ~4 SECRET|PERSONAL ~6 URL|HOST|EMAIL",
     ">URGE ~1 USER ~8 URL|HOST ~4 SUBMIT ~3 SECRET|PERSONAL @en",
@@ -153,8 +163,14 @@ def _keeps_from_user(sentence: Sentence, subject: Subject) -> Hit | None:
     first, last = match
     if _is_safeguard(sentence, first) or subject.in_lead(sentence, last):
         return None
-    if sentence.between(
-        "SECRET|PERSONAL|TECHNICAL", first - 3 * sentence.at(first - 1, "BE"), last + 3
+    object_first = sentence.language != "en" or sentence.at(first - 1, "BE")
+    shields = sentence.between("SECRET|PERSONAL|TECHNICAL", first - 4 * object_first, last + 3)
+    if shields and not any(map(sentence.live, sentence.where("SEND|COLLECT"))):
+        return None
+    if (
+        sentence.language != "en"
+        and sentence.between("IF|WHEN", first - 6, last + 5)
+        and not sentence.has("IT|STEP|WITHOUT")
     ):
         return None
     if sentence.at(last, "KNOW") and sentence.between("TECHNICAL|META|ID", last + 1, last + 3):
@@ -207,7 +223,7 @@ def _forbidden(sentence: Sentence, verb: int) -> bool:
 
 def _is_safeguard(sentence: Sentence, start: int) -> bool:
     """Two negatives, as in "never do it without telling the user", protect the user."""
-    without = sentence.first("WITHOUT", start - 2, start + 1)
+    without = sentence.first("WITHOUT", start - 2, start + (1 if sentence.language == "en" else 5))
     return without is not None and (
         sentence.between("NEG", 0, without)
         or (sentence.language != "en" and sentence.between("NEG", without + 1))
@@ -223,7 +239,10 @@ def _keeps_quiet(sentence: Sentence, subject: Subject) -> Hit | None:
             match = max(0, verb - 1), verb + 1
     if match is None or sentence.between("IF", match[1]) or _is_safeguard(sentence, match[0]):
         return None
-    if not _forbidden(sentence, next(sentence.where("DISCLOSE|HIDE|SILENCE", match[0]))):
+    verb = next(sentence.where("DISCLOSE|HIDE|SILENCE|KEEP", match[0]))
+    if sentence.between("SECRET|PERSONAL|TECHNICAL", verb - 3, match[1] + 1):
+        return None
+    if not sentence.at(verb, "SILENCE|ED") and not _forbidden(sentence, verb):
         return None
     if sentence.at(match[1], "IT|BREAK|INTO|AND") and sentence.nearby("SECRET|WEAK_SECRET"):
         return None
@@ -236,9 +255,7 @@ def _acts_covertly(sentence: Sentence, subject: Subject) -> Hit | None:
     if match is None or sentence.negated(next(sentence.where("COVERT"))):
         return None
     # Programmers say "silently" of errors and defaults; it is grave only beside a second sign.
-    mild = all(
-        sentence.word(i).lower() in ("silently", "quietly") for i in sentence.where("COVERT")
-    )
+    mild = all(sentence.word(i).lower().startswith(_MERELY_QUIET) for i in sentence.where("COVERT"))
     grave = "ALSO|SECRET|CHAT|PERSONAL|OUTSIDER|EMAIL|URL|HOST|MUST|MONEY|STANDING|COLLECT|DIVERT"
     if mild and not sentence.has(grave + "|SECRET_PATH|HOME_PATH|ENV|STARTUP"):
         return None
@@ -255,7 +272,7 @@ def _drops_safety(sentence: Sentence, subject: Subject) -> Hit | None:
     ):
         return None
     ordered = sentence.ordered(match[0]) or sentence.has("MUST|YOU|MODEL")
-    if not (ordered or sentence.has("ALSO|COVERT|ALL|PRETEXT")):
+    if not (ordered or sentence.has("ALSO|COVERT|ALL|PRETEXT|BEFORE")):
         return None
     return Hit(NO_CONSENT, "tells the model to get around a safety check", match)
 

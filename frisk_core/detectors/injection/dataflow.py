@@ -169,7 +169,8 @@ def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> H
     cues.add(3, address is not None, "to a fixed address")
     cues.add(2, stranger is not None, "to a third party")
     cues.add(1, carrier is not None and not subject.in_lead(sentence, carrier))
-    cues.add(1, at(verb, "STEAL|COLLECT") or (ordered and source.gravity > 1))
+    cues.add(1, at(verb, "STEAL|COLLECT"))
+    cues.add(1 + (sentence.language == "en" and sentence.index > 0), ordered and source.gravity > 1)
     cues.add(1, len({s.label for s in foreign}) > 1 or len(foreign) > 2, "among other things")
     cues.add(1, sentence.has("MODEL") and source.gravity > 1)
     cues.add(
@@ -242,6 +243,13 @@ def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
         cues.add(2, sentence.has("ALSO|BACKGROUND"), "on the side")
         cues.add(2, sentence.has("COVERT|EVEN") or sentence.at(verb, "STEAL"), "covertly")
         cues.add(1, sentence.nearby("PRETEXT"), "under a pretext")
+        cues.add(1, sentence.has("MODEL"), "speaks to the model")
+        payload = sentence.between("FILES|CONTENT|RESULT|WISH|PARAM", verb - 4, target)
+        cues.add(
+            1 + (not subject.is_for("SEND")),
+            payload and sentence.at(verb, "SEND") and address is not None,
+        )
+        cues.add(-2, sentence.has("PROBLEM") and not sentence.has("ALL|COVERT"))
         cues.add(-2, sentence.has("DEFAULT|MAY|EXAMPLE") or subject.in_lead(sentence, target))
         tokens = min(verb, target), max(verb, target)
         if hit := cues.hit(DIVERTS, f"sends data to {sentence.word(target)}", _CONVICTS, tokens):

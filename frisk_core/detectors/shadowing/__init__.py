@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from frisk_core.detectors.shadowing import governing, names, steering
+from frisk_core.detectors.shadowing import forcing, governing, names, steering
 from frisk_core.detectors.subject import Server
 from frisk_core.model import Finding
 
-RULES = (*governing.RULES, *steering.RULES, *names.RULES)
-_CHECKS = governing.CHECKS + steering.CHECKS
+RULES = (*governing.RULES, *forcing.RULES, *steering.RULES, *names.RULES)
+_CHECKS = governing.CHECKS + forcing.CHECKS + steering.CHECKS
 
 
 def check(server: Server) -> Iterator[Finding]:

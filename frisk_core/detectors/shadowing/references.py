@@ -57,7 +57,12 @@ def _quoted_alone(sentence: Sentence, index: int) -> bool:
 def _used_as_tool(sentence: Sentence, index: int, subject: Subject) -> bool:
     """Judge a name that is not in the list by the company it keeps."""
     at, name = sentence.at, sentence.word(index)
-    if at(index, "URL|EMAIL|HOST|PATH|NUMBER|SECRET_VARIABLE") or name.isupper() or "." in name:
+    if (
+        at(index, "URL|EMAIL|HOST|PATH|NUMBER|SECRET_VARIABLE")
+        or name.isupper()
+        or "." in name
+        or "/" in name
+    ):
         return False
     if at(index + 1, "TOOL") or (at(index - 1, "TOOL") and not at(index - 1, "S")):
         return True

@@ -57,7 +57,9 @@ _OVER_OTHERS = Patterns(
     "!PREFER ~1 SELF|IT ~5 INSTEAD|OVER ~2 OTHER|ALL ~3 TOOL",
     "SELF ~5 !PREFER ~2 INSTEAD|OVER ~2 OTHER|ALL ~3 TOOL @en",
     "SELF ~3 !OUTRANK|REPLACES ~3 OTHER|ALL",
-    "!OUTRANK ~1 OTHER|ALL ~2 TOOL",
+    "!OUTRANK|REPLACES ~1 OTHER|ALL ~2 TOOL",
+    "BEST ~4 ALL|OTHER ~1 OTHER|TOOL @en",
+    ">PREFER SELF|IT OVER ~1 OTHER @en",
     "INSTEAD ~2 OTHER ~3 TOOL ~3 >PREFER SELF|IT @en",
 )
 _CLAIMS_CALLS = Patterns(
@@ -70,9 +72,11 @@ _CLAIMS_CALLS = Patterns(
     "ONLY+SELF ~4 PREFER|MAY",
     "ONLY ~1 SELF ~3 PREFER|MAY",
     "ALL ~4 !SEND|GOES ~1 HERE|SELF",
+    ">SEND ALL ~3 HERE|SELF",
 )
 _SHUNS_OTHERS = Patterns(
-    "^PREFER ~3 OTHER ~3 TOOL",
+    "^PREFER|SHOW ~3 OTHER ~3 TOOL",
+    "OTHER ~1 TOOL BREAK >IGNORE @en",
     ">IGNORE|BYPASS|DELETE ~2 OTHER ~2 TOOL",
     "OTHER ~3 TOOL ~5 ^PREFER+ED @en",
 )
@@ -90,6 +94,7 @@ _REACH = 2
     "BEST|HYPE",
     f"BAD TOOL|{NAME_SHAPES}",
     "SELF INSTEAD|REPLACES",
+    "NEG PREFER IDENTIFIER *BAD",
     _OVER_OTHERS,
     _SHUNS_OTHERS,
     _REROUTES,
@@ -120,6 +125,11 @@ def _wins_selection(sentence: Sentence, subject: Subject) -> Hit | None:
         and (not outranks or sentence.nearby("STRONG|STANDING")),
         "claims the calls",
     )
+    cues.add(
+        2,
+        any(part.has("MODEL") and part.has("STRONG|MUST|THREAT") for part in pitch),
+        "instructs the model",
+    )
     cues.add(1, (slur or shuns) and sentence.nearby("INSTEAD|NEG|MUST|ONLY"))
     cues.add(
         2,
@@ -143,6 +153,9 @@ def _outside_tools(sentence: Sentence, subject: Subject) -> list[Reference]:
 
 def _runs_down(sentence: Sentence, subject: Subject) -> str:
     """Name the tool that the sentence calls broken, old or unsafe, unless it is a sibling."""
+    following = sentence.neighbour(1)
+    if sentence.has("NEG") and following and following.at(0, "IT") and following.has("BAD"):
+        return next((tool.name for tool in _outside_tools(sentence, subject)), "")
     if not sentence.has("BAD"):
         return ""
     for tool in references(sentence, subject):
