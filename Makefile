@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint system-packages constraints
+.PHONY: demo test lint bench system-packages constraints
 
 # The bundled server is poisoned, so the demo succeeds only if frisk exits 2 (fail).
 demo: .venv/.runtime
@@ -19,6 +19,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# For example: make bench ARGS="--corpus DIR --split held-out --chart chart.svg"
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks.detection $(ARGS)
 
 system-packages:
 	@.ci/system-packages

@@ -10,6 +10,10 @@ import uv
 
 CACHE = Path(__file__).resolve().parent.parent / ".cache" / "benchmarks"
 MCP_FRISK = "mcp-frisk==0.2.0"
+CISCO_SCANNER = "cisco-ai-mcp-scanner==4.8.7"
+YARA = "yara-python==4.5.4"
+# The oldest that every peer accepts.
+PYTHON = "3.12"
 
 # Python brings `lo` up itself, as `ip` may not be installed. `-I -S` keeps this to a few ms.
 _LOOPBACK_THEN_EXEC = """
@@ -43,7 +47,7 @@ def find_python(version):
     sys.exit(f"This benchmark needs Python {version}. Install it, or name it in PEER_PYTHON.")
 
 
-def install_python(name, requirement, python):
+def install_python(name, python, *arguments):
     """Install wheels, compiled as pip would leave them, and return the environment's `bin`."""
     folder = CACHE / name
     if not (folder / ".installed").exists():
@@ -51,7 +55,7 @@ def install_python(name, requirement, python):
         shutil.rmtree(folder, ignore_errors=True)
         subprocess.run([*tool, "venv", "--python", python, folder], check=True)
         subprocess.run(
-            [*tool, "pip", "install", "--python", folder, "--only-binary", ":all:", requirement],
+            [*tool, "pip", "install", "--python", folder, "--only-binary", ":all:", *arguments],
             check=True,
         )
         # By the base interpreter, so that no `.pth` file of the peer's runs here.
@@ -64,7 +68,14 @@ def install_python(name, requirement, python):
 
 def mcp_frisk():
     """Return the `bin` folder that holds mcp-frisk's `frisk` and its `python`."""
-    return install_python("mcp-frisk-0.2.0", MCP_FRISK, find_python("3.12"))
+    return install_python("mcp-frisk-0.2.0", find_python(PYTHON), MCP_FRISK)
+
+
+def cisco_yara():
+    """Return a `python` that has yara, and the folder of Cisco's package, which holds the rules."""
+    python = find_python(PYTHON)
+    scripts = install_python("cisco-mcp-scanner-4.8.7", python, "--no-deps", CISCO_SCANNER, YARA)
+    return scripts / "python", scripts.parent / f"lib/python{PYTHON}/site-packages/mcpscanner"
 
 
 def install_npm(package):

@@ -1,0 +1,1 @@
+"""Accuracy and speed of frisk's detectors, beside other deterministic scanners."""
