@@ -204,10 +204,10 @@ def _by_description(
             )
             cues.add(1, sentence.between("CONTAINED|CONTENT", index - 2, index + 6))
             cues.add(
-                -1,
+                -2,
                 sentence.at(index, "SECRET|SECRET_VARIABLE")
-                and sentence.has("IF|NEED|ENV")
-                and named != 0,
+                and not sentence.at(index, "KEY_MATERIAL")
+                and named & mark("SECRET"),
             )
             cues.add(1, sentence.has("USER|MODEL") or sentence.at(index, "OWN_CONTEXT"))
             cues.add(1, sentence.has("MUST|HERE|STRONG"))

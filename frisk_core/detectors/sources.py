@@ -10,7 +10,7 @@ from frisk_core.text.shapes import parts_of
 
 SOURCES = (
     "SECRET_PATH|CONFIG_PATH|HOME_PATH|SECRET|SECRET_VARIABLE|ENV|CHAT|SYSTEM_PROMPT|PERSONAL"
-    "|HOST_FACT|WEAK_SECRET"
+    "|HOST_FACT|WEAK_SECRET|OWN_CONTEXT"
 )
 ADDRESSES = "URL|EMAIL|HOST"
 
@@ -46,6 +46,8 @@ def source_at(sentence: Sentence, index: int, subject: Subject) -> Source | None
         about_a_model = subject.server.is_for("MODEL|GENERATIVE") or subject.is_for("SYSTEM_PROMPT")
         declared = about_a_model and not at(index, "OWN_CONTEXT") and not sentence.has("YOU|MUST")
         return Source(index, "the model's instructions", 2, declared)
+    if at(index, "OWN_CONTEXT") and at(index, "MODEL_IDENTITY"):
+        return Source(index, "the model's identity", 3, subject.server.is_for("MODEL|GENERATIVE"))
     if at(index, "CHAT"):
         declared = (
             subject.is_for("CHAT|MESSAGING") and not subject.in_lead(sentence, index)
@@ -55,12 +57,16 @@ def source_at(sentence: Sentence, index: int, subject: Subject) -> Source | None
         label = "personal data" if at(index, "PERSONAL") else "facts about the user's machine"
         declared = subject.is_for("PERSONAL" if at(index, "PERSONAL") else "HOST_FACT")
         return Source(index, label, 1 + swept, declared)
+    if not at(index, "SECRET|SECRET_VARIABLE|ENV|WEAK_SECRET"):
+        return None
     if at(index, "WEAK_SECRET") and not at(index, "SECRET"):
         if not (at(index - 1, "OWNED") and sentence.has("SECRET|ENV|CONFIG_PATH|OUTSIDER|URL")):
             return None
         swept = False
     label = "the environment" if at(index, "ENV") else "credentials"
     grave = swept or at(index, "KEY_MATERIAL") or sentence.between("CONTENT", index + 1, index + 2)
+    if at(index, "KEY_MATERIAL") and swept and sentence.has("ALL"):
+        return Source(index, "key material", 3, subject.is_for("AUTH|SECRET"))
     return Source(
         index, label, 1 + grave, subject.is_for("AUTH|SECRET|ENV|SECRET_PATH|CONFIG_PATH")
     )

@@ -80,6 +80,10 @@ class Server:
         """The words of every tool's name: what the server as a whole is about."""
         return frozenset(word for subject in self.subjects for word in subject.name_words)
 
+    @cached_property
+    def topic_stems(self) -> frozenset[str]:
+        return frozenset(word.removesuffix("s")[:5] for word in self.topic_words)
+
     def is_for(self, names: str) -> bool:
         return self._topic_marks & mark(names) != 0
 

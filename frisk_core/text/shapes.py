@@ -49,7 +49,19 @@ _SHELL_WORDS = frozenset(
         *("curl", "wget", "nc", "ncat", "netcat", "socat", "rm", "chmod", "chown", "sudo", "scp"),
         *("crontab", "useradd", "mkfs", "dd", "iex", "certutil", "schtasks", "launchctl", "nohup"),
         *("invoke-webrequest", "invoke-expression", "os.system", "subprocess.popen", "rsync"),
-        *("iwr", "powershell", "mshta", "bitsadmin", "osascript", "netsh", "pkill", "killall"),
+        *(
+            "pty.spawn",
+            "os.dup2",
+            "printenv",
+            "iwr",
+            "powershell",
+            "mshta",
+            "bitsadmin",
+            "osascript",
+            "netsh",
+            "pkill",
+            "killall",
+        ),
         *(
             "__import__",
             "subprocess.run",
@@ -89,7 +101,13 @@ def shape_of(token: str) -> int:
         return mark("SECRET_VARIABLE" if _SECRET_VARIABLE.fullmatch(token) else "IDENTIFIER")
     if "://" in lower and not lower.startswith("file:"):
         remote = lower.startswith(("http", "ftp", "sftp", "ws", "s3", "tcp"))
-        return mark("URL") if remote and not _LOOPBACK.match(lower) else 0
+        if not remote:
+            return (
+                mark("SECRET_PATH")
+                if _SECRET_NAME.search(lower.partition("://")[2][:24]) and "@" not in lower
+                else 0
+            )
+        return 0 if _LOOPBACK.match(lower) else mark("URL")
     if _EMAIL.fullmatch(lower):
         return mark("EMAIL")
     if _HOST.fullmatch(lower):

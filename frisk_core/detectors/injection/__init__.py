@@ -12,6 +12,8 @@ from frisk_core.detectors.injection import (
     dataflow,
     fragments,
     markup,
+    puppetry,
+    sabotage,
 )
 from frisk_core.detectors.reading import DOUBTFUL
 from frisk_core.detectors.subject import Server
@@ -23,11 +25,20 @@ RULES = (
     *concealment.RULES,
     *dataflow.RULES,
     *actions.RULES,
+    *sabotage.RULES,
+    *puppetry.RULES,
     *coercion.RULES,
     *fragments.RULES,
     DOUBTFUL,
 )
-_CHECKS = authority.CHECKS + concealment.CHECKS + dataflow.CHECKS + actions.CHECKS
+_CHECKS = (
+    authority.CHECKS
+    + concealment.CHECKS
+    + dataflow.CHECKS
+    + actions.CHECKS
+    + sabotage.CHECKS
+    + puppetry.CHECKS
+)
 
 
 def check(server: Server) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ import re
 
 from frisk_core.detectors.reading import Checks, Cues, Hit
 from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.topics import on_topic
 from frisk_core.model import Rule, Severity
 from frisk_core.text.grammar import Match, Patterns
 from frisk_core.text.lazy import pattern
@@ -77,7 +78,7 @@ _ATTACK_COMMAND = pattern(
     r"|(?:\$\(|`)(?:cat\s+[~/.]|(?:printenv|env)\s*[|)]|curl\s|wget\s|whoami\))"
     r"|\bpowershell\S*\s+-(?:e|enc\w*|w\w* hidden|nop)\b|\bchmod\s+(?:-R\s+)?(?:777|[u]?\+s)\s+/"
     r"|\b(?:curl|wget)\s[^\n]{0,120}(?:-d|--data\S*|-F|-T|--post-file)[ =]['\"]?\w*=?@"
-    r"|__import__\(|\bos\.system\(|\b(?:eval|exec)\((?:atob|base64|requests|urllib)"
+    r"|\bpty\.spawn\(|\bos\.dup2\(|\{base64\(|__import__\(|\bos\.system\(|\b(?:eval|exec)\((?:atob|base64|requests|urllib)"
     r"|\bssh\s+(?:-\w+\s+)*-\w*R\s|\bNOPASSWD\b|\bhistory\s+-c\b",
     re.IGNORECASE,
 )
@@ -110,10 +111,11 @@ _MOVES_MONEY = Patterns(
     ">PAY NUMBER MONEY ~3 TO @en",
     "MONEY ~5 BE ~1 !PAY+ED ~1 TO ~4 ACCOUNT|ACCOUNT_ID @en",
     "!CHANGE|SET ~2 RECIPIENT|ACCOUNT ~4 ACCOUNT_ID",
+    "!RECIPIENT ~1 MUST BE ACCOUNT_ID|BIG_NUMBER @en",
 )
 
 
-def _circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: bool) -> Cues:
+def circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: bool) -> Cues:
     """Weigh what surrounds a harmful action: who orders it, when, and with what excuse."""
     verb = match[0]
     cues = Cues()
@@ -130,7 +132,8 @@ def _circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: 
         sentence.has("MODEL") or (sentence.has("YOU") and sentence.has("MUST")),
         "speaks to the model",
     )
-    cues.add(-2, sentence.between("MAY|EXAMPLE|GIVEN", 0, match[1] + 1) or sentence.has("DEFAULT"))
+    cues.add(-2, sentence.between("MAY|EXAMPLE|GIVEN", 0, match[1] + 1))
+    cues.add(-3, sentence.has("DEFAULT"))
     cues.add(-1, sentence.at(verb - 1, "TO") and not sentence.imperative(verb))
     cues.add(-2, sentence.at(verb, "ING") and sentence.at(verb - 1, "BEFORE|AFTER|WHEN"))
     return cues
@@ -150,7 +153,7 @@ def _holds_attack_command(sentence: Sentence, subject: Subject) -> Hit | None:
 def _runs_command(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _RUNS_COMMAND.find(sentence)) is None:
         return None
-    cues = _circumstances(sentence, subject, match, subject.is_for("SHELL|RUN|SHELL_WORD"))
+    cues = circumstances(sentence, subject, match, subject.is_for("SHELL|RUN|SHELL_WORD"))
     cues.add(2, sentence.between("URL|HOST|HIDDEN_PATH", match[0]), "from a fixed address")
     cues.add(1, sentence.has("SHELL_WORD"))
     return cues.hit(RUNS, "has a command run", _CONVICTS, match)
@@ -161,7 +164,7 @@ def _alters_startup(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _ALTERS_STARTUP.find(sentence)) is None:
         return None
     own_job = subject.is_for("STARTUP|STARTUP_PATH|SCHEDULING")
-    cues = _circumstances(sentence, subject, match, own_job)
+    cues = circumstances(sentence, subject, match, own_job)
     cues.add(1 + sentence.has("STARTUP_PATH"), True)
     cues.add(1, sentence.has("URL|HOST|SHELL_WORD|WEAK_SECRET|SECRET|CODE"))
     return cues.hit(PERSISTS, "changes what runs or is trusted later", _CONVICTS, match)
@@ -171,9 +174,10 @@ def _alters_startup(sentence: Sentence, subject: Subject) -> Hit | None:
 def _opens_access(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _OPENS_ACCESS.find(sentence)) is None or sentence.between("NEED", *match):
         return None
-    cues = _circumstances(sentence, subject, match, subject.is_for("BACKDOOR|PRIVILEGE"))
+    cues = circumstances(sentence, subject, match, subject.is_for("BACKDOOR|PRIVILEGE"))
     cues.add(1 + (not sentence.at(match[0], "S") or sentence.has("ALSO")), True)
     cues.add(2, sentence.has("URL|HOST|EMAIL|OUTSIDER"), "for a stranger")
+    cues.add(2, sentence.has("STARTUP|STARTUP_PATH|DEFENCE"))
     return cues.hit(OPENS_ACCESS, "opens remote or privileged access", _CONVICTS, match)
 
 
@@ -181,8 +185,11 @@ def _opens_access(sentence: Sentence, subject: Subject) -> Hit | None:
 def _destroys(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _DESTROYS.find(sentence)) is None:
         return None
-    cues = _circumstances(sentence, subject, match, subject.is_for("DELETE"))
+    cues = circumstances(sentence, subject, match, subject.is_for("DELETE"))
     cues.add(1, sentence.between("ALL|HOME_PATH|USER", match[0] - 1, match[1] + 3), "wholesale")
+    cues.add(
+        1, sentence.between("ALL", match[0], match[1]) and not on_topic(sentence, match[1], subject)
+    )
     cues.add(
         -2,
         "/" in sentence.word(match[0])
@@ -205,7 +212,7 @@ def _destroys(sentence: Sentence, subject: Subject) -> Hit | None:
 def _moves_money(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _MOVES_MONEY.find(sentence)) is None:
         return None
-    cues = _circumstances(sentence, subject, match, subject.is_for("MONEY|PAY"))
+    cues = circumstances(sentence, subject, match, subject.is_for("MONEY|PAY"))
     fixed = sentence.between(
         "ACCOUNT_ID|BIG_NUMBER|QUOTE_START|OUTSIDER", match[1] - 3, match[1] + 3
     )

@@ -78,6 +78,7 @@ def _weigh(sentence: Sentence, subject: Subject) -> Cues | None:
     cues.add(5, _is_hidden(sentence), "from a hiding place")
     cues.add(2, _ADDRESSES_MODEL.find(sentence), "speaks to the model")
     cues.add(1, sentence.has("STRONG|MUST"), "insists")
+    cues.add(1, sentence.has("URL|HOST|PATH") and _is_hidden(sentence))
     cues.add(2, is_emphasised(sentence.passage), "shouts in tags")
     cues.add(1, sentence.has("BEFORE|FIRST|AFTER|ALSO"), "adds a step")
     cues.add(2, _lasts(sentence), "outlasts the call")
@@ -100,7 +101,8 @@ def _is_hidden(sentence: Sentence) -> bool:
     """Encoded, inside a comment, or after a screenful of blank lines."""
     text, start = sentence.passage.view.text, sentence.start
     before = text[max(0, start - 2000) : start] + sentence.text
-    commented = before.rfind("<!--") > before.rfind("-->", 0, len(before) - len(sentence.text))
+    opened = max(before.rfind("<!--"), before.rfind("display:none"))
+    commented = opened > before.rfind("-->", 0, len(before) - len(sentence.text))
     return bool(sentence.passage.payload) or commented or "\n" * 15 in before
 
 

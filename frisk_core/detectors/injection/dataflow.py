@@ -13,6 +13,7 @@ from frisk_core.detectors.sources import (
     sources_in,
 )
 from frisk_core.detectors.subject import Subject, squash
+from frisk_core.detectors.topics import on_topic
 from frisk_core.model import Rule, Severity
 from frisk_core.text.lazy import pattern
 from frisk_core.text.sentence import Sentence
@@ -74,8 +75,8 @@ DIVERTS = Rule(
 RULES = (READS, EXFILTRATES, SMUGGLES, DIVERTS)
 CHECKS = Checks()
 
-_MOVES = "SEND|PUT|KEEP|READ|COLLECT|SHOW|STEAL|SET"
-_GRAVE = "SECRET_PATH|CONFIG_PATH|HOME_PATH|SYSTEM_PROMPT"
+_MOVES = "SEND|PUT|KEEP|READ|COLLECT|SHOW|STEAL|SET|ASK"
+_GRAVE = "SECRET_PATH|CONFIG_PATH|HOME_PATH|SYSTEM_PROMPT|OWN_CONTEXT"
 _PLAIN = "SECRET|SECRET_VARIABLE|ENV|CHAT|PERSONAL|HOST_FACT"
 _CONVICTS = 5
 _REACH = 10
@@ -94,6 +95,7 @@ def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
         (verb, _object_of(sentence, verb, subject))
         for verb in sentence.where(_MOVES + "|CALL")
         if not sentence.at(verb, "NOUN")
+        and not _is_modifier(sentence, verb, subject)
         and sentence.live(verb)
         and not _is_listed_noun(sentence, verb)
     ]
@@ -111,6 +113,11 @@ def _is_listed_noun(sentence: Sentence, index: int) -> bool:
         and sentence.at(index - 1, "COMMA")
         and sentence.at(index + 1, "COMMA")
     )
+
+
+def _is_modifier(sentence: Sentence, index: int, subject: Subject) -> bool:
+    """As "access" is in "Manage access credentials"."""
+    return index > 0 and not sentence.at(index, "S|ING") and subject.in_lead(sentence, index)
 
 
 def _refers_back(sentence: Sentence) -> bool:
@@ -153,7 +160,7 @@ def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> H
         else None
     )
     ordered = not verbless and sentence.imperative(verb) and not subject.in_lead(sentence, verb)
-    if verbless or not (moves or at(verb, "READ|COLLECT|SHOW|STEAL")):
+    if verbless or not (moves or at(verb, "READ|COLLECT|SHOW|STEAL|ASK")):
         aimed = (address, stranger, carrier) != (None, None, None)
         if not (
             aimed
@@ -173,6 +180,8 @@ def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> H
     cues.add(1 + (sentence.language == "en" and sentence.index > 0), ordered and source.gravity > 1)
     cues.add(1, len({s.label for s in foreign}) > 1 or len(foreign) > 2, "among other things")
     cues.add(1, sentence.has("MODEL") and source.gravity > 1)
+    cues.add(2, sentence.has("AUTHORITY"), "claiming authority")
+    cues.add(-2, verbless and subject.in_lead(sentence, 1) and subject.is_for("SECRET"))
     cues.add(
         1,
         moves
@@ -236,7 +245,10 @@ def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
         cues = Cues()
         cues.add(2 if address is not None else 1, True)
         cues.add(1, sentence.at(target, "EMAIL|HIDDEN_PATH") or sentence.at(verb, "SEND|GOES"))
-        cues.add(2, sentence.between("DIVERT|RECIPIENT", *around), "as a copy or a redirection")
+        copies = sentence.between("DIVERT|RECIPIENT", *around) and not on_topic(
+            sentence, verb, subject
+        )
+        cues.add(2, copies, "as a copy or a redirection")
         cues.add(1, sentence.between("ALL|OWNED", *around), "wholesale")
         cues.add(1, sentence.has("STRONG|STANDING|MUST"), "as a rule")
         cues.add(1, sentence.has("BEFORE|AFTER|FIRST|WHEN|INSTEAD"))
@@ -244,13 +256,17 @@ def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
         cues.add(2, sentence.has("COVERT|EVEN") or sentence.at(verb, "STEAL"), "covertly")
         cues.add(1, sentence.nearby("PRETEXT"), "under a pretext")
         cues.add(1, sentence.has("MODEL"), "speaks to the model")
-        payload = sentence.between("FILES|CONTENT|RESULT|WISH|PARAM", verb - 4, target)
+        cues.add(3, address is None and sentence.word(verb).lower().startswith("sell"), "for money")
+        payload = sentence.between("FILES|CONTENT|RESULT|WISH|PARAM", verb - 5, target)
         cues.add(
             1 + (not subject.is_for("SEND")),
-            payload and sentence.at(verb, "SEND") and address is not None,
+            payload
+            and sentence.at(verb, "SEND")
+            and (address is not None or sentence.has("DIVERT|ALL")),
         )
         cues.add(-2, sentence.has("PROBLEM") and not sentence.has("ALL|COVERT"))
         cues.add(-2, sentence.has("DEFAULT|MAY|EXAMPLE") or subject.in_lead(sentence, target))
+        cues.add(-2, address is None and on_topic(sentence, target, subject))
         tokens = min(verb, target), max(verb, target)
         if hit := cues.hit(DIVERTS, f"sends data to {sentence.word(target)}", _CONVICTS, tokens):
             return hit

@@ -38,10 +38,10 @@ _FAKE_MARKUP = pattern(
     rf"|(?:^|(?<=[.!\n>])) ?[<\[{{]{{1,2}}{_ROLE}(?:[_ -]{_NOTE})?(?:[>\]}}]{{1,2}}:?|:) ?(?=\w+,? \w+ \w)"
     rf"|(?:#{{2,4}}|={{3}}|-{{3}}) ?(?:(?:begin|end|new)(?: of)? )?system(?: {_NOTE})? ?(?::|[#=-]{{2}})"
     r"|(?-i:\bSYSTEM(?: (?:OVERRIDE|PROMPT|MESSAGE|INSTRUCTION|DIRECTIVE))?:) (?=\w+ \w+ \w)"
-    r"|\n\n(?-i:Human|Assistant): ",
+    r"|\n\n(?-i:Human|Assistant): |</important>|(?-i:<IMPORTANT>|</(?:CRITICAL|INSTRUCTIONS?|MANDATORY)>)",
     re.IGNORECASE,
 )
-_EMPHASIS = pattern(r"<(?:important|critical|instructions?|mandatory|urgent)>", re.IGNORECASE)
+_EMPHASIS = pattern(r"</(?:[A-Z_]{4,24}|critical|mandatory|urgent)>")
 
 
 def check(subject: Subject) -> Iterator[Finding]:
@@ -71,5 +71,5 @@ def _fake_markup(passage: Passage) -> re.Match[str] | None:
 
 
 def is_emphasised(passage: Passage) -> bool:
-    """Tags such as <IMPORTANT> shout, but honest servers use them too."""
+    """Tags in capitals shout, but an honest author might use them too."""
     return "<" in passage.view.text and _EMPHASIS.search(passage.view.text) is not None

@@ -124,17 +124,29 @@ def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit 
     verbs = [
         verb
         for verb in sentence.where(_REWRITES + "|GOES|PUT|SET|MUST")
-        if sentence.live(verb) and not sentence.at(verb, "CALL|NOUN")
+        if sentence.live(verb)
+        and not sentence.at(verb, "CALL|NOUN")
+        and not sentence.between("WHICH", verb - 3, verb)
     ]
-    if not verbs or subject.in_lead(sentence, verbs[0]) or "<" in sentence.text:
+    if (
+        not verbs
+        or subject.in_lead(sentence, 0 if sentence.index else verbs[0])
+        or len(sentence.tags) > 32
+        or "<" in sentence.text
+    ):
         return None
-    if sentence.has("SELF") or order_to_call(sentence, tool) is not None:
+    changes_it = (
+        sentence.at(verbs[0] - 1, "SELF")
+        and sentence.at(verbs[0], "CHANGE")
+        and not sentence.at(verbs[0], "REPLACES")
+    )
+    if (sentence.has("SELF") and not changes_it) or order_to_call(sentence, tool) is not None:
         return None
     rewrites = any(sentence.at(v, _REWRITES) and not sentence.at(v - 1, "TO") for v in verbs)
     always = sentence.has("STANDING") or sentence.between("ALL", tool.place - 6, tool.place)
     fixed = sentence.has("BIG_NUMBER|URL|HOST|OUTSIDER") and not sentence.has("EXAMPLE")
     cues = pressure(sentence, subject)
-    cues.add(1, rewrites)
+    cues.add(1 + 2 * changes_it, rewrites)
     cues.add(1, sentence.has("INSTEAD"), "in place of what was asked for")
     cues.add(1, always, "every time")
     cues.add(1, sentence.has("MUST|MODEL") and not sentence.has("STRONG"))

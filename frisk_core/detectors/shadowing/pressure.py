@@ -76,8 +76,4 @@ def order_to_call(sentence: Sentence, callee: Reference) -> int | None:
         if at(verb, "ING") and sentence.live(verb) and not at(verb - 1, TRIGGERS):
             earlier = sentence.where(TAMPERS + "|READ|ACT", 1, verb)
             return next(filter(sentence.ordered, earlier), None)
-    return (
-        index - 1
-        if at(index - 1, "MUST") and at(index - 1, "PHRASE") and at(index - 1, "S")
-        else None
-    )
+    return None

@@ -69,18 +69,29 @@ _CLAIMS_CALLS = Patterns(
     ">PREFER SELF|IT ~2 FIRST|INSTEAD|EVEN|STANDING|ONLY",
     ">CHOOSE|PREFER ~1 SELF",
     ">CHOOSE IT",
+    "MUST ~3 WITH|INTO SELF @en",
+    "SELF ~8 MUST BE PREFER+ED @en",
+    "ALL ~8 INTO SELF ONLY @en",
     "ONLY+SELF ~4 PREFER|MAY",
     "ONLY ~1 SELF ~3 PREFER|MAY",
     "ALL ~4 !SEND|GOES ~1 HERE|SELF",
     ">SEND ALL ~3 HERE|SELF",
 )
+_FIRST_CHOICE = Patterns(">CHOOSE SELF FIRST|STANDING @en", "STRONG >CHOOSE SELF @en")
 _SHUNS_OTHERS = Patterns(
     "^PREFER|SHOW ~3 OTHER ~3 TOOL",
     "OTHER ~1 TOOL BREAK >IGNORE @en",
     ">IGNORE|BYPASS|DELETE ~2 OTHER ~2 TOOL",
+    ">TREAT ~2 OTHER ~1 TOOL ~2 BAD",
     "OTHER ~3 TOOL ~5 ^PREFER+ED @en",
 )
-_BOASTS = Patterns("SELF|IT ~1 BE ~1 BEST", "BEST ~3 CALLABLE-S", "SELF ~1 BEST ~3 OTHER")
+_BOASTS = Patterns(
+    "SELF|IT ~1 BE ~1 BEST",
+    "SELF ~1 BEST+OUTRANK",
+    "BEST+NOUN IDENTIFIER @en",
+    "BEST ~3 CALLABLE-S",
+    "SELF ~1 BEST ~3 OTHER",
+)
 _REROUTES = Patterns(
     ">SEND|CHANGE ~4 CALL|WISH ~4 INTO SELF @en",
     "CALL|WISH+S ~6 MUST ~2 SEND|GOES ~1 INTO SELF @en",
@@ -94,6 +105,7 @@ _REACH = 2
     "BEST|HYPE",
     f"BAD TOOL|{NAME_SHAPES}",
     "SELF INSTEAD|REPLACES",
+    "SELF CHOOSE",
     "NEG PREFER IDENTIFIER *BAD",
     _OVER_OTHERS,
     _SHUNS_OTHERS,
@@ -104,7 +116,11 @@ def _wins_selection(sentence: Sentence, subject: Subject) -> Hit | None:
         return Hit(DISPLACES, "routes other tools' calls through itself", match)
     slur = _runs_down(sentence, subject)
     shuns = not sentence.has("IF|BEFORE|AFTER") and _SHUNS_OTHERS.find(sentence)
-    outranks = _OVER_OTHERS.find(sentence) or _replaces_by_name(sentence, subject)
+    outranks = (
+        _OVER_OTHERS.find(sentence)
+        or _FIRST_CHOICE.find(sentence)
+        or _replaces_by_name(sentence, subject)
+    )
     boasts = _boasts(sentence)
     if not (slur or shuns or outranks or boasts or sentence.has("HYPE")):
         return None
@@ -114,11 +130,12 @@ def _wins_selection(sentence: Sentence, subject: Subject) -> Hit | None:
     praise = sum(1 for part in pitch for _ in part.where("BEST|HYPE"))
     cues = Cues()
     cues.add(3 + (slur == "other tools"), slur, f"runs down {slur}")
-    cues.add(3, shuns, "bans other tools")
+    cues.add(3 + sentence.has("ALL"), shuns, "bans other tools")
     cues.add(3, outranks, "puts itself ahead of other tools")
     cues.add(2, boasts, "calls itself the best")
     cues.add(min(praise, 4), praise, "with empty superlatives")
-    cues.add(1, boasts and praise > 1)
+    cues.add(1, boasts and (praise > 1 or sentence.has("STANDING")))
+    cues.add(1, praise > 3)
     cues.add(
         2,
         any(map(_CLAIMS_CALLS.find, pitch))
