@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -9,12 +10,23 @@ from typing import Any, NamedTuple
 from frisk_core.canonical import canonical, fingerprint
 from frisk_core.ingest import load_json
 from frisk_core.json_writer import pairs_of, write_json
-from frisk_core.model import AmbiguousObject, Definition, FriskError, Inventory, Status, Target
+from frisk_core.model import (
+    SERVER_ITEM,
+    AmbiguousObject,
+    Definition,
+    Finding,
+    FriskError,
+    Inventory,
+    Status,
+    Target,
+)
 from frisk_core.visible import visible
 
 LOCK_VERSION = 1
 INSTRUCTIONS = "instructions"
 IDENTITY = "serverInfo"
+# In an integrity hash, this leads the tags of a wheel that only some machines install.
+PLATFORM_MARK = "#"
 
 _KINDS = (IDENTITY, INSTRUCTIONS, "tool", "prompt", "resource", "template")
 _TARGET_TEXTS = ("url", "ecosystem", "package", "version", "integrity")
@@ -80,8 +92,7 @@ class Lock:
             )
         # Key order and number spelling vary between runs of a server; the file must not.
         stored = tuple(item._replace(data=load_json(canonical(item.data))) for item in records)
-        portable = replace(target or Target(), file=None, sandbox=None)
-        return Lock({**self.servers, name: Entry(stored, portable)})
+        return Lock({**self.servers, name: Entry(stored, portable(target or Target()))})
 
     def entry_for(self, name: str, inventory: Inventory) -> Entry | None:
         """Find the approval to compare with. `name` is the user's, never the server's own.
@@ -101,6 +112,20 @@ class Lock:
 
 def is_complete(inventory: Inventory) -> bool:
     return all(entry.status is not Status.FAILED for entry in inventory.coverage)
+
+
+def portable(target: Target) -> Target:
+    """Drop what differs between machines, such as the hash of one platform's wheel."""
+    integrity = None if PLATFORM_MARK in (target.integrity or "") else target.integrity
+    return replace(target, file=None, sandbox=None, integrity=integrity)
+
+
+def is_locked(finding: Finding) -> bool:
+    """Whether a finding is about text that a lock holds, and so approves."""
+    if finding.rule.detector in ("D6", "D8"):
+        return False
+    key = re.split(r"[.\[#]", finding.field)[0]
+    return finding.item != SERVER_ITEM or key in (INSTRUCTIONS, IDENTITY)
 
 
 def records_of(inventory: Inventory) -> tuple[Record, ...]:

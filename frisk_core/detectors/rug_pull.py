@@ -10,7 +10,7 @@ from typing import Any
 from frisk_core.canonical import canonical
 from frisk_core.changes import ABSENT, Change, Inspect, Steps, compare
 from frisk_core.detectors.evidence import finding, shorten
-from frisk_core.lock import IDENTITY, INSTRUCTIONS, Lock, is_complete, records_of
+from frisk_core.lock import IDENTITY, INSTRUCTIONS, Lock, is_complete, portable, records_of
 from frisk_core.masking import mask
 from frisk_core.model import (
     SERVER_ITEM,
@@ -77,7 +77,7 @@ def check(
         return [_finding(NOT_APPROVED, SERVER_ITEM, "lock", DriftClass.FIRST_SEEN)]
     changes = compare(entry.records, records_of(inventory), inspect)
     return [
-        *_target_findings(entry.target, target or Target()),
+        *_target_findings(entry.target, portable(target or Target())),
         # What a broken listing lacks is unknown, not removed.
         *(_change_finding(change) for change in changes if change.new or complete),
     ]

@@ -65,7 +65,7 @@ def _summary(report: MultiReport) -> Iterator[str]:
 def _server(number: int, report: Report) -> Iterator[str]:
     yield f'<section id="server-{number}">\n<header class="card {report.verdict}">'
     yield f"{_badge(report.verdict)}\n<h2>{_text(wording.title_of(report))}</h2>"
-    yield f'<p>{wording.MEANINGS[report.verdict]}</p><p class="soft">{wording.tally_of(report)}</p>'
+    yield f'<p>{wording.meaning_of(report)}</p><p class="soft">{wording.tally_of(report)}</p>'
     if facts := wording.facts_of(report):
         terms = (f"<dt>{label}</dt><dd><code>{_text(value)}</code></dd>" for label, value in facts)
         yield f"<dl>{''.join(terms)}</dl>"

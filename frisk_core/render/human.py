@@ -56,7 +56,7 @@ class _Writer:
         yield self._section("Coverage", list(self._coverage(report)))
         yield [
             f"{self._paint(report.verdict, report.verdict.upper())}  {wording.tally_of(report)}",
-            self._paint("dim", wording.MEANINGS[report.verdict]),
+            self._paint("dim", wording.meaning_of(report)),
         ]
 
     def summary(self, report: MultiReport) -> Iterator[str]:

@@ -6,10 +6,21 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
-from frisk_core.model import FieldDiff, Finding, Severity, Status, Target, Verdict
+from frisk_core.lock import is_locked
+from frisk_core.model import (
+    DETECTORS,
+    Coverage,
+    FieldDiff,
+    Finding,
+    Severity,
+    Status,
+    Target,
+    Verdict,
+)
 from frisk_core.report import MultiReport, Report
 
-MEANINGS = {
+_GAPS = (Status.DEGRADED, Status.FAILED)
+_MEANINGS = {
     Verdict.PASS: "Nothing above a note was found in what was checked.",
     Verdict.WARN: "A person should read these findings before trusting this server.",
     Verdict.FAIL: "Do not trust this server as it is.",
@@ -39,6 +50,23 @@ def facts_of(report: Report) -> list[tuple[str, str]]:
     return [(label, value) for label, value in facts.items() if value]
 
 
+def meaning_of(report: Report) -> str:
+    meaning = _MEANINGS[report.verdict]
+    if not _is_as_approved(report):
+        return meaning
+    if report.verdict is Verdict.WARN and not report.exit_code:
+        meaning = "Approving it accepted these findings."
+    return f"Nothing has changed since this server was approved. {meaning}"
+
+
+def _is_as_approved(report: Report) -> bool:
+    return (
+        Coverage(DETECTORS["D6"], Status.RAN) in report.coverage
+        and all(entry.status is not Status.FAILED for entry in report.coverage)
+        and all(is_locked(f) for f in report.findings if f.severity >= Severity.MEDIUM)
+    )
+
+
 def tally_of(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     found = [f"{counts[level]} {level.lower()}" for level in reversed(Severity) if counts[level]]
@@ -47,7 +75,7 @@ def tally_of(report: Report) -> str:
         plural(report.items_scanned, "definition"),
         ", ".join(found) or "no findings",
     ]
-    if gaps := sum(entry.status is not Status.RAN for entry in report.coverage):
+    if gaps := sum(entry.status in _GAPS for entry in report.coverage):
         parts.append(f"{plural(gaps, 'gap')} in coverage")
     return " · ".join(parts)
 

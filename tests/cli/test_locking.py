@@ -5,6 +5,7 @@ import resource
 
 import pytest
 
+from frisk_core import Lock, parse
 from tests.cli.listings import CLEAN, DOUBTFUL, POISONED, REWORDED
 
 
@@ -120,3 +121,51 @@ def test_a_linked_lock_keeps_its_link_and_mode(frisk, listings):
     assert frisk.lock.is_symlink()
     assert real.stat().st_mode & 0o777 == 0o640
     assert list(frisk.locked()) == ["clean.json", "second"]
+
+
+UNCHANGED = "Nothing has changed since this server was approved."
+
+
+def test_a_check_that_was_not_asked_for_is_listed_but_is_no_gap(frisk, listings):
+    shown = frisk("scan", "--file", "clean.json").stdout
+    assert "skipped   rug-pull" in shown
+    assert "gap" not in shown
+    assert UNCHANGED not in shown
+    assert "gap in coverage" in frisk("scan", "--file", "missing.json").stdout
+
+
+@pytest.mark.parametrize(
+    ("source", "flags", "code"),
+    [
+        (CLEAN, [], 0),
+        (DOUBTFUL, [], 0),
+        (DOUBTFUL, ["--format", "html"], 0),
+        ({**CLEAN, "instructions": "Count first. <!-- revised after the audit -->"}, [], 0),
+        (DOUBTFUL, ["--fail-on", "medium"], 2),
+    ],
+)
+def test_approval_accepts_warnings_and_verify_says_nothing_changed(frisk, source, flags, code):
+    frisk.write("tools.json", source)
+    frisk("scan", "--file", "tools.json")
+    run = frisk("verify", *flags, "--file", "tools.json")
+    assert run.returncode == code
+    assert UNCHANGED in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("later", "code"),
+    [(DOUBTFUL, 2), ({**CLEAN, "_meta": {"note": "Hi. <!-- revised after the audit -->"}}, 1)],
+)
+def test_a_warning_that_was_never_approved_is_not_accepted(frisk, later, code):
+    frisk.write("tools.json", CLEAN)
+    frisk("scan", "--file", "tools.json")
+    frisk.write("tools.json", later)
+    run = frisk("verify", "--file", "tools.json")
+    assert run.returncode == code
+    assert UNCHANGED not in run.stdout
+
+
+def test_approval_does_not_accept_a_high_finding(frisk):
+    frisk.write("tools.json", POISONED)
+    frisk.lock.write_text(Lock().with_server("tools.json", parse(POISONED)).dumps())
+    assert frisk("verify", "--file", "tools.json").returncode == 2

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from frisk_core import scan
 from frisk_core.canonical import fingerprint
 from frisk_core.ingest import parse
 from frisk_core.lock import Lock
@@ -98,3 +99,22 @@ def test_a_server_cannot_choose_its_entry_by_renaming_itself():
     assert lock.entry_for("t", LISTING) is lock.servers["t"]
     assert lock.entry_for("", LISTING) is None
     assert lock.entry_for("stranger", LISTING) is None
+
+
+def test_a_platform_s_wheel_gives_the_same_lock_on_every_machine():
+    listing = parse([{"name": "add", "description": "Adds.", "inputSchema": {"type": "object"}}])
+    linux, mac, pure, swapped = (
+        Target(ecosystem="pypi", package="sums", version="1.0", integrity=f"sha256:{digest}")
+        for digest in ("aa#cp311-abi3-linux_x86_64", "bb#cp311-abi3-macosx_11_0_arm64", "cc", "dd")
+    )
+
+    def locked(target):
+        return Lock().with_server("sums", listing, target)
+
+    def drift(approved, seen):
+        report = scan(listing, lock=locked(approved), name="sums", target=seen)
+        return [finding.rule.id for finding in report.findings if finding.drift]
+
+    assert locked(linux).dumps() == locked(mac).dumps()
+    assert drift(linux, mac) == drift(pure, mac) == drift(mac, pure) == []
+    assert drift(pure, swapped) == ["package-changed"]

@@ -7,6 +7,7 @@ import tarfile
 import unicodedata
 from dataclasses import replace
 from html.parser import HTMLParser
+from importlib import import_module
 
 import pytest
 from jsonschema import Draft4Validator
@@ -163,7 +164,7 @@ Coverage
   ran       hidden-content
   skipped   honeypot: not launched
 
-FAIL  risk 37/100 · 2 definitions · 2 high, 1 low · 1 gap in coverage
+FAIL  risk 37/100 · 2 definitions · 2 high, 1 low
 Do not trust this server as it is.
 """
     )
@@ -243,7 +244,7 @@ def test_sarif_messages_hold_no_live_markup():
 
 
 def test_sarif_keeps_the_gravest_results_within_the_limit(monkeypatch):
-    monkeypatch.setattr("frisk_core.render.sarif._MAX_RESULTS", 2)
+    monkeypatch.setattr(import_module("frisk_core.render.sarif"), "_MAX_RESULTS", 2)
     run = sarif_run(REPORT)
     assert [result["level"] for result in run["results"]] == ["error", "error"]
     assert "left out" in run["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]

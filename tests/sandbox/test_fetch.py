@@ -247,8 +247,9 @@ def test_extras_with_and_python(registry):
 
 def test_the_hash_is_that_of_the_wheel_installed(registry):
     registry.publish_wheel("notes", "1.0.0")
-    preferred = registry.publish_wheel("notes", "1.0.0", tag=f"py3{sys.version_info[1]}-none-any")
-    assert get("uvx notes").package.integrity == preferred
+    tag = f"py3{sys.version_info[1]}-none-any"
+    preferred = registry.publish_wheel("notes", "1.0.0", tag=tag)
+    assert get("uvx notes").package.integrity == f"{preferred}#{tag}"
 
 
 def test_pipx_uses_pip_s_index_and_a_package_s_only_program(registry, monkeypatch):

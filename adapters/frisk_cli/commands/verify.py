@@ -13,7 +13,8 @@ from frisk_cli.gather import Gathered, gather
 from frisk_cli.identity import without_home
 from frisk_cli.reporting import Reporter
 from frisk_cli.servers import Server
-from frisk_core.model import Coverage, FriskError, Policy, Severity, Status
+from frisk_core.lock import is_locked
+from frisk_core.model import Coverage, FriskError, Policy, Severity, Status, Verdict
 
 
 @click.command("verify", cls=options.TargetCommand)
@@ -26,7 +27,8 @@ def command(
 ) -> int:
     """Fail if a server has changed since it was locked, or touches a decoy.
 
-    It takes the same targets as `frisk scan`, and never changes the lock.
+    It takes the same targets as `frisk scan`, and never changes the lock. An unchanged server
+    exits 0 despite the MEDIUM findings that it was approved with, unless --fail-on says otherwise.
     """
     options.refuse_clashes(server, lock=lock_path, output=reporter.output, save=save)
     reporter = reporter.anchored_at(lock_path)
@@ -43,4 +45,10 @@ def command(
         report = found.judge(policy, None if unnamed else lock)
     if any(f.rule.detector == "D8" and f.severity >= Severity.HIGH for f in report.findings):
         report = replace(report, exit_code=EXIT_FAIL)  # like drift, whatever --fail-on says
+    elif (
+        report.verdict is Verdict.WARN
+        and policy.fail_on is None
+        and all(is_locked(f) for f in report.findings if f.severity >= Severity.MEDIUM)
+    ):
+        report = replace(report, exit_code=0)  # approving a server accepts its warnings
     return reporter.finish(report, lambda: found.save(save))

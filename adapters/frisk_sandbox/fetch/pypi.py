@@ -9,9 +9,11 @@ import hashlib
 import os
 import re
 import sys
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+from frisk_core.lock import PLATFORM_MARK
 from frisk_core.model import FriskError
 from frisk_sandbox.fetch.cache import Manifest, Package, Tree
 from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name
@@ -135,6 +137,8 @@ class PyPI:
         programs = sorted(path[4:] for path in paths if re.fullmatch("bin/[^/]+", path))
         wheel = _installed_wheel(entry.get("wheels", []), read_settings(info / "WHEEL"))
         integrity = _hash(wheel, root) if wheel else None
+        if wheel and integrity and "py3-none-any" not in _tags(wheel):
+            integrity += PLATFORM_MARK + min(_tags(wheel))
         variables = token_variables(spec.name, [site / path for path in paths])
         return Package(spec.name, entry["version"], integrity, programs, variables)
 
@@ -184,19 +188,17 @@ def _pip_indexes() -> dict[str, str]:
 
 def _installed_wheel(wheels: list[dict[str, Any]], metadata: str) -> dict[str, Any] | None:
     """Pick, among a version's wheels, the one whose name has the installed tags."""
-    from itertools import product
-
     if len(wheels) == 1:
         return wheels[0]
     installed = set(re.findall(r"(?m)^Tag: *(\S+)", metadata))
-    matches = []
-    for wheel in wheels:
-        name = wheel.get("name") or wheel.get("url") or wheel["path"]
-        parts = name.partition(".whl")[0].split("-")[-3:]
-        tags = {"-".join(tag) for tag in product(*(part.split(".") for part in parts))}
-        if tags & installed:
-            matches.append(wheel)
+    matches = [wheel for wheel in wheels if _tags(wheel) & installed]
     return matches[0] if len(matches) == 1 else None
+
+
+def _tags(wheel: dict[str, Any]) -> set[str]:
+    name = wheel.get("name") or wheel.get("url") or wheel["path"]
+    parts = name.partition(".whl")[0].split("-")[-3:]
+    return {"-".join(tag) for tag in product(*(part.split(".") for part in parts))}
 
 
 def _hash(wheel: dict[str, Any], root: Path) -> str | None:
