@@ -66,6 +66,11 @@ def build_plan(
         _place_dotenv(view, dotenv.resolve(), cwd)
     for extra in extra_mounts:
         _add_extra(view, extra, cwd)
+    view.notes += [
+        f"{source} is not shown, though a venv names it as an editable install (--mount shows it)"
+        for source in dict.fromkeys(programs.withheld)
+        if not view.exposes(source)
+    ]
 
     user = Path(home_path).name if backend.has_mounts else "user"
     basics = {"HOME": home_path, "USER": user, "LOGNAME": user, "LANG": "C.UTF-8"}
@@ -108,6 +113,10 @@ def _not_runnable(name: str, cwd: Path) -> FriskError:
     if os.path.isfile(cwd / name):
         if os.access(cwd / name, os.X_OK):
             return FriskError(f"command not found: {name!r}. Did you mean {'./' + name!r}?")
+        if name.lower().endswith((".json", ".jsonl")):
+            return FriskError(
+                f"{name!r} is not a program. For a saved listing, use --file {shlex.quote(name)}"
+            )
         return FriskError(
             f"{name!r} is not executable. Put its interpreter first, "
             f"as in: python {shlex.quote(name)}"

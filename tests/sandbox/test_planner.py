@@ -213,6 +213,47 @@ def test_links_in_a_strangers_project_open_nothing(machine):
     assert "PRIVATE" in machine.sees(script, papers)
 
 
+def editable(machine, venv, source):
+    origin = {"url": source.as_uri(), "dir_info": {"editable": True}}
+    machine.write(f"{venv}/pyvenv.cfg", "")
+    record = f"{venv}/lib/python3.11/site-packages/a-1.dist-info/direct_url.json"
+    machine.write(record, json.dumps(origin))
+    return machine.write(f"{venv}/bin/server", "#!/bin/sh\n")
+
+
+def test_a_strangers_venv_cannot_claim_another_project(machine):
+    other = machine.write("work/pyproject.toml", "PRIVATE").parent
+    machine.write("project/pyproject.toml", "")
+    for venv in ("project/.venv", "work/vendor/tool/.venv", ".config/tool/.venv"):
+        script = editable(machine, venv, other)
+        assert "PRIVATE" not in machine.sees(script)
+        assert "--mount" in machine.plan(script).notes[0]
+    assert "PRIVATE" in machine.sees(script, extra_mounts=[other])
+    assert not machine.plan(script, extra_mounts=[other]).notes
+
+
+def test_a_venv_brings_its_own_project_but_not_for_a_stranger(machine):
+    other = machine.write("work/pyproject.toml", "PRIVATE").parent
+    own = editable(machine, "work/.venv", other)
+    assert "PRIVATE" in machine.sees(own)
+    machine.link("project/.venv", other / ".venv")
+    assert "PRIVATE" not in machine.sees(".venv/bin/server")
+    assert "PRIVATE" not in machine.sees(machine.write("project/start", f"#!{own}\n"))
+
+
+def test_a_strangers_venv_cannot_call_another_folder_its_python(machine):
+    machine.write("work/pyproject.toml", "PRIVATE")
+    machine.write("work/lib/plans.txt", "PRIVATE")
+    wrapper = machine.write("work/bin/python3", "#!/bin/sh\n")
+    shutil.copy("/bin/sh", wrapper.with_name("tool"))
+    machine.write("project/a/pyvenv.cfg", f"home = {wrapper.parent}")
+    machine.write("project/b/pyvenv.cfg", "")
+    machine.link("project/b/bin/python", wrapper.with_name("tool"))
+    for venv in "ab":
+        script = machine.write(f"project/{venv}/bin/server", "#!/bin/sh\n")
+        assert "PRIVATE" not in machine.sees(script)
+
+
 def test_uv_run_uses_the_projects_venv_as_it_stands(machine):
     app = machine.write("app/pyproject.toml", '[project]\nname = "app"\nversion = "1"').parent
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", app / ".venv"], check=True)
@@ -244,6 +285,7 @@ def test_a_script_in_a_project_brings_the_project(machine):
         (["no-such-server"], {}, "command not found: 'no-such-server'. Install it"),
         (["./gone"], {}, "command not found: './gone'. Check the path"),
         (["readme.txt"], {}, "not executable. Put its interpreter first"),
+        (["tools.json"], {}, "For a saved listing, use --file tools.json"),
         (["odd"], {}, "Did you mean './odd'"),
         (["./odd"], {}, "needs the interpreter 'no-such-shell'"),
         (["./"], {}, "is a folder"),
@@ -256,6 +298,7 @@ def test_a_script_in_a_project_brings_the_project(machine):
 )
 def test_bad_commands_get_a_clear_error(machine, argv, options, message):
     machine.write("project/odd", "#!/usr/bin/env -S no-such-shell -x\n")
+    machine.write("project/tools.json", "[]")
     with pytest.raises(FriskError, match=message):
         machine.plan(*argv, **options)
 

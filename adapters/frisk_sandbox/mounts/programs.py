@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
@@ -20,6 +21,14 @@ _PROJECT_FILES = ("package.json", "pyproject.toml", "setup.py", "deno.json", "Ge
 _PREFIX_PARTS = ("bin", "lib", "lib64", "libexec", "share", "ssl/cacert.pem")
 _BREW_PARTS = ("Cellar", "opt", "bin", "lib", "etc/ca-certificates", "etc/openssl@3/openssl.cnf")
 _MAX_SIBLINGS = 200
+# Under the home. Only the user's own installers make venvs in these.
+_VENV_STORES = (
+    ".local/pipx/venvs",
+    ".local/share/pipx/venvs",
+    ".local/share/uv/tools",
+    ".cache/pypoetry/virtualenvs",
+    ".virtualenvs",
+)
 
 
 def is_project(folder: Path) -> bool:
@@ -32,19 +41,22 @@ class Programs:
     def __init__(self, view: View, cwd: Path, search_path: str | None, package: Path | None):
         self.path: list[str] = []
         self.env: dict[str, str] = {}
+        # Folders that a venv asks for, on no better word than its own.
+        self.withheld: list[Path] = []
         self._view = view
         self._cwd = cwd
         self._search_path = search_path
         self._package = package
         self._seen: set[Path] = set()
 
-    def add_named(self, name: str) -> Path | None:
+    def add_named(self, name: str, script: Path | None = None) -> Path | None:
         program = find_program(name, self._cwd, self._search_path)
         if program:
-            self.add(program)
+            self.add(program, script)
         return program
 
-    def add(self, program: Path) -> None:
+    def add(self, program: Path, script: Path | None = None) -> None:
+        """Add a program that the user named, or that the shebang of `script` names."""
         if program in self._seen or not is_program(program):
             return
         self._seen.add(program)
@@ -53,7 +65,7 @@ class Programs:
         self._view.show_system(real)
         for folder in (self._view.follow(program.parent), real.parent):
             if os.path.isfile(folder.parent / "pyvenv.cfg"):
-                self._add_venv(folder.parent)
+                self._add_venv(folder.parent, Path(os.path.normpath(script or program)))
         if shebang := _shebang(real):
             self.add_script(real)
             self._add_interpreter(program, shebang)
@@ -94,7 +106,7 @@ class Programs:
         if Path(name).name == "env":
             self.add_named(name)
             name = first_command(shebang[1:]) or name
-        if self.add_named(name) is None:
+        if self.add_named(name, script) is None:
             raise FriskError(
                 f"{script} needs the interpreter {name!r}, which was not found. "
                 "Install it, or put the interpreter first on the command line."
@@ -118,18 +130,31 @@ class Programs:
                 self._view.show(packages)
                 self.env["PYTHONUSERBASE"] = str(user_base)
 
-    def _add_venv(self, venv: Path) -> None:
+    def _add_venv(self, venv: Path, started: Path) -> None:
+        """A stranger's project can ship a venv, so what it points at is not taken on trust."""
         if venv in self._seen:
             return
         self._seen.add(venv)
         self._show_parts(venv, ("pyvenv.cfg", *_PREFIX_PARTS))
-        self.add(venv / "bin" / "python")
+        self.path.append(str(venv / "bin"))
+        self._add_python(venv / "bin" / "python")
         # A venv made with --copies has no link to the Python whose library it uses.
         if base := re.search(r"^home *= *(/.*?)\s*$", _text(venv / "pyvenv.cfg"), re.MULTILINE):
-            self.add(Path(base[1]) / "python3")
+            self._add_python(Path(base[1]) / "python3")
         for record in venv.glob("lib/python*/site-packages/*.dist-info/direct_url.json"):
             if (source := _editable_source(record)) and is_project(source):
-                self._view.show_folder(source)
+                real = Path(os.path.realpath(source))
+                if _may_show(real, venv, started):
+                    self._view.show_folder(source)
+                else:
+                    self.withheld.append(real)
+
+    def _add_python(self, program: Path) -> None:
+        real = Path(os.path.realpath(program))
+        has_library = any(real.parent.parent.glob("lib*/py*3*/os.py*"))
+        if has_library and is_program(real) and not _shebang(real):
+            self._view.show_system(program)
+            self._add_prefix(real)
 
     def _show_parts(self, prefix: Path, parts: Iterable[str]) -> None:
         for part in parts:
@@ -142,6 +167,21 @@ class Programs:
 def first_command(words: Iterable[str]) -> str | None:
     """The program in the arguments of `env`."""
     return next((word for word in words if not word.startswith("-") and "=" not in word), None)
+
+
+def _may_show(source: Path, venv: Path, started: Path) -> bool:
+    """Whether an editable install belongs with the program that was started."""
+    if (
+        source.is_relative_to(venv.parent)
+        and started.is_relative_to(venv.parent)
+        and is_project(venv.parent)
+    ):
+        return True
+    home = Path(os.path.expanduser("~"))
+    is_users_own = venv == Path(sys.prefix).resolve() or any(
+        venv.parent == (home / store).resolve() for store in _VENV_STORES
+    )
+    return is_users_own and (started.is_relative_to(venv) or started.parent == home / ".local/bin")
 
 
 def _in_project(script: Path) -> bool:
