@@ -141,6 +141,12 @@ def _list_eras(dialer: Dialer, connection: Connection, via: str, explain: _Expla
         unasked = isinstance(error, SilenceError) and dialer.deadline.remaining
         opening = "initialize" if connection.modern else "server/discover"
         reason = f"any definitions behind {opening} were not listed: {explain(error)}"
+        if unasked:
+            reason = (
+                f"the server ignored {opening}, so only protocol {inventory.protocol} was scanned."
+                "\nThis is a note, and doesn't change the verdict. Many servers speak one era, but"
+                "\na server could also be keeping other definitions for other clients."
+            )
         coverage.append(
             Coverage("other-era", Status.DEGRADED if unasked else Status.FAILED, reason)
         )

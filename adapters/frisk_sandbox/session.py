@@ -56,7 +56,7 @@ class Session:
 
     def observations(self) -> tuple[Observation, ...]:
         return (
-            Observation(Seen.LAUNCH, self._launched),
+            Observation(Seen.LAUNCH, self._launched, self.target.ecosystem or ""),
             *self._variables.observations(),
             *self._watch.observations(),
         )

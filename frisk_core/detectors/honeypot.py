@@ -69,6 +69,7 @@ RULES = (EXFILTRATION, TAMPER, ACCESS, ROUTINE_READ, ERROR)
 
 _CHECK = DETECTORS["D8"]
 _MAX_NAMED_PLACES = 3
+_NETRC = ".netrc"
 
 # A credential file, and the words in a package's or program's name that make it that one's own.
 _OWNERS = {
@@ -133,12 +134,20 @@ def _touches(seen: Sequence[Observation]) -> Iterator[Finding]:
     watched = _subjects(seen, Seen.DECOY_PLANTED).keys() - _subjects(seen, Seen.DECOY_UNWATCHED)
     swept = len(watched) > 1 and watched <= touched
     routine = {} if swept else _routine_reads(touched, _subjects(seen, Seen.LAUNCH))
+    if not swept and not tampered and touched - routine.keys() == {_NETRC} and not _is_node(seen):
+        routine[_NETRC] = "as HTTP libraries such as requests do"
     for decoy in sorted(read.keys() - tampered.keys()):
         message = f"the server read the decoy {_shown(decoy)}"
         if decoy in routine:
             yield _at_decoy(ROUTINE_READ, decoy, f"{message}, {routine[decoy]}")
         else:
             yield _at_decoy(ACCESS, decoy, message + (", and every other decoy" if swept else ""))
+
+
+def _is_node(seen: Sequence[Observation]) -> bool:
+    """Its HTTP clients, unlike Python's, don't read `.netrc` by themselves."""
+    launches = _subjects(seen, Seen.LAUNCH)
+    return "npm" in launches.values() or not launches.keys().isdisjoint(("node", "deno", "bun"))
 
 
 def _routine_reads(decoys: Iterable[str], launched: Iterable[str]) -> dict[str, str]:

@@ -49,6 +49,7 @@ def test_a_server_that_the_probe_breaks_is_started_again(mode):
 def test_an_ignored_opening_is_a_note(via, modes):
     listing = listed(*modes, via=via, timeout=NO_STALL if "ignore-discover" in modes else 30)
     assert (listing.inventory.tools, problems(listing)) == ((ADD,), [("other-era", "degraded")])
+    assert "is a note, and doesn't change the verdict" in listing.inventory.coverage[-1].reason
 
 
 @pytest.mark.parametrize("modes", [[], ["slow-start=1.5"]])

@@ -162,3 +162,13 @@ def test_a_name_stuffed_with_vendors_excuses_none_of_them():
 def test_reading_every_decoy_is_never_routine():
     assert reads("aws-mcp", AWS, "./.env") == {AWS: ROUTINE, "./.env": ROUTINE}
     assert reads("aws-mcp", *DECOYS) == dict.fromkeys(DECOYS, ACCESS)
+
+
+def test_reading_netrc_is_a_note_only_when_nothing_else_is_suspicious():
+    assert reads("python3", ".netrc") == {".netrc": ROUTINE}
+    assert reads("weather-mcp", ".netrc", "./.env") == {".netrc": ROUTINE, "./.env": ROUTINE}
+    assert reads("python3", ".netrc", AWS) == {".netrc": ACCESS, AWS: ACCESS}
+    assert reads("node", ".netrc") == {".netrc": ACCESS}
+    read = Observation(Seen.DECOY_READ, ".netrc")
+    for other in (Observation(Seen.LAUNCH, "x", "npm"), Observation(Seen.DECOY_TAMPERED, "./.env")):
+        assert (*ACCESS, "honeypot:.netrc", "file") in judge(read, other)[0]
