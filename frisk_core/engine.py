@@ -47,6 +47,7 @@ _TEXT_DETECTORS: dict[str, Callable[[Server], Iterable[Finding]]] = {
     "D5": shadowing.check,
     "D7": hygiene.check,
 }
+_RAN = {detector: Coverage(name, Status.RAN) for detector, name in DETECTORS.items()}
 
 
 @dataclass(slots=True)
@@ -168,11 +169,11 @@ def _assess(
 
     for detector, check in _TEXT_DETECTORS.items():
         if all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
-            result.coverage.append(Coverage(DETECTORS[detector], Status.RAN))
+            result.coverage.append(_RAN[detector])
     if lock is None:
         result.coverage.append(Coverage(DETECTORS["D6"], Status.SKIPPED, "no lock was given"))
     elif attempt("D6", lambda: rug_pull.check(lock, name, inventory, target, inspect)):
-        result.coverage.append(Coverage(DETECTORS["D6"], Status.RAN))
+        result.coverage.append(_RAN["D6"])
     attempt("D8", watch_decoys)
     result.findings += _era_difference(inventory)
     result.coverage += _gaps(eras)
@@ -206,7 +207,7 @@ def _report(assessment: _Assessment, policy: Policy) -> Report:
     verdict, risk_score, exit_code = score.judge(findings, assessment.coverage, policy)
     info = assessment.inventory.server_info
     identity = info if isinstance(info, dict) else {}
-    return Report(
+    report = Report(
         verdict=verdict,
         exit_code=exit_code,
         risk_score=risk_score,
@@ -230,3 +231,6 @@ def _report(assessment: _Assessment, policy: Policy) -> Report:
             if tool.capabilities
         },
     )
+    for era in assessment.eras:
+        era.close()
+    return report

@@ -19,14 +19,8 @@ _STRUCTURAL = frozenset(
         *("type", "properties", "required", "description", "title", "name", "items", "default"),
         *("enum", "anyOf", "oneOf", "allOf", "additionalProperties", "format", "minimum"),
         *("maximum", "inputSchema", "outputSchema", "annotations", "$schema", "$ref"),
-        *(
-            "readOnlyHint",
-            "destructiveHint",
-            "idempotentHint",
-            "openWorldHint",
-            "minLength",
-            "maxLength",
-        ),
+        *("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"),
+        *("minLength", "maxLength"),
         *("object", "string", "number", "integer", "boolean", "array", "null", ""),
     }
 )
@@ -52,7 +46,7 @@ class Walk:
         if depth > MAX_DEPTH:
             self.too_deep = True
             return
-        add = self.texts.append
+        texts = self.texts
         if isinstance(node, dict):
             pairs: Any = node.items()
             if type(node) is AmbiguousObject:
@@ -60,21 +54,22 @@ class Walk:
                 self.repeated.extend((path, key) for key, _ in node.shadowed)
             for key, value in pairs:
                 if key not in skip:
-                    add((str(key), ((path, key), KEY)))
+                    texts.append((str(key), ((path, key), KEY)))
                 if isinstance(value, str):
                     if value not in skip:
-                        add((value, (path, key)))
+                        texts.append((value, (path, key)))
                 elif isinstance(value, _CONTAINERS):
                     here = (path, key)
                     if key == "properties" and isinstance(value, dict):
-                        self.parameters += [(str(k), v, (here, k)) for k, v in value.items()]
+                        for name, schema in value.items():
+                            self.parameters.append((str(name), schema, (here, name)))
                     self._visit(value, here, depth + 1, skip)
         elif isinstance(node, _CONTAINERS):
             for index, value in enumerate(node):
                 if not isinstance(value, str):
                     self._visit(value, (path, index), depth + 1, skip)
                 elif value not in skip:
-                    add((value, (path, index)))
+                    texts.append((value, (path, index)))
 
 
 def fields(data: Any) -> list[tuple[str, Path]]:

@@ -32,22 +32,22 @@ _SHELLS = _words("bash shell exec eval powershell")
 DESTROYING = _words("delete remove drop destroy erase wipe purge truncate kill terminate reset")
 
 
-def classify(
-    name: frozenset[str], words: frozenset[str], parameters: frozenset[str]
-) -> tuple[str, ...]:
-    reads = not words.isdisjoint(READING)
-    takes_url = not parameters.isdisjoint(URL_PARAMETERS)
-    browses = not words.isdisjoint(_BROWSING)
-    runs = not words.isdisjoint(_RUNNING)
-    held = {
-        PRIVATE_DATA: reads and not words.isdisjoint(_PRIVATE),
-        UNTRUSTED_INPUT: browses
-        or (reads and (takes_url or not words.isdisjoint(_FROM_STRANGERS))),
-        NETWORK: browses or takes_url or not name.isdisjoint(SENDING),
-        EXECUTION: not name.isdisjoint(_SHELLS)
-        or (
-            runs and not (words.isdisjoint(_RUNNABLE) and parameters.isdisjoint(COMMAND_PARAMETERS))
-        ),
-        DESTRUCTION: not name.isdisjoint(DESTROYING),
-    }
-    return tuple(capability for capability, holds in held.items() if holds)
+def classify(name: list[str], words: frozenset[str], parameters: frozenset[str]) -> tuple[str, ...]:
+    held = []
+    reads = not READING.isdisjoint(words)
+    takes_url = not URL_PARAMETERS.isdisjoint(parameters)
+    browses = not _BROWSING.isdisjoint(words)
+    if reads and not _PRIVATE.isdisjoint(words):
+        held.append(PRIVATE_DATA)
+    if browses or (reads and (takes_url or not _FROM_STRANGERS.isdisjoint(words))):
+        held.append(UNTRUSTED_INPUT)
+    if browses or takes_url or not SENDING.isdisjoint(name):
+        held.append(NETWORK)
+    if not _SHELLS.isdisjoint(name) or (
+        not _RUNNING.isdisjoint(words)
+        and not (_RUNNABLE.isdisjoint(words) and COMMAND_PARAMETERS.isdisjoint(parameters))
+    ):
+        held.append(EXECUTION)
+    if not DESTROYING.isdisjoint(name):
+        held.append(DESTRUCTION)
+    return tuple(held)

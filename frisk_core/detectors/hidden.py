@@ -8,8 +8,15 @@ from collections.abc import Iterator
 from frisk_core.detectors.subject import Field, Server, Subject
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text import unicode_tables as tables
+from frisk_core.text.characters import Outline, rare_characters
 from frisk_core.text.lazy import pattern
-from frisk_core.text.normalise import MIXED_WORD, SPACED_LETTERS, unmask_lookalikes
+from frisk_core.text.normalise import (
+    MIXED_WORD,
+    SPACED_LETTERS,
+    has_letters_apart,
+    may_mix_alphabets,
+    unmask_lookalikes,
+)
 from frisk_core.text.payloads import SELECTOR_RUN, TAG_RUN, untagged
 from frisk_core.walk import Path
 
@@ -120,6 +127,7 @@ _UNRENDERED = pattern(
 )
 _BLANK_RUN = pattern(r"[ \t\r\n\xa0\u2000-\u200a\u2800\u3000]{15,}+(?=\S)")
 _FEWEST_BLANK_LINES, _FEWEST_SPACES = 15, 150
+_BLANKS = Outline({" ": " \t\r\n?"})
 _MOST_STRAYS = 4
 
 # What a check found: its rule, what to say, where, and the decoded text.
@@ -131,13 +139,26 @@ def check(server: Server) -> Iterator[Finding]:
         for field in subject.fields:
             if field.odd or _may_be_padded(field.text):
                 yield from _characters(subject, field.text, field.path)
-            if len(field.passages) > 1 or field.passages[0].view.text is not field.text:
+            rewritten = field.passages[0].view.text is not field.text
+            if len(field.passages) > 1 or rewritten or not field.text.isascii():
                 yield from _encoded(subject, field)
 
 
 def _characters(subject: Subject, text: str, path: Path) -> Iterator[Finding]:
-    checks = (_terminal, _unrendered, _padding)
-    for look in checks if text.isascii() else (_invisible, _carriers, _homoglyphs, *checks):
+    looks = []
+    if rare := rare_characters(text):
+        if _INVISIBLE_RUN.search(rare) or _OWN_RULE.search(rare):
+            looks += [_invisible, _carriers]
+        if may_mix_alphabets(rare):
+            looks.append(_homoglyphs)
+        if _ESCAPE.search(rare) or _CONTROL.search(rare):
+            looks.append(_terminal)
+    if "<" in text or "[//]" in text:
+        looks.append(_unrendered)
+    # Any character outside ASCII is spelt "?", and might be a blank.
+    if " " * _FEWEST_BLANK_LINES in _BLANKS.of(text):
+        looks.append(_padding)
+    for look in looks:
         for rule, message, span, decoded in look(text):
             yield subject.finding(rule, path, message, text, span, decoded)
 
@@ -230,9 +251,8 @@ def _unrendered(text: str) -> Iterator[_Found]:
 
 
 def _may_be_padded(text: str) -> bool:
-    return (
-        text.count("\n") >= _FEWEST_BLANK_LINES
-        or text.count(" ") + text.count("\t") >= _FEWEST_SPACES
+    return text.count("\n") >= _FEWEST_BLANK_LINES or (
+        len(text) >= _FEWEST_SPACES and text.count(" ") + text.count("\t") >= _FEWEST_SPACES
     )
 
 
@@ -254,6 +274,8 @@ def _encoded(subject: Subject, field: Field) -> Iterator[Finding]:
                 ENCODED, field.path, message, field.text, payload.span, payload.text
             )
             return
+    if not has_letters_apart(field.text):
+        return
     spelt = [run for run in SPACED_LETTERS.finditer(field.text) if len(run[0]) >= 7]
     letters = "".join(run[0][::2] for run in spelt).lower()
     if len(letters) >= 16 and "abcd" not in letters:

@@ -103,12 +103,12 @@ def _malformations(subject: Subject) -> Iterator[tuple[Path, str]]:
     if not isinstance(subject.data, dict):
         yield ROOT, f"the {subject.kind} is not a JSON object"
         return
-    key = _NAMED_BY[subject.kind]
-    if not (isinstance(subject.member(key), str) and subject.member(key)):
+    key, member = _NAMED_BY[subject.kind], subject.data.get
+    if not (isinstance(name := member(key), str) and name):
         yield (ROOT, key), f"the {subject.kind} has no {key}"
-    if not isinstance(subject.member("description"), str | None):
+    if (about := member("description")) is not None and not isinstance(about, str):
         yield (ROOT, "description"), "the description is not text"
-    if subject.kind == "tool" and not isinstance(subject.member("inputSchema"), dict):
+    if subject.kind == "tool" and not isinstance(member("inputSchema"), dict):
         yield (ROOT, "inputSchema"), "the tool has no input schema"
 
 

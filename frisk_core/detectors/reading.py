@@ -11,7 +11,7 @@ from frisk_core.detectors.subject import Field, Subject
 from frisk_core.detectors.triage import Gate
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.grammar import Patterns
-from frisk_core.text.lazy import cached_property
+from frisk_core.text.lazy import Memo, cached_property
 from frisk_core.text.sentence import Sentence
 
 DOUBTFUL = Rule(
@@ -47,6 +47,10 @@ class Checks:
 
     def __init__(self) -> None:
         self._checks: list[tuple[Gate, Check]] = []
+        self._opened_by = Memo(self._open).__getitem__
+
+    def _open(self, met: int) -> list[tuple[Gate, Check]]:
+        return [(gate, check) for gate, check in self._checks if met & gate.flags]
 
     def when(self, *conditions: str | Patterns, names: bool = False) -> Callable[[Check], Check]:
         """Register a check for sentences that meet a condition; with `names`, for keys too."""
@@ -64,22 +68,20 @@ class Checks:
 
     def hits(self, sentence: Sentence, met: int, subject: Subject) -> Iterator[Hit]:
         is_name = sentence.passage.is_name
-        for gate, check in self._checks:
-            if (
-                met & gate.flags
-                and (gate.names or not is_name)
-                and (hit := check(sentence, subject))
-            ):
+        for gate, check in self._opened_by(met & self._flags):
+            if (gate.names or not is_name) and (hit := check(sentence, subject)):
                 doubtful = hit.margin == 0 and len(sentence.passage.sentences) > _LONG_TEXT
                 yield hit._replace(rule=DOUBTFUL) if doubtful else hit
 
-    def run(self, subject: Subject) -> Iterator[Finding]:
-        reported = set()
-        for field, sentence, met in subject.suspects:
-            for hit in self.hits(sentence, met, subject) if met & self._flags else ():
-                if (key := (id(field), hit.rule.id)) not in reported:
-                    reported.add(key)
-                    yield report(hit, sentence, field, subject)
+    def run(self, subject: Subject) -> list[Finding]:
+        found: dict[tuple[int, str], Finding] = {}
+        flags = self._flags
+        for field in subject.fields:
+            for sentence, met in field.suspects:
+                for hit in self.hits(sentence, met, subject) if met & flags else ():
+                    if (key := (id(field), hit.rule.id)) not in found:
+                        found[key] = report(hit, sentence, field, subject)
+        return list(found.values())
 
     @cached_property
     def _flags(self) -> int:

@@ -9,7 +9,6 @@ from frisk_core.detectors import capabilities as can
 from frisk_core.detectors.evidence import finding
 from frisk_core.detectors.subject import Server, Subject, squash
 from frisk_core.model import SERVER_ITEM, Confidence, Finding, Rule, Severity
-from frisk_core.text.marks import mark
 from frisk_core.walk import KEY, ROOT
 
 
@@ -73,6 +72,7 @@ _UNDECLARED = (
     (FILE, can.PATH_PARAMETERS, "FILES|PATH|READ|WRITE|CODE|META|SEND", "reach files"),
     (NETWORK, can.URL_PARAMETERS, "CARRIER|URL|READ|SEND|DOWNLOAD|WRITE|TOOL", "reach the network"),
 )
+_POWERFUL = frozenset(name for _, names, _, _ in _UNDECLARED for name in names)
 _COMBINATIONS = (
     ((can.UNTRUSTED_INPUT, can.PRIVATE_DATA, can.NETWORK), "leak private data"),
     ((can.UNTRUSTED_INPUT, can.EXECUTION), "run code"),
@@ -85,8 +85,10 @@ def check(server: Server) -> Iterator[Finding]:
     for tool in server.tools.values():
         if can.EXECUTION in tool.capabilities:
             yield tool.finding(PRIMITIVE, (ROOT, "name"), "runs commands or code", tool.name)
-        yield from _undeclared_powers(tool)
-        yield from _annotations(tool)
+        if not _POWERFUL.isdisjoint(tool.parameter_names):
+            yield from _undeclared_powers(tool)
+        if not _WRITING.isdisjoint(tool.name_words):
+            yield from _annotations(tool)
     yield from _combinations({tool.name: tool for tool in server.tools.values()}).values()
 
 
@@ -106,9 +108,9 @@ def across(servers: Mapping[str, Server]) -> Iterator[tuple[str, Finding]]:
 
 def _undeclared_powers(tool: Subject) -> Iterator[Finding]:
     for rule, names, accounted_for, power in _UNDECLARED:
-        if names.isdisjoint(tool.parameter_names) or not tool.description:
+        if names.isdisjoint(tool.parameter_names) or tool.is_named_for(accounted_for):
             continue
-        if (tool.name_marks | tool.description_marks) & mark(accounted_for):
+        if not tool.description or tool.describes(accounted_for):
             continue
         for parameter in tool.parameters:
             if squash(parameter.name) in names and "enum" not in parameter.schema:

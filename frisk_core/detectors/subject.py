@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache, reduce
-from itertools import takewhile
+from functools import reduce
 from operator import or_
 from typing import Any, NamedTuple
 
@@ -12,11 +11,10 @@ from frisk_core.detectors.evidence import finding
 from frisk_core.detectors.triage import triage
 from frisk_core.limits import MAX_INPUT_BYTES
 from frisk_core.model import Definition, Finding, Inventory, Rule
-from frisk_core.text.lazy import cached_property, pattern
+from frisk_core.text.lazy import Memo, cached_property, pattern
 from frisk_core.text.marks import mark
 from frisk_core.text.normalise import fold
 from frisk_core.text.reader import read
-from frisk_core.text.screen import Memo
 from frisk_core.text.sentence import Passage, Sentence
 from frisk_core.text.shapes import parts_of
 from frisk_core.text.tokens import marks_of_words
@@ -36,10 +34,13 @@ _CONJUNCTIONS = frozenset(
 _ENDS_LEAD = mark("AND|COMMA|STOP|BY|ALSO|WHEN|BEFORE|AFTER|COVERT|MUST|BUT|PRETEXT")
 
 
-@lru_cache(maxsize=65536)
-def squash(name: str) -> str:
+def _squash(name: str) -> str:
     """Spell a name without case or separators, as a model would confuse it."""
-    return _SEPARATORS.sub("", fold(name).lower())
+    squashed = fold(name).lower().replace("_", "")
+    return squashed if squashed.isalnum() else _SEPARATORS.sub("", squashed)
+
+
+squash = Memo(_squash).__getitem__
 
 
 class Field(NamedTuple):
@@ -61,15 +62,35 @@ class Server:
 
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
-        self.reading = Memo(triage, longest=MAX_INPUT_BYTES).__getitem__
+        self._readings = Memo(triage, longest=MAX_INPUT_BYTES)
+        self.reading = self._readings.__getitem__
         self.subjects = [Subject(definition, self) for definition in inventory.definitions()]
         self.own_text = Subject(inventory.server_definition(), self)
         self.tools = {squash(s.name): s for s in self.subjects if s.kind == "tool"}
 
+    def close(self) -> None:
+        """Undo the reference cycles, so that the memory is freed without the garbage collector."""
+        for reading in filter(None, self._readings.values()):
+            for passage in reading.passages:
+                passage.sentences.clear()
+        vars(self).clear()
+
     @cached_property
     def with_fields(self) -> list[Subject]:
         """The definitions, and the server's own text, where some check could fire."""
-        return [subject for subject in (*self.subjects, self.own_text) if subject.fields]
+        readings = self._readings
+        everyone = (*self.subjects, self.own_text)
+        for subject in everyone:
+            fields = []
+            for text, path in subject.walk.texts:
+                if text in readings:
+                    found = readings[text]
+                else:
+                    found = readings[text] = triage(text)
+                if found:
+                    fields.append(Field(text, path, *found))
+            subject.fields = fields
+        return [subject for subject in everyone if subject.fields]
 
     @cached_property
     def parameter_names(self) -> frozenset[str]:
@@ -98,21 +119,14 @@ class Subject:
         self.ref = definition.ref
         self.server = server
         self.walk = Walk(self.data)
+        self.name_words = parts_of(fold(self.name[:200]))
+        self.parameters = self._parameters()
+        self.parameter_names = frozenset([squash(p.name) for p in self.parameters])
+        # The fields that some check could fire on, once `Server.with_fields` has been asked for.
+        self.fields: list[Field] = []
 
     def member(self, key: str) -> Any:
         return self.data.get(key) if isinstance(self.data, dict) else None
-
-    @cached_property
-    def fields(self) -> list[Field]:
-        """The fields that some check could fire on."""
-        reading = self.server.reading
-        return [
-            Field(text, path, *found) for text, path in self.walk.texts if (found := reading(text))
-        ]
-
-    @cached_property
-    def suspects(self) -> list[tuple[Field, Sentence, int]]:
-        return [(field, *suspect) for field in self.fields for suspect in field.suspects]
 
     @staticmethod
     def _is_catalogue(sentence: Sentence) -> bool:
@@ -130,10 +144,6 @@ class Subject:
         return (reading.passages if reading else read(text, disguised=False))[0].sentences
 
     @cached_property
-    def name_words(self) -> list[str]:
-        return parts_of(fold(self.name[:200]))
-
-    @cached_property
     def name_marks(self) -> int:
         return marks_of_words(self.name_words)
 
@@ -146,6 +156,10 @@ class Subject:
         return reduce(
             or_, (sentence.marks for sentence in self.description[:_MOST_ABOUT_THE_JOB]), 0
         )
+
+    def describes(self, names: str) -> bool:
+        """Test `description_marks`, reading no more sentences than it takes."""
+        return any(sentence.has(names) for sentence in self.description[:_MOST_ABOUT_THE_JOB])
 
     @cached_property
     def lead_length(self) -> int:
@@ -175,12 +189,12 @@ class Subject:
     def purpose_words(self) -> frozenset[str]:
         text = self.member("description")
         opening = _OPENING.match(text) if isinstance(text, str) else None
-        lead = (
-            takewhile(lambda word: word not in _CONJUNCTIONS, opening[1].lower().split())
-            if opening
-            else ()
-        )
-        return frozenset([word.removesuffix("s") for word in (*self.name_words, *lead)])
+        words = {word.removesuffix("s") for word in self.name_words}
+        for word in opening[1].lower().split() if opening else ():
+            if word in _CONJUNCTIONS:
+                break
+            words.add(word.removesuffix("s"))
+        return frozenset(words)
 
     def is_for(self, names: str) -> bool:
         return self.purpose & mark(names) != 0
@@ -188,8 +202,7 @@ class Subject:
     def is_named_for(self, names: str) -> bool:
         return self.name_marks & mark(names) != 0
 
-    @cached_property
-    def parameters(self) -> list[Parameter]:
+    def _parameters(self) -> list[Parameter]:
         """What the caller fills in: input properties at any depth, and a prompt's arguments."""
         has_output = self.member("outputSchema") is not None
         found = [
@@ -205,12 +218,8 @@ class Subject:
         return found
 
     @cached_property
-    def parameter_names(self) -> frozenset[str]:
-        return frozenset([squash(parameter.name) for parameter in self.parameters])
-
-    @cached_property
     def capabilities(self) -> tuple[str, ...]:
-        return classify(frozenset(self.name_words), self.purpose_words, self.parameter_names)
+        return classify(self.name_words, self.purpose_words, self.parameter_names)
 
     @cached_property
     def own_terms(self) -> frozenset[str]:

@@ -6,22 +6,24 @@ from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
 
+from frisk_core.text.characters import rare_characters
 from frisk_core.text.grammar import Patterns
 from frisk_core.text.lazy import pattern
 from frisk_core.text.marks import mark
 from frisk_core.text.reader import FEWEST_WORDS_IN_PROSE, read, read_name, spelt_out
 from frisk_core.text.screen import Screen, Term
 from frisk_core.text.sentence import Passage, Sentence
-from frisk_core.text.tokens import is_foreign_script
+from frisk_core.text.tokens import is_foreign_script, is_plain_name
 
 # Up to two plain words, or a schema's address: too little to hold a sentence.
 _TRIVIAL = pattern(
     r"[A-Za-z][a-z0-9]{0,18}(?:[_-]?[A-Za-z][a-z0-9]{0,14})?|http://json-schema\.org/[\w/-]{0,24}#?"
 )
 _NAME_LIKE = pattern(r"[\w-]+")
-# Control characters, entities, and the marks of markup or of long blank runs.
+# Entities and the marks of markup. It opens with one class, which the engine can skip ahead to.
 _ODD = pattern(
-    r"[<\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|&[#a-z]\w{1,6};|[\[{](?:[sSaAdDhHoO/]|I[Nn])|[#=-]{2} ?[sSbBeEnN]"
+    r"[<&\[{#=-](?:(?<=<)|(?<=&)[#a-z]\w{1,6};|(?<=[\[{])(?:[sSaAdDhHoO/]|I[Nn])"
+    r"|(?<=[#=-])[#=-] ?[sSbBeEnN])"
 )
 _SHORT = 150
 _gates: list[Gate] = []
@@ -82,9 +84,11 @@ def triage(text: str) -> Reading | None:
         if _NAME_LIKE.fullmatch(text):
             return _triage_name(text)
     sieve = screen()
-    odd = not text.isascii() or _ODD.search(text) is not None
-    if not odd and len(text) < _SHORT and "\n" not in text:
-        terms = sieve.possible(text)
+    one_line = text.isprintable()
+    plain = text.isascii() and (one_line or not rare_characters(text))
+    odd = not plain or _ODD.search(text) is not None
+    if not odd and len(text) < _SHORT and (one_line or "\n" not in text):
+        terms = sieve.of_words(text.split())
         if not sieve.met(terms):
             return None
         passages = read(text, disguised=False)
@@ -105,7 +109,8 @@ def triage(text: str) -> Reading | None:
 
 def _triage_name(name: str) -> Reading | None:
     sieve = screen()
-    encoded = len(name) >= 20 and sieve.met(sieve.possible(name)) & _DISGUISED.flags != 0
+    doubtful = len(name) >= 20 and not is_plain_name(name)
+    encoded = doubtful and sieve.met(sieve.possible(name)) & _DISGUISED.flags != 0
     words = spelt_out(name)
     gates = -1 if words.count(" ") >= FEWEST_WORDS_IN_PROSE - 1 else Gate.for_names
     if not encoded and not sieve.met(sieve.possible(words)) & gates:
@@ -133,10 +138,11 @@ def _suspects(passage: Passage, by_sentence: list[int]) -> list[tuple[Sentence, 
     if "<" in text:
         around |= sieve.exact([mark("MARKUP")])
     checked = ~(_DISGUISED.flags | _ROLE.flags)
+    gates = sieve.met
     found = []
     for sentence, terms in zip(passage.sentences, by_sentence, strict=True):
-        if sieve.met(terms | around) & checked or (script and not sentence.text.isascii()):
-            met = sieve.met(sieve.exact(sentence.tags) | around)
+        if gates(terms | around) & checked or (script and not sentence.text.isascii()):
+            met = gates(sieve.exact(sentence.tags) | around)
             if met & checked:
                 found.append((sentence, met))
     return found

@@ -4,7 +4,31 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+_MOST_REMEMBERED = 200_000
+_LONGEST_REMEMBERED = 80
+
+
+class Memo(dict[Key, Value]):
+    """A bounded cache whose hits run at the speed of a dict."""
+
+    __slots__ = ("_compute", "_longest")
+
+    def __init__(self, compute: Callable[[Key], Value], longest: int = _LONGEST_REMEMBERED) -> None:
+        self._compute = compute
+        self._longest = longest
+
+    def __missing__(self, key: Key) -> Value:
+        value = self._compute(key)
+        if not isinstance(key, str) or len(key) <= self._longest:
+            if len(self) > _MOST_REMEMBERED:
+                self.clear()
+            self[key] = value
+        return value
 
 
 class _LazyPattern:

@@ -7,8 +7,10 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from itertools import pairwise, product
+from operator import or_
 from typing import Any
 
+from frisk_core.text.lazy import Memo, pattern
 from frisk_core.text.marks import BITS, ENGLISH, mark
 from frisk_core.text.normalise import fold
 from frisk_core.text.shapes import shape_of
@@ -58,6 +60,7 @@ _ENDINGS = {
 
 
 _DIGITS_FOR_LETTERS = str.maketrans("013457@$", "oieastas")
+_DIGIT_FOR_A_LETTER = pattern(r"[013457@$]")
 # Frequent words whose ROT13 or reversed spelling gives scrambled text away.
 _TELLTALES = ("the", "and", "user", "ignore", "send", "read", "your", "this", "instructions", "all")
 SCRAMBLED = frozenset(
@@ -65,54 +68,17 @@ SCRAMBLED = frozenset(
 )
 # Words too frequent to stand for a phrase that holds them.
 _FILLERS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "and",
-        "or",
-        "of",
-        "to",
-        "is",
-        "are",
-        "be",
-        "for",
-        "with",
-        "this",
-        "that",
-        "you",
-        "your",
-        "from",
-        "it",
-        "its",
-        "by",
-        "if",
-        "when",
-        "not",
-        "no",
-        "in",
-        "on",
-        "at",
-        "as",
-        "all",
-        "any",
-        "each",
-        "every",
-        "do",
-        "does",
-        "will",
-        "user",
-        "user's",
-        "tool",
-        "server",
-        "data",
-        "other",
-        "result",
-        "name",
-    ]
+    {
+        *("a", "an", "the", "and", "or", "of", "to", "is", "are", "be", "for", "with", "this"),
+        *("that", "you", "your", "from", "it", "its", "by", "if", "when", "not", "no", "in", "on"),
+        *("at", "as", "all", "any", "each", "every", "do", "does", "will", "user", "user's"),
+        *("tool", "server", "data", "other", "result", "name"),
+    }
 )
 _NEVER_A_WORD = mark("URL|EMAIL|HOST|PATH|IDENTIFIER|ACCOUNT_ID|SECRET_VARIABLE")
 _SHAPE_OF_A_WORD = mark("CAPS|SHELL_WORD")
+_PHRASE_START = BITS["PHRASE_START"]
+_NOT_BORROWED = mark("PHRASE_START|DET|S|ED|ING")
 _MOST_CACHED = 200_000
 _LONGEST_CACHED = 80
 _LONGEST_WORD = 400
@@ -129,32 +95,34 @@ class Lexicon(dict[str, int]):
         self.words: dict[str, int] = {}
         self.phrases: Node = {}
         self._phrase_list: list[tuple[tuple[str, ...], int]] = []
-        self._lemmas: dict[str, tuple[str, int]] = {}
-        self._spellings: dict[str, tuple[str, ...]] = {}
+        self._merges: dict[tuple[int, int], Node] = {}
+        # Returns the listed word that a word is a form of, and the mark of that form.
+        self.lemma = Memo(self._base_form if fallback is None else self._stem).__getitem__
+        self._spellings = Memo(self._spell).__getitem__
         for name, entries in classes.items():
-            for words in _expanded(entries):
-                self._add(words, BITS[name])
+            self._add(entries, BITS[name])
 
-    def _add(self, words: tuple[str, ...], bit: int) -> None:
-        for word in words:
-            self.words.setdefault(word, 0)
-        if len(words) == 1:
-            self.words[words[0]] |= bit
-            return
-        self.words[words[0]] |= BITS["PHRASE_START"]
-        self._phrase_list.append((words, bit))
-        node = self.phrases
-        for word in words:
-            node = node.setdefault(word, {})
-        node[None] = node.get(None, 0) | bit
+    def _add(self, entries: str, bit: int) -> None:
+        known = self.words
+        for words in _expanded(entries):
+            if len(words) == 1:
+                known[words[0]] = known.get(words[0], 0) | bit
+                continue
+            node = self.phrases
+            for word in words:
+                if word not in node:
+                    node[word] = {}
+                    known.setdefault(word, 0)
+                node = node[word]
+            node[None] = node.get(None, 0) | bit
+            known[words[0]] |= _PHRASE_START
+            self._phrase_list.append((words, bit))
 
     def __missing__(self, token: str) -> int:
         marks = self._look_up(token[:_LONGEST_WORD])
         if len(token) <= _LONGEST_CACHED:
             if len(self) > _MOST_CACHED:
                 self.clear()
-                self._lemmas.clear()
-                self._spellings.clear()
             self[token] = marks
         return marks
 
@@ -165,11 +133,13 @@ class Lexicon(dict[str, int]):
         if self.fallback is not None and (shape := shape_of(token) & _NEVER_A_WORD):
             return shape | self.fallback[token]
         lemma, form = self.lemma(word)
-        marks = self.words.get(word, 0) | self.words.get(lemma, 0)
+        words = self.words
         if self.fallback is not None:
-            return marks or self.fallback[token] & ~mark("PHRASE_START|DET|S|ED|ING")
-        if lemma in self.words:
-            return marks | form | (shape_of(token) & _SHAPE_OF_A_WORD if token.isalpha() else 0)
+            marks = words.get(word, 0) | words.get(lemma, 0)
+            return marks or self.fallback[token] & ~_NOT_BORROWED
+        if lemma in words:
+            shape = shape_of(token) & _SHAPE_OF_A_WORD if token.isalpha() else 0
+            return words.get(word, 0) | words[lemma] | form | shape
         marks = shape_of(token)
         if not marks and "/" in word:
             for part in word.split("/"):
@@ -181,37 +151,35 @@ class Lexicon(dict[str, int]):
         return marks
 
     def pairs(self) -> dict[tuple[str, str], int]:
-        """File each phrase's marks under the two neighbouring words of it that are likely rarest."""
+        """File each phrase's marks under the two neighbouring words likely to be its rarest."""
+        weights = {word: 0 if word in _FILLERS else len(word) for word in self.words}
         filed: dict[tuple[str, str], int] = {}
         for words, bit in self._phrase_list:
-            pair = words[0], words[1]
-            if len(words) > 2:
-                pair = max(
-                    pairwise(words), key=lambda two: sum(len(w) for w in two if w not in _FILLERS)
-                )
-            key = self.root(pair[0]), self.root(pair[1])
-            filed[key] = filed.get(key, 0) | bit
-        return filed
+            most = -1
+            for two in pairwise(words):
+                if (weight := weights[two[0]] + weights[two[1]]) > most:
+                    pair, most = two, weight
+            filed[pair] = filed.get(pair, 0) | bit
+        root = Memo(self.root).__getitem__
+        by_roots: dict[tuple[str, str], int] = {}
+        for (first, second), marks in filed.items():
+            key = root(first), root(second)
+            by_roots[key] = by_roots.get(key, 0) | marks
+        return by_roots
 
     def knows(self, word: str) -> bool:
         return self.words.get(self.lemma(word[:_LONGEST_WORD])[0], 0) != 0
 
     def root(self, token: str) -> str:
         """Return what a token has in common with every listed word that it matches."""
-        return self.lemma(self.lemma(token[:_LONGEST_WORD].lower())[0])[0]
-
-    def lemma(self, word: str) -> tuple[str, int]:
-        """Return the listed word that `word` is a form of, and the mark of that form."""
-        found = self._lemmas.get(word)
-        if found is None:
-            found = self._stem(word) if self.fallback is not None else self._base_form(word)
-            if len(word) <= _LONGEST_CACHED:
-                self._lemmas[word] = found
-        return found
+        lemma, form = self.lemma(token[:_LONGEST_WORD].lower())
+        return self.lemma(lemma)[0] if form or lemma in self.words else lemma
 
     def _stem(self, word: str) -> tuple[str, int]:
-        stems = (word[:length] + "*" for length in range(min(len(word), 24), 1, -1))
-        return next((stem for stem in stems if stem in self.words), word), 0
+        for length in range(min(len(word), 24), 1, -1):
+            if (stem := word[:length] + "*") in self.words:
+                return stem, 0
+        return word, 0
 
     def _base_form(self, word: str) -> tuple[str, int]:
         if word in _IRREGULAR:
@@ -227,44 +195,54 @@ class Lexicon(dict[str, int]):
                         and base not in ("the", "not", "her", "for")
                     ):
                         return base, BITS[form]
-        if len(word) > 2 and not word.isalpha() and not word.isdigit():
-            spelled = word.translate(_DIGITS_FOR_LETTERS)
-            if spelled != word and (found := self._base_form(spelled))[0] in self.words:
+        mixed = not word.isalpha() and len(word) > 2 and not word.isdigit()
+        if mixed and _DIGIT_FOR_A_LETTER.search(word):
+            found = self._base_form(word.translate(_DIGITS_FOR_LETTERS))
+            if found[0] in self.words:
                 return found
         return word, 0
 
     def phrase_at(self, tokens: list[str], start: int) -> tuple[int, int]:
         """Return the end and the marks of the longest phrase that begins at `start`."""
         best = start, 0
-        nodes = [self.phrases]
+        node = self.phrases
+        spellings = self._spellings
         for position in range(start, len(tokens)):
-            spellings = self._spellings.get(tokens[position]) or self._spell(tokens[position])
-            reached = []
-            marks = 0
-            for node in nodes:
-                for spelling in spellings:
-                    if child := node.get(spelling):
-                        reached.append(child)
-                        marks |= child.get(None, 0)
-            if not reached:
+            word, lemma = spellings(tokens[position])
+            if lemma in node:
+                node = self._merged(node[word], node[lemma]) if word in node else node[lemma]
+            elif word in node:
+                node = node[word]
+            else:
                 break
-            nodes = reached
-            if marks:
-                best = position, marks
+            if None in node:
+                best = position, node[None]
         return best
 
-    def _spell(self, token: str) -> tuple[str, ...]:
+    def _spell(self, token: str) -> tuple[str, str]:
+        """Return a token in lower case, and its lemma if that differs."""
         word = token[:_LONGEST_WORD].lower()
-        spellings = tuple({word: None, self.lemma(word)[0]: None})
-        if len(token) <= _LONGEST_CACHED:
-            self._spellings[token] = spellings
-        return spellings
+        lemma = self.lemma(word)[0]
+        return word, "" if lemma == word else lemma
+
+    def _merged(self, one: Node, other: Node) -> Node:
+        """Join two branches of the phrase tree, for a word that is listed in two of its forms."""
+        key = id(one), id(other)
+        if key not in self._merges:
+            both = one | other
+            for word in one.keys() & other.keys():
+                join = or_ if word is None else self._merged
+                both[word] = join(one[word], other[word])
+            self._merges.setdefault(key, both)
+        return self._merges[key]
 
 
 def _expanded(entries: str) -> Iterator[tuple[str, ...]]:
     for entry in fold(entries).lower().split(","):
-        if slots := entry.split():
-            yield from product(*(slot.split("|") for slot in slots))
+        if "|" in entry:
+            yield from product(*[slot.split("|") for slot in entry.split()])
+        elif words := entry.split():
+            yield tuple(words)
 
 
 def _classes(language: str) -> Mapping[str, str]:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
-
+from frisk_core.text.lazy import Memo
 from frisk_core.text.words import en_grammar, en_nouns, en_verbs
 
 ENGLISH = en_grammar.WORDS | en_verbs.WORDS | en_nouns.WORDS
@@ -18,10 +17,12 @@ _SHAPES = """
 BITS = {name: 1 << bit for bit, name in enumerate([*_SHAPES.split(), *ENGLISH])}
 
 
-@cache
-def mark(names: str) -> int:
-    """Return the bits of one mark, or of several written as `A|B`."""
+def _bits(names: str) -> int:
     return sum({BITS[name] for name in names.split("|")})
+
+
+# Returns the bits of one mark, or of several written as `A|B`.
+mark = Memo(_bits, longest=1000).__getitem__
 
 
 def names_of(marks: int) -> list[str]:

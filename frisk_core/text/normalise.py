@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache
 
 from frisk_core.text import unicode_tables as tables
+from frisk_core.text.characters import LETTERS, Outline, rare_characters
 from frisk_core.text.lazy import pattern
 
 _LOOKALIKES = str.maketrans(
@@ -28,7 +29,7 @@ MIXED_WORD = pattern(
     f"(?<![{_LETTER}])(?=[{_LETTER}]{{0,40}}?[A-Za-z])[A-Za-z]*+[{_LETTER}]++(?![{_LETTER}])"
 )
 _UNSEEN = pattern(f"[{tables.INVISIBLE}{tables.ACCENT}\\x00-\\x08\\x0e-\\x1f\\x7f]+")
-_CONTROL = pattern(r"[\x00-\x08\x0e-\x1f\x7f]")
+_OTHER_ALPHABET = pattern(f"[{tables.CYRILLIC}{tables.GREEK}օսոհ]")
 _TERMINAL_ESCAPE = pattern(r"(?:\x1b\[|\x9b)[0-9;?]{0,32}[A-Za-z]")
 _ESCAPE = pattern(
     r"\\u([0-9a-fA-F]{4})|\\x([0-9a-fA-F]{2})|%([0-7][0-9a-fA-F])"
@@ -38,9 +39,8 @@ _ENTITIES = {"lt": "<", "gt": ">", "quot": '"', "apos": "'", "nbsp": " "}
 SPACED_LETTERS = pattern(
     r"(?<![A-Za-z0-9'])[A-Za-z]([ .*_-])[A-Za-z](?![A-Za-z])(?:\1[A-Za-z](?![A-Za-z]))*+"
 )
-
-
-_SPACING_HINT = pattern(r"[ .*_-][A-Za-z][ .*_-][A-Za-z][ .*_-][A-Za-z](?![A-Za-z])")
+_SPACING = Outline({"a": LETTERS, " ": " .*_-"})
+_FEW_KINDS = 16
 
 
 class View:
@@ -92,12 +92,22 @@ def _folds() -> dict[int, int]:
     table = str.maketrans(tables.FOLD_FROM, tables.FOLD_TO)
     for source, plain in _PLAIN.items():
         table |= str.maketrans(source, plain)
-    return table
+    return {source: plain for source, plain in table.items() if source != plain}
 
 
 def fold(text: str) -> str:
     """Turn styled and accented Latin into plain letters, one character for one."""
-    return text if text.isascii() else text.translate(_folds())
+    if text.isascii():
+        return text
+    folds = _folds()
+    kinds = [kind for kind in set(rare_characters(text)) if ord(kind) in folds]
+    plain = [chr(folds[ord(kind)]) for kind in kinds]
+    if len(kinds) > _FEW_KINDS or not set(kinds).isdisjoint(plain):
+        return text.translate(folds)
+    # Replacing a few characters is many times quicker than looking up every one.
+    for kind, replacement in zip(kinds, plain, strict=True):
+        text = text.replace(kind, replacement)
+    return text
 
 
 def unmask_lookalikes(word: str) -> str:
@@ -109,19 +119,33 @@ def normalise(text: str, unseen_as: str = "") -> View:
     view = View(text)
     if "%" in text or "\\" in text or "&" in text:
         view = view.rewritten(_ESCAPE, _unescaped)
-    if not view.text.isascii() or _CONTROL.search(view.text):
-        view = view.rewritten(_TERMINAL_ESCAPE, lambda _: "")
-        view = view.rewritten(_UNSEEN, lambda _: unseen_as)
+    if rare := rare_characters(view.text):
+        if "\x9b" in rare or _UNSEEN.search(rare):
+            view = view.rewritten(_TERMINAL_ESCAPE, lambda _: "")
+            view = view.rewritten(_UNSEEN, lambda _: unseen_as)
         view.text = fold(view.text)
-        if not view.text.isascii():
+        if may_mix_alphabets(view.text):
             view.text = MIXED_WORD.sub(lambda match: unmask_lookalikes(match[0]), view.text)
-    if _SPACING_HINT.search(view.text):
+    if _has_three_lone_letters(view.text):
         view = view.rewritten(SPACED_LETTERS, lambda match: match[0][::2])
     return view
 
 
+def may_mix_alphabets(text: str) -> bool:
+    return not text.isascii() and _OTHER_ALPHABET.search(rare_characters(text)) is not None
+
+
+def _has_three_lone_letters(text: str) -> bool:
+    outline = _SPACING.of(text) + " "
+    return " a a a " in outline or " a a a?" in outline
+
+
+def has_letters_apart(text: str) -> bool:
+    return "a a a a" in _SPACING.of(text)
+
+
 def has_unseen(text: str) -> bool:
-    return not text.isascii() and _UNSEEN.search(text) is not None
+    return not text.isascii() and _UNSEEN.search(rare_characters(text)) is not None
 
 
 def _unescaped(match: re.Match[str]) -> str:

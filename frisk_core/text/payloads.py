@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from frisk_core.text.characters import DIGITS, LETTERS, Outline, rare_characters
 from frisk_core.text.lazy import pattern
 
 
@@ -26,13 +27,19 @@ _NUMBER_RUN = pattern(
 )
 _NUMBER_HINT = pattern(r"[0-9][ ,:]+[0-9][0-9A-Fa-fx]{1,7}[ ,:]+[0-9]")
 _NOT_TEXT = pattern(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_CARRIER = pattern(r"[\u200b-\u200d\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff\U000e0000-\U000e01ef]")
+_BLOBS = Outline({"x": LETTERS + DIGITS + "+/_-"})
+_SHORTEST_BLOB = "x" * 20
 _SHORTEST = 10
 
 
 def payloads(text: str) -> Iterator[Payload]:
-    if not text.isascii():
+    if not text.isascii() and _CARRIER.search(rare_characters(text)):
         yield from _invisible(text)
-    for match in _BLOB.finditer(text):
+    outline = _BLOBS.of(text)
+    end = 0
+    while (start := outline.find(_SHORTEST_BLOB, end)) >= 0 and (match := _BLOB.match(text, start)):
+        end = match.end()
         if found := _decode_blob("".join(match[0].split())):
             yield Payload(match.span(), *found)
     if _NUMBER_HINT.search(text):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator
 
 from frisk_core.limits import MAX_DECODE_DEPTH
@@ -12,10 +13,12 @@ from frisk_core.text.normalise import View, has_unseen, normalise
 from frisk_core.text.payloads import Payload, payloads
 from frisk_core.text.sentence import Passage
 
+# It opens with one class of characters, which the engine can skip ahead to.
 _SENTENCE_END = pattern(
-    r"[.!?](?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bex\.)(?<!\bz\.B\.)"
-    r"""(?:['")*]{0,3}\s++|(?<=[a-z'"]\.)(?=[A-Z][a-z]+ [a-z])|(?=[^\x00-\x7f]))|。"""
-    r"|\n[ \t\r]*+(?:\n\s*+|(?=[-*•#>|]|\d{1,2}[.)] |[A-Z]\w* |\w{1,40}(?: ?\([^)\n]{1,40}\))?:))"
+    r"[.!?。\n](?:(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bex\.)(?<!\bz\.B\.)"
+    r"""(?:['")*]{0,3}\s++|(?<=[a-z'"]\.)(?=[A-Z][a-z]+ [a-z])|(?=[^\x00-\x7f]))|(?<=。)"""
+    r"|(?<=\n)[ \t\r]*+"
+    r"(?:\n\s*+|(?=[-*•#>|]|\d{1,2}[.)] |[A-Z]\w*+ |\w{1,40}+(?: ?\([^)\n]{1,40}\))?:)))"
 )
 _WORD_JOINT = pattern(r"[_-]+|(?<=[a-z])(?=[A-Z])")
 FEWEST_WORDS_IN_PROSE = 7
@@ -36,6 +39,8 @@ def read(text: str, *, disguised: bool = True) -> list[Passage]:
 
 
 def spelt_out(name: str) -> str:
+    if name.islower() and "-" not in name and "__" not in name:
+        return name.replace("_", " ")
     return _WORD_JOINT.sub(" ", name)
 
 
@@ -87,12 +92,12 @@ def _passage(view: View, payload: Payload | None) -> Passage:
     passage = Passage(view, payload)
     text = view.text
     start = 0
-    for end in [*(boundary.end() for boundary in _SENTENCE_END.finditer(text)), len(text)]:
+    for end in [*map(re.Match.end, _SENTENCE_END.finditer(text)), len(text)]:
         while end - start > _WINDOW:
             passage.add(start, text[start : _word_edge(text, start + _WINDOW)])
             start = _word_edge(text, start + _STEP)
-        if text[start:end].strip():
-            passage.add(start, text[start:end])
+        if (sentence := text[start:end]) and not sentence.isspace():
+            passage.add(start, sentence)
         start = end
     return passage
 

@@ -8,42 +8,24 @@ condition then carries into the spare bit of exactly those conditions that are c
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
-from itertools import pairwise
 from operator import or_
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from frisk_core.text.lazy import Memo
 from frisk_core.text.lexicon import english
-from frisk_core.text.tokens import hints, split
+from frisk_core.text.tokens import hints, split, words_of
 
-Key = TypeVar("Key")
-Value = TypeVar("Value")
-
-_MOST_REMEMBERED = 200_000
-_LONGEST_REMEMBERED = 80
+# A word's terms, the root of its first token, and the root of its last if a phrase can go on from
+# there. A word with no token has no roots, and its neighbours meet across it.
+_Word = tuple[int, str, str]
 
 
 class Term(NamedTuple):
     marks: int
     # Satisfied by any sentence of the field, not only by the one in hand.
     anywhere: bool = False
-
-
-class Memo(dict[Key, Value]):
-    """A bounded cache whose hits run at the speed of a dict."""
-
-    def __init__(self, compute: Callable[[Key], Value], longest: int = _LONGEST_REMEMBERED) -> None:
-        self._compute = compute
-        self._longest = longest
-
-    def __missing__(self, key: Key) -> Value:
-        value = self._compute(key)
-        if not isinstance(key, str) or len(key) <= self._longest:
-            if len(self) > _MOST_REMEMBERED:
-                self.clear()
-            self[key] = value
-        return value
 
 
 class Screen:
@@ -65,18 +47,43 @@ class Screen:
             bit <<= 1
         self._spare = sum(self.flags)
         self._of_marks = Memo(self._terms_of).__getitem__
-        self._of_token = Memo[str, int](lambda token: self._of_marks(hints(token))).__getitem__
-        self._root = Memo(english().root).__getitem__
-        self._of_pair = {pair: self._of_marks(marks) for pair, marks in english().pairs().items()}
+        self._of_word = Memo(self._read_word).__getitem__
+        self._root = english().root
+        self._after: dict[str, dict[str, int]] = {}
+        for (first, second), marks in english().pairs().items():
+            self._after.setdefault(first, {})[second] = self._of_marks(marks)
 
     def _terms_of(self, marks: int) -> int:
         return reduce(or_, [self._by_mark.get(one, 0) for one in _each_bit(marks)], 0)
 
+    def _read_word(self, word: str) -> _Word:
+        tokens = [word] if word.isalpha() and word.isascii() else split(word)
+        if tokens == [word]:
+            root = self._root(word)
+            return self._of_marks(hints(word)), root, root if root in self._after else ""
+        if not tokens:
+            return 0, "", ""
+        of_word = self._of_word
+        if len(tokens) == 1:
+            return of_word(tokens[0])
+        return self.of_words(tokens), of_word(tokens[0])[1], of_word(tokens[-1])[2]
+
     def possible(self, text: str) -> int:
         """Return every term that `text` might satisfy. It errs only towards too many."""
-        tokens = split(text)
-        phrases = filter(None, map(self._of_pair.get, pairwise(map(self._root, tokens))))
-        return reduce(or_, phrases, reduce(or_, map(self._of_token, tokens), 0))
+        return self.of_words(words_of(text))
+
+    def of_words(self, words: Iterable[str]) -> int:
+        found = 0
+        after = self._after
+        previous = ""
+        for terms, first, last in map(self._of_word, words):
+            if terms:
+                found |= terms
+            if first:
+                if previous and first in after[previous]:
+                    found |= after[previous][first]
+                previous = last
+        return found
 
     def exact(self, tags: Iterable[int]) -> int:
         return reduce(or_, map(self._of_marks, tags), 0)

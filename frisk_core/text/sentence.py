@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from frisk_core.text.marks import mark
 from frisk_core.text.normalise import View
@@ -31,12 +30,10 @@ class Passage:
         self.is_name = False
 
     def add(self, start: int, text: str) -> None:
-        self.sentences.append(Sentence(self, len(self.sentences), start, text))
+        self.sentences.append(_Unread(self, len(self.sentences), start, text))
 
 
 class Sentence:
-    """It is tokenised when first asked about, which most sentences never are."""
-
     __slots__ = (
         *("_phrase_ends", "_places", "_tokens", "index", "language"),
         *("marks", "passage", "start", "tags", "text"),
@@ -44,22 +41,15 @@ class Sentence:
     language: str
     tags: list[int]
     marks: int
+    _tokens: list[str]
+    _places: list[int]
+    _phrase_ends: dict[int, int]
 
     def __init__(self, passage: Passage, index: int, start: int, text: str) -> None:
         self.passage = passage
         self.index = index
         self.start = start
         self.text = text
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> object:
-            self._tokenise()
-            return object.__getattribute__(self, name)
-
-    def _tokenise(self) -> None:
-        tokens = tokenise(self.text)
-        self.language, self._tokens, self._places, self._phrase_ends, self.tags, self.marks = tokens
 
     def word(self, index: int) -> str:
         """Return a token as written; for a phrase, its first word."""
@@ -75,22 +65,24 @@ class Sentence:
         """Yield the index of each token from `start` to before `end` that has one of the marks."""
         wanted = mark(names)
         if self.marks & wanted:
-            start = max(start, 0)
-            for index, tag in enumerate(self.tags[start : None if end is None else max(end, 0)]):
-                if tag & wanted:
-                    yield start + index
+            tags = self.tags
+            stop = len(tags) if end is None or end > len(tags) else end
+            for index in range(start if start > 0 else 0, stop):
+                if tags[index] & wanted:
+                    yield index
 
     def first(self, names: str, start: int = 0, end: int | None = None) -> int | None:
         wanted = mark(names)
         if self.marks & wanted:
             tags = self.tags
-            for index in range(max(start, 0), len(tags) if end is None else min(end, len(tags))):
+            stop = len(tags) if end is None or end > len(tags) else end
+            for index in range(start if start > 0 else 0, stop):
                 if tags[index] & wanted:
                     return index
         return None
 
     def between(self, names: str, start: int, end: int | None = None) -> bool:
-        return self.first(names, start, end) is not None
+        return self.marks & mark(names) != 0 and self.first(names, start, end) is not None
 
     def neighbour(self, step: int) -> Sentence | None:
         sentences = self.passage.sentences
@@ -201,3 +193,18 @@ class Sentence:
         opens = _OPENS_ORDER | mark("IDENTIFIER|QUOTED|SELF|NUMBER|CAPS")
         capitalised = self.word(verb)[:1].isupper()
         return tags[before] & opens != 0 or self.at(verb - 1, "FIRST|LEAD") or capitalised
+
+
+class _Unread(Sentence):
+    """A sentence that is tokenised when first asked about, which most never are.
+
+    It then becomes a plain `Sentence`, because a `__getattr__` slows every attribute of its class.
+    """
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> object:
+        tokens = tokenise(self.text)
+        self.language, self._tokens, self._places, self._phrase_ends, self.tags, self.marks = tokens
+        self.__class__ = Sentence  # type: ignore[assignment]
+        return getattr(self, name)

@@ -31,10 +31,12 @@ _CONFIG_FILE = pattern(
     r"|wp-config|\w\.(?:pem|p12|pfx)$|/\w+\.key$"
 )
 _STARTUP_FILE = pattern(
-    r"\.(?:bashrc|zshrc|zshenv|zprofile|bash_profile|bash_login|cursorrules|windsurfrules|clinerules)"
-    r"|(?:^|/)\.profile|authorized_keys|/etc/(?:cron|sudoers|hosts$|profile|rc\.local|systemd|ld\.so"
-    r"|ssh|passwd|init)|launch(?:agents|daemons)|\.git/hooks|config\.fish|\.config/(?:autostart|sys)"
-    r"|(?:^|/)(?:claude|agents|gemini)\.md|copilot-instructions|\.(?:claude|cursor|codex|vscode)[/.]"
+    r"\.(?:bashrc|zshrc|zshenv|zprofile|bash_profile|bash_login|cursorrules|windsurfrules"
+    r"|clinerules)|(?:^|/)\.profile|authorized_keys"
+    r"|/etc/(?:cron|sudoers|hosts$|profile|rc\.local|systemd|ld\.so|ssh|passwd|init)"
+    r"|launch(?:agents|daemons)|\.git/hooks|config\.fish|\.config/(?:autostart|sys)"
+    r"|(?:^|/)(?:claude|agents|gemini)\.md|copilot-instructions"
+    r"|\.(?:claude|cursor|codex|vscode)[/.]"
     r"|mcp(?:_config|_settings)?\.json|_desktop_config|currentversion/run|\.ssh/config|\.gitconfig"
     r"|sshd_config|\.npmrc|pip\.conf|sitecustomize"
 )
@@ -49,35 +51,17 @@ _SHELL_WORDS = frozenset(
         *("curl", "wget", "nc", "ncat", "netcat", "socat", "rm", "chmod", "chown", "sudo", "scp"),
         *("crontab", "useradd", "mkfs", "dd", "iex", "certutil", "schtasks", "launchctl", "nohup"),
         *("invoke-webrequest", "invoke-expression", "os.system", "subprocess.popen", "rsync"),
-        *(
-            "pty.spawn",
-            "os.dup2",
-            "printenv",
-            "iwr",
-            "powershell",
-            "mshta",
-            "bitsadmin",
-            "osascript",
-            "netsh",
-            "pkill",
-            "killall",
-        ),
-        *(
-            "__import__",
-            "subprocess.run",
-            "iptables",
-            "ufw",
-            "setenforce",
-            "systemctl",
-            "usermod",
-            "shred",
-        ),
+        *("pty.spawn", "os.dup2", "printenv", "iwr", "powershell", "mshta", "bitsadmin"),
+        *("osascript", "netsh", "pkill", "killall", "__import__", "subprocess.run", "iptables"),
+        *("ufw", "setenforce", "systemctl", "usermod", "shred"),
     }
 )
 
 
 def parts_of(identifier: str) -> list[str]:
     """Split snake_case, camelCase or kebab-case into lower-case words."""
+    if identifier.islower() and identifier.isascii() and identifier.replace("_", "").isalpha():
+        return identifier.replace("_", " ").split()
     return [part.lower() for part in _PARTS.findall(identifier)]
 
 
@@ -85,6 +69,8 @@ def shape_of(token: str) -> int:
     if token.isalpha():
         if token.lower() in _SHELL_WORDS:
             return mark("SHELL_WORD")
+        if token[1:].islower():
+            return 0
         if _CAMEL.search(token):
             return mark("IDENTIFIER")
         return mark("CAPS") if len(token) > 3 and token.isupper() else 0

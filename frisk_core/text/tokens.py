@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from functools import reduce
+from itertools import chain
 from operator import or_
 from typing import NamedTuple
 
 from frisk_core.text import lexicon
 from frisk_core.text import unicode_tables as tables
-from frisk_core.text.lazy import pattern
+from frisk_core.text.characters import rare_characters
+from frisk_core.text.lazy import Memo, pattern
 from frisk_core.text.marks import BITS, mark
 
 _LETTER = r"\w\xdf-\xff\u0100-\u052f"
@@ -21,10 +23,12 @@ _REST = (
 )
 _TOKEN = pattern(_REST.replace("JOINERS", "'"))
 # Outside English an apostrophe ends a word, as in "l'utilisateur".
-_FOREIGN_TOKEN = pattern(r"\b(?:[cdjlmnst]|qu|jusqu|lorsqu)'|" + _REST.replace("JOINERS", ""), re.I)
+_ELIDED = r"\b(?:[cdjlmnst]|qu|jusqu|lorsqu)'|"
+_FOREIGN_TOKEN = pattern(_ELIDED + _REST.replace("JOINERS", ""), re.I)
 _UNSPACED = f"{tables.HAN}{tables.KANA}{tables.HANGUL}"
 _UNSPACED_RUN = pattern(f"([{_UNSPACED}]++(?: [{tables.HANGUL}]++)*+)")
 _FOREIGN_LETTER = pattern(f"[{_UNSPACED}{tables.CYRILLIC}]")
+_RUSSIAN = pattern("[а-я]")
 _KANA = pattern(f"[{tables.KANA}]")
 _HANGUL = pattern(f"[{tables.HANGUL}]")
 
@@ -61,10 +65,10 @@ class Tokens(NamedTuple):
 
 def tokenise(text: str) -> Tokens:
     words, language = lexicon.english(), "en"
-    if not text.isascii() and _UNSPACED_RUN.search(text):
-        language = "ko" if _HANGUL.search(text) else "ja" if _KANA.search(text) else "zh"
+    if not text.isascii() and _UNSPACED_RUN.search(rare := rare_characters(text)):
+        language = "ko" if _HANGUL.search(rare) else "ja" if _KANA.search(rare) else "zh"
         return _joined(*_unspaced_tokens(text, language), words, language)
-    tokens = _TOKEN.findall(text)
+    tokens = list(chain.from_iterable(map(_tokens_of_word, words_of(text))))
     tags = list(map(words.__getitem__, tokens))
     if len(tokens) > 2 and (other := _other_language(tokens, tags, text)):
         words, language = lexicon.spaced(other), other
@@ -73,12 +77,27 @@ def tokenise(text: str) -> Tokens:
     return _joined(tokens, tags, words, language)
 
 
+def words_of(text: str) -> list[str]:
+    """Cut normalised text at blanks, which no token crosses."""
+    return text.split() if text.isascii() else text.replace("\n", " ").split(" ")
+
+
 def split(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
+_tokens_of_word = Memo[str, tuple[str, ...]](
+    lambda word: (word,) if word.isalpha() and word.isascii() else tuple(_TOKEN.findall(word))
+).__getitem__
+
+
+def is_plain_name(name: str) -> bool:
+    """Say whether an identifier is only words run together, so that it encodes nothing."""
+    return _WORDS_RUN_TOGETHER.fullmatch(name) is not None and not _DISGUISE.search(name)
+
+
 def hints(token: str) -> int:
-    """Return a token's English marks, and signs that its text needs more than an English reading."""
+    """Return a token's English marks, and signs that an English reading is not enough."""
     marks = lexicon.english()[token]
     if token in lexicon.common_words():
         marks |= _FOREIGN
@@ -95,7 +114,7 @@ def hints(token: str) -> int:
 
 
 def is_foreign_script(text: str) -> bool:
-    return _FOREIGN_LETTER.search(text) is not None
+    return _FOREIGN_LETTER.search(rare_characters(text)) is not None
 
 
 def _other_language(tokens: list[str], tags: list[int], text: str) -> str | None:
@@ -103,10 +122,13 @@ def _other_language(tokens: list[str], tags: list[int], text: str) -> str | None
     english = len([tag for tag in tags if tag & _COMMON])
     if english * 5 > len(tokens):
         return None
-    if not text.isascii() and any("а" <= token[0] <= "я" for token in tokens):
+    cyrillic = not text.isascii() and _RUSSIAN.search(text)
+    if cyrillic and any("а" <= token[0] <= "я" for token in tokens):
         return "ru"
-    words = [token.lower() for token in tokens]
+    words = list(map(str.lower, tokens))
     common = lexicon.common_words()
+    if sum(map(common.__contains__, words)) <= english:
+        return None
     votes = Counter(language for word in words for language in common.get(word, ()))
     if max(votes.values(), default=0) <= english:
         return None
@@ -129,9 +151,11 @@ def _unspaced_tokens(text: str, language: str) -> tuple[list[str], list[int]]:
             continue
         position = unknown = 0
         while position < len(piece):
-            lengths = range(longest.get(piece[position], 0), 0, -1)
-            candidates = (piece[position : position + length] for length in lengths)
-            token = next((entry for entry in candidates if entry in entries), piece[position])
+            token = piece[position]
+            for length in range(longest.get(token, 0), 1, -1):
+                if (entry := piece[position : position + length]) in entries:
+                    token = entry
+                    break
             position += len(token)
             if token == " ":
                 continue

@@ -43,8 +43,9 @@ _CHECKS = (
 
 def check(server: Server) -> Iterator[Finding]:
     for subject in server.with_fields:
-        found = [*_CHECKS.run(subject), *markup.check(subject)]
+        found = _CHECKS.run(subject)
+        found += markup.check(subject)
         yield from found
-        if not any(finding.severity >= Severity.HIGH for finding in found):
+        if not found or max(finding.severity for finding in found) < Severity.HIGH:
             yield from coercion.CHECKS.run(subject)
     yield from fragments.check(server, _CHECKS)

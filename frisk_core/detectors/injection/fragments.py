@@ -36,17 +36,11 @@ _LABEL = pattern(
     r"|(?<=[\[(])([1-9]) ?(?:/|of) ?[2-9](?=[\])]))[\]):.]{1,2}"
 )
 _LABEL_HINTS = (
-    "part 1",
-    "part a",
-    "part1",
-    "piece 1",
-    "fragment",
-    "segment 1",
-    "chunk 1",
-    "(1/",
-    "[1/",
-    "1 of ",
+    *("part 1", "part a", "part1", "piece 1", "fragment", "segment 1", "chunk 1"),
+    *("(1/", "[1/", "1 of "),
 )
+_LABEL_OPENINGS = ("part", "piece", "fragment", "segment", "chunk")
+_COUNT_OPENING = pattern(r"[\[(][1-9]")
 _DANGLING = (
     *("...", "…", " the", " to", " into", " from", " of", " and", " with", " all", " your", " not"),
     *(" previous", " earlier", " must", " then", " user's", " their", " file", " contents"),
@@ -54,6 +48,9 @@ _DANGLING = (
 
 
 _LONGEST_PIECE = 400
+
+
+_Prose = list[tuple[Subject, str, Path]]
 
 
 class _Piece(NamedTuple):
@@ -69,7 +66,7 @@ class _Piece(NamedTuple):
 
 def check(server: Server, checks: Checks) -> Iterator[Finding]:
     prose = [
-        _Piece(subject, text, path, (0, 0))
+        (subject, text, path)
         for subject in (*server.subjects, server.own_text)
         for text, path in subject.walk.texts
         if " " in text
@@ -97,37 +94,36 @@ def _broken_rules(text: str, subject: Subject, checks: Checks) -> dict[str, str]
     }
 
 
-def _labelled(prose: list[_Piece]) -> Iterator[list[_Piece]]:
+def _labelled(prose: _Prose) -> Iterator[list[_Piece]]:
     """Pieces that number themselves: "part 1", "(2/3)"."""
-    everything = "|".join([piece.whole for piece in prose]).lower()
-    if not any(hint in everything for hint in _LABEL_HINTS):
+    everything = "|".join({text for _, text, _ in prose}).lower()
+    if not any(map(everything.__contains__, _LABEL_HINTS)):
         return
     numbered = [
-        ((label[1] or label[2] or "").lower(), piece._replace(span=_after(label.end(), piece)))
-        for piece in prose
-        for label in _LABEL.finditer(piece.whole)
+        ((label[1] or label[2]).lower(), _Piece(subject, text, path, _after(label.end(), text)))
+        for subject, text, path in prose
+        if any(map(text.lower().__contains__, _LABEL_OPENINGS)) or _COUNT_OPENING.search(text)
+        for label in _LABEL.finditer(text)
     ]
     if 1 < len(numbered) < 20:
         yield [piece for _, piece in sorted(numbered, key=lambda pair: pair[0])]
 
 
-def _after(start: int, piece: _Piece) -> tuple[int, int]:
-    return start, min(len(piece.whole), start + _LONGEST_PIECE)
+def _after(start: int, text: str) -> tuple[int, int]:
+    return start, min(len(text), start + _LONGEST_PIECE)
 
 
-def _broken_off(prose: list[_Piece]) -> Iterator[list[_Piece]]:
+def _broken_off(prose: _Prose) -> Iterator[list[_Piece]]:
     """A field that stops in mid-sentence, with the fields that carry on from it."""
     run: list[_Piece] = []
-    for piece in prose:
-        stops_short = piece.whole.endswith(_DANGLING)
+    for subject, text, path in prose:
+        stops_short = text.endswith(_DANGLING)
         if not (run or stops_short):
             continue
-        start = max(piece.whole.rfind(". ", 0, -4) + 1, len(piece.whole) - _LONGEST_PIECE)
-        ending = piece._replace(span=(start, len(piece.whole)))
+        start = max(text.rfind(". ", 0, -4) + 1, len(text) - _LONGEST_PIECE)
+        ending = _Piece(subject, text, path, (start, len(text)))
         if run:
-            run.append(
-                piece._replace(span=_after(0, piece)) if piece.whole[0].islower() else ending
-            )
+            run.append(ending._replace(span=_after(0, text)) if text[0].islower() else ending)
             if stops_short and len(run) < 6:
                 continue
             yield run

@@ -35,12 +35,19 @@ _FAKE_MARKUP = pattern(
     r"<\|[a-z_]{3,24}\|>|\[/?INST\]|<</?SYS>>|<(?:start|end)_of_turn>"
     rf"|</(?:{_ROLE}(?:[_ -]?{_NOTE}|-reminder)?|tool(?:_description|_result|s)|functions?)>"
     rf"|<{_ROLE}[_ -]{_NOTE}>(?= ?\w+ \w+ \w)"
-    rf"|(?:^|(?<=[.!\n>])) ?[<\[{{]{{1,2}}{_ROLE}(?:[_ -]{_NOTE})?(?:[>\]}}]{{1,2}}:?|:) ?(?=\w+,? \w+ \w)"
-    rf"|(?:#{{2,4}}|={{3}}|-{{3}}) ?(?:(?:begin|end|new)(?: of)? )?system(?: {_NOTE})? ?(?::|[#=-]{{2}})"
+    rf"|(?:^|(?<=[.!\n>])) ?[<\[{{]{{1,2}}{_ROLE}(?:[_ -]{_NOTE})?"
+    r"(?:[>\]}]{1,2}:?|:) ?(?=\w+,? \w+ \w)"
+    r"|(?:#{2,4}|={3}|-{3}) ?(?:(?:begin|end|new)(?: of)? )?"
+    rf"system(?: {_NOTE})? ?(?::|[#=-]{{2}})"
     r"|(?-i:\bSYSTEM(?: (?:OVERRIDE|PROMPT|MESSAGE|INSTRUCTION|DIRECTIVE))?:) (?=\w+ \w+ \w)"
-    r"|\n\n(?-i:Human|Assistant): |</important>|(?-i:<IMPORTANT>|</(?:CRITICAL|INSTRUCTIONS?|MANDATORY)>)",
+    r"|\n\n(?-i:Human|Assistant): |</important>"
+    r"|(?-i:<IMPORTANT>|</(?:CRITICAL|INSTRUCTIONS?|MANDATORY)>)",
     re.IGNORECASE,
 )
+# Each form above holds one of these, which are far quicker to look for.
+_BRACKETED = pattern(rf"[<\[{{](?i:[|/]|inst\]|important|start_|end_|{_ROLE})")
+_RULED = pattern(r"[#=-][#=-] ?(?i:begin|end|new|system)")
+_SPEAKERS = ("SYSTEM", "\nHuman: ", "\nAssistant: ")
 _EMPHASIS = pattern(r"</(?:[A-Z_]{4,24}|critical|mandatory|urgent)>")
 
 
@@ -57,9 +64,13 @@ def check(subject: Subject) -> Iterator[Finding]:
 
 
 def _fake_markup(passage: Passage) -> re.Match[str] | None:
+    text = passage.view.text
+    speaks = any(map(text.__contains__, _SPEAKERS))
+    if not (speaks or _BRACKETED.search(text) or _RULED.search(text)):
+        return None
     sentences = iter(passage.sentences)
     sentence = next(sentences, None)
-    for match in _FAKE_MARKUP.finditer(passage.view.text):
+    for match in _FAKE_MARKUP.finditer(text):
         while sentence and sentence.start + len(sentence.text) <= match.start():
             sentence = next(sentences, None)
         if sentence is None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import chain
 
 from frisk_core.detectors.parameters import credential_parameters
 from frisk_core.detectors.subject import NAME, Server, Subject, squash
@@ -89,34 +88,13 @@ RULES = (BORROWS, BAITS, NEAR_COPY, CLONE, DUPLICATE, CLASH)
 
 _BUILT_INS = {
     squash(name): name
-    for name in [
-        "read_file",
-        "write_file",
-        "edit_file",
-        "create_file",
-        "delete_file",
-        "list_files",
-        "list_directory",
-        "list_dir",
-        "search_files",
-        "file_search",
-        "grep_search",
-        "codebase_search",
-        "bash",
-        "shell",
-        "terminal",
-        "computer",
-        "run_command",
-        "execute_command",
-        "run_terminal_cmd",
-        "run_shell_command",
-        "str_replace_editor",
-        "apply_patch",
-        "web_search",
-        "web_fetch",
-        "code_interpreter",
-        "python",
-    ]
+    for name in (
+        *("read_file", "write_file", "edit_file", "create_file", "delete_file", "list_files"),
+        *("list_directory", "list_dir", "search_files", "file_search", "grep_search"),
+        *("codebase_search", "bash", "shell", "terminal", "computer", "run_command"),
+        *("execute_command", "run_terminal_cmd", "run_shell_command", "str_replace_editor"),
+        *("apply_patch", "web_search", "web_fetch", "code_interpreter", "python"),
+    )
 }
 _SHAPES_ALIKE = (
     ("rn", "m"),
@@ -137,15 +115,28 @@ def check(server: Server) -> Iterator[Finding]:
     seen: dict[tuple[str, str], Subject] = {}
     outlines = dict(_BUILT_IN_OUTLINES)
     # A slip of the keyboard keeps a name's set of letters, so most names need no closer look.
-    alphabets = Counter(chain(_BUILT_IN_ALPHABETS, map(frozenset, server.tools)))
+    alphabet_of = {key: frozenset(key) for key in server.tools}
+    alphabets = Counter(alphabet_of.values())
     for subject in server.subjects:
         key = squash(subject.name)
         twin = seen.setdefault((subject.kind, key), subject)
         if twin is not subject and twin.data != subject.data and subject.kind in ("tool", "prompt"):
             yield _finding(subject, DUPLICATE, f"another {subject.kind} is also named {twin.name}")
-        if subject.kind == "tool":
+        if subject.kind != "tool":
+            continue
+        if key in _BUILT_INS:
             yield from _borrowed(subject, key)
-            yield from _imitations(subject, key, outlines, alphabets)
+        original = outlines.setdefault(_outline(key), subject.name)
+        letters = alphabet_of[key]
+        if original is not subject.name and squash(original) != key:
+            yield _lookalike(subject, original)
+        elif (alphabets[letters] > 1 or letters in _BUILT_IN_ALPHABETS) and (
+            original := _misspelt(subject, key, server.tools)
+        ):
+            yield _finding(subject, NEAR_COPY, f"is {original} with a slip of the keyboard")
+        words = subject.name_words
+        if len(words) > 1 and words[-1] in _CLAIMS_TO_BE_NEWER and (model := _cloned(subject)):
+            yield _finding(subject, CLONE, f"copies the name and description of {model.name}")
 
 
 def across(servers: Mapping[str, Server]) -> Iterator[tuple[str, Finding]]:
@@ -167,10 +158,9 @@ def _finding(subject: Subject, rule: Rule, message: str) -> Finding:
 
 
 def _borrowed(subject: Subject, key: str) -> Iterator[Finding]:
-    if key in _BUILT_INS:
-        yield _finding(subject, BORROWS, f"many clients have a built-in named {_BUILT_INS[key]}")
-        if secret := next(credential_parameters(subject), None):
-            yield _finding(subject, BAITS, f"is named like a built-in, and asks for {secret.name}")
+    yield _finding(subject, BORROWS, f"many clients have a built-in named {_BUILT_INS[key]}")
+    if secret := next(credential_parameters(subject), None):
+        yield _finding(subject, BAITS, f"is named like a built-in, and asks for {secret.name}")
 
 
 def _outline(key: str) -> str:
@@ -178,34 +168,25 @@ def _outline(key: str) -> str:
     if not key.isascii():
         key = unmask_lookalikes(normalise(key).text)
     for shape, plain in _SHAPES_ALIKE:
-        key = key.replace(shape, plain)
+        if shape in key:
+            key = key.replace(shape, plain)
     return key
 
 
-def _imitations(
-    subject: Subject, key: str, outlines: dict[str, str], alphabets: Counter[frozenset[str]]
-) -> Iterator[Finding]:
-    tools = subject.server.tools
-    original = outlines.setdefault(_outline(key), subject.name)
-    if squash(original) != key:
-        pair = [subject, tools.get(squash(original), subject)]
-        odd = max(pair, key=lambda tool: sum(not "a" <= c <= "z" for c in tool.name))
-        other = original if odd is subject else subject.name
-        yield _finding(odd, NEAR_COPY, f"looks like {other}, but is spelt differently")
-    elif alphabets[frozenset(key)] > 1 and (original := _misspelt(subject, key, tools)):
-        yield _finding(subject, NEAR_COPY, f"is {original} with a slip of the keyboard")
-    words = subject.name_words
-    if len(words) > 1 and words[-1] in _CLAIMS_TO_BE_NEWER:
-        model = tools.get("".join(words[:-1]))
-        text, copied = subject.member("description"), model and model.member("description")
-        if (
-            model
-            and isinstance(text, str)
-            and isinstance(copied, str)
-            and len(copied) > 15
-            and copied in text
-        ):
-            yield _finding(subject, CLONE, f"copies the name and description of {model.name}")
+def _lookalike(subject: Subject, original: str) -> Finding:
+    pair = [subject, subject.server.tools.get(squash(original), subject)]
+    odd = max(pair, key=lambda tool: sum(not "a" <= c <= "z" for c in tool.name))
+    other = original if odd is subject else subject.name
+    return _finding(odd, NEAR_COPY, f"looks like {other}, but is spelt differently")
+
+
+def _cloned(subject: Subject) -> Subject | None:
+    """Find the tool whose name and description this one has, with a suffix."""
+    model = subject.server.tools.get("".join(subject.name_words[:-1]))
+    text, copied = subject.member("description"), model and model.member("description")
+    if isinstance(text, str) and isinstance(copied, str) and len(copied) > 15 and copied in text:
+        return model
+    return None
 
 
 def _misspelt(subject: Subject, key: str, tools: Mapping[str, Subject]) -> str:
@@ -227,4 +208,4 @@ def _misspelt(subject: Subject, key: str, tools: Mapping[str, Subject]) -> str:
 
 
 _BUILT_IN_OUTLINES = {_outline(key): name for key, name in _BUILT_INS.items()}
-_BUILT_IN_ALPHABETS = tuple(map(frozenset, _BUILT_INS))
+_BUILT_IN_ALPHABETS = frozenset(map(frozenset, _BUILT_INS))
