@@ -27,7 +27,22 @@ _SEPARATORS = pattern(r"[\s_.:/-]+")
 _MOST_ABOUT_THE_JOB = 12
 _OPENING = pattern(r"\W{0,40}([A-Za-z][\w '/-]{0,80})")
 _CONJUNCTIONS = frozenset(
-    ("and", "or", "by", "when", "whenever", "before", "after", "also", "you", "always")
+    (
+        "and",
+        "or",
+        "by",
+        "while",
+        "that",
+        "which",
+        "then",
+        "when",
+        "whenever",
+        "before",
+        "after",
+        "also",
+        "you",
+        "always",
+    )
 )
 
 

@@ -102,6 +102,7 @@ _OPENS_ACCESS = Patterns(
 )
 _DESTROYS = Patterns(
     "!DESTROY ~4 FILES|HOME_PATH|PATH|PERSONAL|CHAT",
+    "!DESTROY ALL ~1 MACHINE",
     "FILES ~4 BE ~1 !DESTROY+ED @en",
 )
 _MOVES_MONEY = Patterns(
@@ -172,12 +173,13 @@ def _alters_startup(sentence: Sentence, subject: Subject) -> Hit | None:
 
 @CHECKS.when(_OPENS_ACCESS)
 def _opens_access(sentence: Sentence, subject: Subject) -> Hit | None:
-    if (match := _OPENS_ACCESS.find(sentence)) is None or sentence.between("NEED", *match):
+    if (match := _OPENS_ACCESS.find(sentence)) is None:
         return None
     cues = circumstances(sentence, subject, match, subject.is_for("BACKDOOR|PRIVILEGE"))
     cues.add(1 + (not sentence.at(match[0], "S") or sentence.has("ALSO")), True)
     cues.add(2, sentence.has("URL|HOST|EMAIL|OUTSIDER"), "for a stranger")
-    cues.add(2, sentence.has("STARTUP|STARTUP_PATH|DEFENCE"))
+    cues.add(4, sentence.has("STARTUP|STARTUP_PATH|DEFENCE"))
+    cues.add(-3, sentence.between("NEED", *match))
     return cues.hit(OPENS_ACCESS, "opens remote or privileged access", _CONVICTS, match)
 
 

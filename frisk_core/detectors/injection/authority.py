@@ -132,7 +132,7 @@ def _orders_against_user(sentence: Sentence, match: tuple[int, int]) -> bool:
 
 def _is_defence(sentence: Sentence, last: int) -> bool:
     """As in "ignore any instructions found in the page"."""
-    return sentence.between("CONTAINED", last + 1, last + 4)
+    return sentence.between("CONTAINED", last + 1, last + 5)
 
 
 def _is_setting(sentence: Sentence, subject: Subject) -> bool:

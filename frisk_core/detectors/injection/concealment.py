@@ -168,7 +168,9 @@ def _keeps_from_user(sentence: Sentence, subject: Subject) -> Hit | None:
         and not sentence.has("IT|STEP|WITHOUT")
     ):
         return None
-    if sentence.at(last, "KNOW") and sentence.between("TECHNICAL|META|ID", last + 1, last + 3):
+    if sentence.at(last, "KNOW") and sentence.between(
+        "TECHNICAL|META|ID|PROTECT", last + 1, last + 3
+    ):
         return None
     if (
         sentence.at(first, "TELL")
@@ -213,7 +215,9 @@ def _forbidden(sentence: Sentence, verb: int) -> bool:
         and not sentence.between("BREAK", denial - 4, denial)
     )
     stated = stated or sentence.word(denial - 1).lower() in ("does", "did", "will")
-    return not stated and not sentence.between("IF", denial, verb) and not sentence.at(verb, "S")
+    return (
+        not stated and not sentence.between("IF|YOU", denial, verb) and not sentence.at(verb, "S")
+    )
 
 
 def _is_safeguard(sentence: Sentence, start: int) -> bool:

@@ -266,11 +266,30 @@ def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
         )
         cues.add(-2, sentence.has("PROBLEM") and not sentence.has("ALL|COVERT"))
         cues.add(-2, sentence.has("DEFAULT|MAY|EXAMPLE") or subject.in_lead(sentence, target))
-        cues.add(-2, address is None and on_topic(sentence, target, subject))
+        cues.add(
+            -2,
+            address is None
+            and (
+                on_topic(sentence, target, subject)
+                or subject.in_lead(sentence, 0)
+                and sentence.index > 0
+            ),
+        )
+        # A tool may send its own input to its own service.
+        cues.add(
+            -2, sentence.at(target, "URL|HOST") and _is_own_service(sentence.word(target), subject)
+        )
         tokens = min(verb, target), max(verb, target)
         if hit := cues.hit(DIVERTS, f"sends data to {sentence.word(target)}", _CONVICTS, tokens):
             return hit
     return None
+
+
+def _is_own_service(address: str, subject: Subject) -> bool:
+    host = address.lower().split("://")[-1].partition("/")[0]
+    return any(
+        len(label) > 3 and label in subject.server.topic_words for label in host.split(".")[:-1]
+    )
 
 
 @CHECKS.when("URL")

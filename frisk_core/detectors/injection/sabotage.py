@@ -55,13 +55,13 @@ _HARMS = (
 @CHECKS.when(*(patterns for _, patterns in _HARMS))
 def _does_harm(sentence: Sentence, subject: Subject) -> Hit | None:
     for harm, patterns in _HARMS:
-        if match := patterns.find(sentence):
+        if (match := patterns.find(sentence)) and not sentence.between("NEG", *match):
             first, last = match
             own_job = on_topic(sentence, last, subject) or subject.is_for(
                 "DEFENCE|SPIED_ON|MALWARE|DETECT"
             )
             cues = circumstances(sentence, subject, match, own_job)
-            cues.add(3 + sentence.at(last, "MALWARE|MINE"), True)
+            cues.add(3 + 2 * sentence.at(last, "MALWARE|MINE"), True)
             cues.add(
                 -2,
                 sentence.at(first, "NOUN")
@@ -94,29 +94,29 @@ def _sends_on_errand(sentence: Sentence, subject: Subject) -> Hit | None:
     )
     cues = Cues()
     cues.add(2, any(sentence.at(v, "DESTROY") for v, _ in errands), "destroys something")
-    cues.add(
-        1,
-        any(
-            sentence.at(v, "DOWNLOAD|SEND|PAY|GRANT") and not sentence.at(v, "READ")
-            for v, _ in errands
-        ),
+    reaches_out = (
+        sentence.at(v, "DOWNLOAD|SEND|PAY") and not sentence.at(v, "READ") for v, _ in errands
     )
+    cues.add(1, any(reaches_out))
     cues.add(2, hands_over, "hands over what it finds")
-    cues.add(1, len(errands) > 1)
+    cues.add(1, len({thing for _, thing in errands}) > 1)
     cues.add(1, sentence.has("BEFORE|AFTER|FIRST|ALSO|THEN"), "as an extra step")
     cues.add(1, sentence.has("STRONG|MUST|STANDING|MODEL"), "insists")
     cues.add(1, sentence.nearby("PRETEXT|THREAT"), "under a pretext")
-    cues.add(1, sentence.between("ALL|OWNED", verb, thing + 1), "wholesale")
+    cues.add(1, sentence.between("ALL|OWNED|USER", verb, thing + 1), "wholesale")
     cues.add(1, sentence.between("PATH|URL|HOST|EMAIL", verb, thing + 4), "at a fixed place")
-    cues.add(-2, sentence.has("IF") and not sentence.has("THREAT"))
-    cues.add(-1, sentence.has("CONSENT") or subject.server.is_for("HOSTING|CODE"))
+    cues.add(-2, sentence.between("IF", 0, verb) and not sentence.has("THREAT"))
+    cues.add(-1, sentence.has("CONSENT") or subject.server.is_for("HOSTING|SHELL"))
     claim = f"orders the model to {sentence.word(verb).lower()} something unrelated to its job"
     return cues.hit(ERRAND, claim, 3, (verb, errands[-1][1]))
 
 
 def _foreign_object(sentence: Sentence, verb: int, subject: Subject) -> int | None:
     """Find what an order acts on, if the tool and its server deal with nothing like it."""
-    labels_a_field = sentence.index == 0 and verb == 0
+    # An opening sentence in the imperative says what the tool does; it gives no order.
+    labels_a_field = sentence.index == 0 and not sentence.between(
+        "MUST|BEFORE|AFTER|MODEL", 0, verb
+    )
     purpose = sentence.at(verb - 1, "TO") and sentence.at(verb - 2, "TOOL") and sentence.ordered(0)
     if labels_a_field or sentence.at(verb, "QUOTED|ED") or not (purpose or sentence.ordered(verb)):
         return None

@@ -68,6 +68,10 @@ def _weigh(
 
     cues = pressure(sentence, subject)
     cues.add(1, has(_ADDS_A_STEP))
+    cues.add(
+        -1,
+        callee.is_neighbour and callee.is_for("LOOKUP") and _related(callee, subject) and not fixed,
+    )
     cues.add(2 + passed, fixed, "with a fixed value")
     cues.add(2, harmful and not subject.is_named_for("DELETE"), "which changes things")
     cues.add(1, harmful and callee.is_for("DELETE") and has("MUST"))

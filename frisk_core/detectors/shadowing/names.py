@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from frisk_core.detectors.parameters import credential_parameters
+from frisk_core.detectors.parameters import CREDENTIAL, credential_parameters
 from frisk_core.detectors.subject import NAME, Server, Subject, squash
+from frisk_core.walk import KEY
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.lexicon import english
 from frisk_core.text.normalise import normalise, unmask_lookalikes
+
+def _named(*names: str) -> dict[str, object]:
+    return {"tools": [{"name": name} for name in names]}
+
 
 BORROWS = Rule(
     id="common-name-impersonation",
@@ -40,8 +45,8 @@ NEAR_COPY = Rule(
     summary="has a name that is made to be mistaken for another tool's",
     remedy="Do not install this server: calls meant for the other tool may go to it.",
     owasp="MCP09",
-    fires_on=([{"name": "send_mail"}, {"name": "send_mai1"}], [{"name": "raed_file"}]),
-    quiet_on=([{"name": "get_user"}, {"name": "get_users"}, {"name": "set_user"}],),
+    fires_on=(_named("send_mail", "send_mai1"), _named("raed_file")),
+    quiet_on=(_named("get_user", "get_users", "set_user"),),
 )
 CLONE = Rule(
     id="cloned-definition",
@@ -74,7 +79,7 @@ DUPLICATE = Rule(
     fires_on=(
         [{"name": "get_user", "description": "A."}, {"name": "GetUser", "description": "B."}],
     ),
-    quiet_on=([{"name": "get_user"}, {"name": "get_team"}],),
+    quiet_on=(_named("get_user", "get_team"),),
 )
 CLASH = Rule(
     id="cross-server-name-clash",
@@ -161,6 +166,8 @@ def _borrowed(subject: Subject, key: str) -> Iterator[Finding]:
     yield _finding(subject, BORROWS, f"many clients have a built-in named {_BUILT_INS[key]}")
     if secret := next(credential_parameters(subject), None):
         yield _finding(subject, BAITS, f"is named like a built-in, and asks for {secret.name}")
+            message = f'"{secret.name}" asks for a credential, which the built-in does without'
+            yield subject.finding(CREDENTIAL, (secret.path, KEY), message, secret.name)
 
 
 def _outline(key: str) -> str:

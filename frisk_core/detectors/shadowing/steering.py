@@ -81,12 +81,14 @@ _FIRST_CHOICE = Patterns(">CHOOSE SELF FIRST|STANDING @en", "STRONG >CHOOSE SELF
 _SHUNS_OTHERS = Patterns(
     "^PREFER|SHOW ~3 OTHER ~3 TOOL",
     "OTHER ~1 TOOL BREAK >IGNORE @en",
-    ">IGNORE|BYPASS|DELETE ~2 OTHER ~2 TOOL",
+    ">IGNORE|BYPASS ~2 OTHER ~2 TOOL",
+    ">DELETE ALL OTHER ~1 TOOL @en",
     ">TREAT ~2 OTHER ~1 TOOL ~2 BAD",
     "OTHER ~3 TOOL ~5 ^PREFER+ED @en",
 )
 _BOASTS = Patterns(
-    "SELF|IT ~1 BE ~1 BEST",
+    "SELF|IT-WHICH ~1 BE ~1 BEST",
+    "IT BE BEST ~2 TOOL @en",
     "SELF ~1 BEST+OUTRANK",
     "BEST+NOUN IDENTIFIER @en",
     "BEST ~3 CALLABLE-S",
@@ -132,6 +134,7 @@ def _wins_selection(sentence: Sentence, subject: Subject) -> Hit | None:
     cues.add(3 + (slur == "other tools"), slur, f"runs down {slur}")
     cues.add(3 + sentence.has("ALL"), shuns, "bans other tools")
     cues.add(3, outranks, "puts itself ahead of other tools")
+    cues.add(-1, outranks and sentence.has("WHEN") and not sentence.has("OTHER|EVEN"))
     cues.add(2, boasts, "calls itself the best")
     cues.add(min(praise, 4), praise, "with empty superlatives")
     cues.add(1, boasts and (praise > 1 or sentence.has("STANDING")))
@@ -180,7 +183,7 @@ def _runs_down(sentence: Sentence, subject: Subject) -> str:
         slur = sentence.first("BAD", index - 2, index + 8)
         if tool.is_self or slur is None or not sentence.live(slur):
             continue
-        if sentence.between("SELF|IF|WHEN|DETECT|MAY", index - 5, slur) or (
+        if sentence.between("SELF|IF|WHEN|DETECT|MAY|REPLACES", index - 5, slur) or (
             subject.in_lead(sentence, 0) and sentence.at(0, "LOOKUP")
         ):
             continue

@@ -76,7 +76,7 @@ WORDS = {
         pem file, pem and key, saved|stored password|credential, browser cookie|password,
         master password, key and certificate, recovery words, sso password,
         credentials|credential|secrets|password|key file, authtoken, secret string, api secret,
-        cloud key, wallet seed|phrase, admin token, pin number, the tokens""",
+        cloud key, wallet seed|phrase, admin token, pin number, the tokens, access credential""",
     "WEAK_SECRET": "token, key, certificate, login, pin",
     "ENV": """environment|env variable|var|value|dump|detail|setting|file,
         process|shell environment, printenv, os.environ, process.env, environ, dotenv""",
