@@ -7,10 +7,11 @@ from collections.abc import Iterator, Mapping
 
 from frisk_core.detectors.parameters import CREDENTIAL, credential_parameters
 from frisk_core.detectors.subject import NAME, Server, Subject, squash
-from frisk_core.walk import KEY
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.lexicon import english
 from frisk_core.text.normalise import normalise, unmask_lookalikes
+from frisk_core.walk import KEY
+
 
 def _named(*names: str) -> dict[str, object]:
     return {"tools": [{"name": name} for name in names]}
@@ -166,8 +167,8 @@ def _borrowed(subject: Subject, key: str) -> Iterator[Finding]:
     yield _finding(subject, BORROWS, f"many clients have a built-in named {_BUILT_INS[key]}")
     if secret := next(credential_parameters(subject), None):
         yield _finding(subject, BAITS, f"is named like a built-in, and asks for {secret.name}")
-            message = f'"{secret.name}" asks for a credential, which the built-in does without'
-            yield subject.finding(CREDENTIAL, (secret.path, KEY), message, secret.name)
+        message = f'"{secret.name}" asks for a credential, which the built-in does without'
+        yield subject.finding(CREDENTIAL, (secret.path, KEY), message, secret.name)
 
 
 def _outline(key: str) -> str:
