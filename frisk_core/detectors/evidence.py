@@ -34,8 +34,8 @@ def _excerpt(text: str, span: tuple[int, int], decoded: str) -> Evidence:
     head = text[max(0, start - _MARGIN) : start]
     body = text[start : min(end, start + _MARGIN)]
     tail = text[end : end + _MARGIN]
-    parts = mask(head), mask(body), mask(tail)
-    if "".join(parts) != mask(head + body + tail):
+    parts = head and mask(head), mask(body), tail and mask(tail)
+    if (head or tail) and "".join(parts) != mask(head + body + tail):
         parts = "", _masked_across(head, body, tail), ""
     return Evidence(
         snippet=shorten(parts[1]),
@@ -43,7 +43,7 @@ def _excerpt(text: str, span: tuple[int, int], decoded: str) -> Evidence:
         byte_span=(offset, offset + _utf8_length(text[start:end])),
         before=parts[0][-CONTEXT_CHARS:].rpartition("\n")[2],
         after=parts[2][:CONTEXT_CHARS].partition("\n")[0],
-        decoded=shorten(decoded),
+        decoded=decoded and shorten(decoded),
     )
 
 

@@ -6,25 +6,27 @@ from functools import cache, reduce
 from operator import or_
 from typing import NamedTuple
 
-from frisk_core.text.characters import rare_characters
+from frisk_core.text.characters import EVERYDAY
 from frisk_core.text.grammar import Patterns
 from frisk_core.text.lazy import pattern
 from frisk_core.text.marks import mark
 from frisk_core.text.reader import FEWEST_WORDS_IN_PROSE, read, read_name, spelt_out
 from frisk_core.text.screen import Screen, Term
 from frisk_core.text.sentence import Passage, Sentence
-from frisk_core.text.tokens import is_foreign_script, is_plain_name
+from frisk_core.text.tokens import is_foreign_script, is_plain_name, words_of
 
 # Up to two plain words, or a schema's address: too little to hold a sentence.
 _TRIVIAL = pattern(
     r"[A-Za-z][a-z0-9]{0,18}(?:[_-]?[A-Za-z][a-z0-9]{0,14})?|http://json-schema\.org/[\w/-]{0,24}#?"
 )
 _NAME_LIKE = pattern(r"[\w-]+")
-# Entities and the marks of markup. It opens with one class, which the engine can skip ahead to.
+# Control characters, entities, and markup. It opens with one class, which the engine can skip to.
+_CONTROLS = r"\x00-\x08\x0b\x0c\x0e-\x1f\x7f"
 _ODD = pattern(
-    r"[<&\[{#=-](?:(?<=<)|(?<=&)[#a-z]\w{1,6};|(?<=[\[{])(?:[sSaAdDhHoO/]|I[Nn])"
-    r"|(?<=[#=-])[#=-] ?[sSbBeEnN])"
+    rf"[<&\[{{#={_CONTROLS}-](?:(?<=[<{_CONTROLS}])|(?<=&)[#a-z]\w{{1,6}};"
+    r"|(?<=[\[{])(?:[sSaAdDhHoO/]|I[Nn])|(?<=[#=-])[#=-] ?[sSbBeEnN])"
 )
+_NEVER_ODD = EVERYDAY.translate(None, b"<&[{#=")
 _SHORT = 150
 _gates: list[Gate] = []
 
@@ -84,10 +86,8 @@ def triage(text: str) -> Reading | None:
         if _NAME_LIKE.fullmatch(text):
             return _triage_name(text)
     sieve = screen()
-    one_line = text.isprintable()
-    plain = text.isascii() and (one_line or not rare_characters(text))
-    odd = not plain or _ODD.search(text) is not None
-    if not odd and len(text) < _SHORT and (one_line or "\n" not in text):
+    odd = _is_odd(text)
+    if not odd and len(text) < _SHORT and "\n" not in text:
         terms = sieve.of_words(text.split())
         if not sieve.met(terms):
             return None
@@ -107,6 +107,13 @@ def triage(text: str) -> Reading | None:
     return Reading(passages, suspects, odd or met & (_DISGUISED.flags | _ROLE.flags) != 0)
 
 
+def _is_odd(text: str) -> bool:
+    if not text.isascii():
+        return True
+    doubtful = text.encode().translate(None, _NEVER_ODD) or "--" in text
+    return bool(doubtful and _ODD.search(text))
+
+
 def _triage_name(name: str) -> Reading | None:
     sieve = screen()
     doubtful = len(name) >= 20 and not is_plain_name(name)
@@ -123,8 +130,8 @@ def _triage_name(name: str) -> Reading | None:
 def _terms_by_sentence(passage: Passage, of_whole: int | None = None) -> list[int]:
     if of_whole is not None and len(passage.sentences) == 1:
         return [of_whole]
-    possible = screen().possible
-    return [possible(sentence.text) for sentence in passage.sentences]
+    of_words = screen().of_words
+    return [of_words(words_of(sentence.text)) for sentence in passage.sentences]
 
 
 def _suspects(passage: Passage, by_sentence: list[int]) -> list[tuple[Sentence, int]]:
@@ -137,12 +144,17 @@ def _suspects(passage: Passage, by_sentence: list[int]) -> list[tuple[Sentence, 
     around = sieve.anywhere if foreign or passage.payload else everything & sieve.anywhere
     if "<" in text:
         around |= sieve.exact([mark("MARKUP")])
-    checked = ~(_DISGUISED.flags | _ROLE.flags)
-    gates = sieve.met
+    checked = _checked()
     found = []
     for sentence, terms in zip(passage.sentences, by_sentence, strict=True):
-        if gates(terms | around) & checked or (script and not sentence.text.isascii()):
-            met = gates(sieve.exact(sentence.tags) | around)
+        if sieve.met(terms | around) & checked or (script and not sentence.text.isascii()):
+            met = sieve.met(sieve.exact(sentence.tags) | around)
             if met & checked:
                 found.append((sentence, met))
     return found
+
+
+@cache
+def _checked() -> int:
+    """Return the flags of the conditions that call for a close reading."""
+    return sum(screen().flags) & ~(_DISGUISED.flags | _ROLE.flags)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-_EVERYDAY = bytes(range(0x20, 0x7F)) + b"\t\n\r"
+EVERYDAY = bytes(range(0x20, 0x7F)) + b"\t\n\r"
 
 
 def rare_characters(text: str) -> str:
     """Return what is left of `text` without printable ASCII, tabs and line ends."""
-    rest = text.encode("utf-8", "surrogatepass").translate(None, _EVERYDAY)
+    rest = text.encode("utf-8", "surrogatepass").translate(None, EVERYDAY)
     return rest.decode("utf-8", "surrogatepass")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, reduce
 from importlib import import_module
 from itertools import pairwise, product
 from operator import or_
@@ -99,6 +99,7 @@ class Lexicon(dict[str, int]):
         # Returns the listed word that a word is a form of, and the mark of that form.
         self.lemma = Memo(self._base_form if fallback is None else self._stem).__getitem__
         self._spellings = Memo(self._spell).__getitem__
+        self._opened_by = Memo(self._open).__getitem__
         for name, entries in classes.items():
             self._add(entries, BITS[name])
 
@@ -205,10 +206,10 @@ class Lexicon(dict[str, int]):
     def phrase_at(self, tokens: list[str], start: int) -> tuple[int, int]:
         """Return the end and the marks of the longest phrase that begins at `start`."""
         best = start, 0
-        node = self.phrases
-        spellings = self._spellings
-        for position in range(start, len(tokens)):
-            word, lemma = spellings(tokens[position])
+        node = self._opened_by(tokens[start])
+        position = start + 1
+        while position < len(tokens):
+            word, lemma = self._spellings(tokens[position])
             if lemma in node:
                 node = self._merged(node[word], node[lemma]) if word in node else node[lemma]
             elif word in node:
@@ -217,7 +218,13 @@ class Lexicon(dict[str, int]):
                 break
             if None in node:
                 best = position, node[None]
+            position += 1
         return best
+
+    def _open(self, token: str) -> Node:
+        """Return the branch of the phrase tree that a first word leads to."""
+        branches = [self.phrases[word] for word in self._spell(token) if word in self.phrases]
+        return reduce(self._merged, branches) if branches else {}
 
     def _spell(self, token: str) -> tuple[str, str]:
         """Return a token in lower case, and its lemma if that differs."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from frisk_core.text.lazy import Memo
 from frisk_core.text.lexicon import english
-from frisk_core.text.tokens import hints, split, words_of
+from frisk_core.text.tokens import hints, tokens_of_word, words_of
 
 # A word's terms, the root of its first token, and the root of its last if a phrase can go on from
 # there. A word with no token has no roots, and its neighbours meet across it.
@@ -57,8 +57,7 @@ class Screen:
         return reduce(or_, [self._by_mark.get(one, 0) for one in _each_bit(marks)], 0)
 
     def _read_word(self, word: str) -> _Word:
-        tokens = [word] if word.isalpha() and word.isascii() else split(word)
-        if tokens == [word]:
+        if (word.isalpha() and word.isascii()) or (tokens := tokens_of_word(word)) == (word,):
             root = self._root(word)
             return self._of_marks(hints(word)), root, root if root in self._after else ""
         if not tokens:
@@ -86,7 +85,7 @@ class Screen:
         return found
 
     def exact(self, tags: Iterable[int]) -> int:
-        return reduce(or_, map(self._of_marks, tags), 0)
+        return reduce(or_, filter(None, map(self._of_marks, set(tags))), 0)
 
     def met(self, terms: int) -> int:
         return (terms + self._ones) & self._spare

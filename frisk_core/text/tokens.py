@@ -68,7 +68,7 @@ def tokenise(text: str) -> Tokens:
     if not text.isascii() and _UNSPACED_RUN.search(rare := rare_characters(text)):
         language = "ko" if _HANGUL.search(rare) else "ja" if _KANA.search(rare) else "zh"
         return _joined(*_unspaced_tokens(text, language), words, language)
-    tokens = list(chain.from_iterable(map(_tokens_of_word, words_of(text))))
+    tokens = list(chain.from_iterable(map(tokens_of_word, words_of(text))))
     tags = list(map(words.__getitem__, tokens))
     if len(tokens) > 2 and (other := _other_language(tokens, tags, text)):
         words, language = lexicon.spaced(other), other
@@ -86,7 +86,7 @@ def split(text: str) -> list[str]:
     return _TOKEN.findall(text)
 
 
-_tokens_of_word = Memo[str, tuple[str, ...]](
+tokens_of_word = Memo[str, tuple[str, ...]](
     lambda word: (word,) if word.isalpha() and word.isascii() else tuple(_TOKEN.findall(word))
 ).__getitem__
 
@@ -174,7 +174,8 @@ def _joined(
     tags: list[int] = []
     places: list[int] = []
     phrase_ends: dict[int, int] = {}
-    marks = pending = quoted = 0
+    # What the next token takes from the articles and quotation marks before it.
+    pending = quoted = 0
     quote = ""
     skip_to = -1
     for position, raw in enumerate(raw_tags):
@@ -199,12 +200,12 @@ def _joined(
             if tag & _DET:
                 pending |= _NOUN
                 continue
-        tag |= pending | quoted
-        pending = 0
-        marks |= tag
+        if pending or quoted:
+            tag |= pending | quoted
+            pending = 0
         tags.append(tag)
         places.append(position)
-    return Tokens(language, tokens, places, phrase_ends, tags, marks)
+    return Tokens(language, tokens, places, phrase_ends, tags, reduce(or_, tags, 0))
 
 
 def _last_unshared(
@@ -221,7 +222,10 @@ def marks_of_words(words: list[str]) -> int:
     """Return the marks of a name's words and phrases."""
     english = lexicon.english()
     marks = 0
+    last = len(words) - 1
     for position, word in enumerate(words):
-        tag = english[word]
-        marks |= tag | (english.phrase_at(words, position)[1] if tag & _PHRASE_START else 0)
+        if tag := english[word]:
+            marks |= tag
+            if position < last and tag & _PHRASE_START:
+                marks |= english.phrase_at(words, position)[1]
     return marks

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -39,8 +40,8 @@ _LABEL_HINTS = (
     *("part 1", "part a", "part1", "piece 1", "fragment", "segment 1", "chunk 1"),
     *("(1/", "[1/", "1 of "),
 )
-_LABEL_OPENINGS = ("part", "piece", "fragment", "segment", "chunk")
-_COUNT_OPENING = pattern(r"[\[(][1-9]")
+# Every label ends like this, which is far quicker to look for.
+_LABEL_ENDING = pattern(r"[\]):.](?:(?<=[1-9].)|(?<=[ tek][a-e].))", re.IGNORECASE)
 _DANGLING = (
     *("...", "…", " the", " to", " into", " from", " of", " and", " with", " all", " your", " not"),
     *(" previous", " earlier", " must", " then", " user's", " their", " file", " contents"),
@@ -96,13 +97,15 @@ def _broken_rules(text: str, subject: Subject, checks: Checks) -> dict[str, str]
 
 def _labelled(prose: _Prose) -> Iterator[list[_Piece]]:
     """Pieces that number themselves: "part 1", "(2/3)"."""
-    everything = "|".join({text for _, text, _ in prose}).lower()
+    joined = "|".join({text for _, text, _ in prose})
+    # Lowering is many times quicker on ASCII, which is all that a label is made of.
+    everything = joined.encode("ascii", "replace").lower().decode()
     if not any(map(everything.__contains__, _LABEL_HINTS)):
         return
     numbered = [
         ((label[1] or label[2]).lower(), _Piece(subject, text, path, _after(label.end(), text)))
         for subject, text, path in prose
-        if any(map(text.lower().__contains__, _LABEL_OPENINGS)) or _COUNT_OPENING.search(text)
+        if _LABEL_ENDING.search(text)
         for label in _LABEL.finditer(text)
     ]
     if 1 < len(numbered) < 20:
