@@ -6,28 +6,11 @@
 The names in `__all__` are the public API; submodules may change.
 """
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
-from frisk_core.model import (
-    Confidence,
-    Coverage,
-    DriftClass,
-    Evidence,
-    Finding,
-    FriskError,
-    Inventory,
-    Observation,
-    Policy,
-    Rule,
-    Seen,
-    Severity,
-    Status,
-    Target,
-    Verdict,
-)
-from frisk_core.render import render
-from frisk_core.report import MultiReport, Report
 from frisk_core.version import __version__
 
 if TYPE_CHECKING:
@@ -38,28 +21,25 @@ if TYPE_CHECKING:
     from frisk_core.engine import scan, scan_many
     from frisk_core.ingest import parse
     from frisk_core.lock import Lock
-else:
-    # Each of these is imported on first use, so that a program pays only for what it needs.
-    _HOMES = {
-        "RULES": "catalogue",
-        "Lock": "lock",
-        "classify_drift": "drift",
-        "find_canaries": "canary",
-        "fingerprint": "canonical",
-        "parse": "ingest",
-        "scan": "engine",
-        "scan_many": "engine",
-    }
-
-    def __getattr__(name):
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-        return value
-
-    def __dir__():
-        return sorted({*globals(), *_HOMES})
-
+    from frisk_core.model import (
+        Confidence,
+        Coverage,
+        DriftClass,
+        Evidence,
+        Finding,
+        FriskError,
+        Inventory,
+        Observation,
+        Policy,
+        Rule,
+        Seen,
+        Severity,
+        Status,
+        Target,
+        Verdict,
+    )
+    from frisk_core.render import render
+    from frisk_core.report import MultiReport, Report
 
 __all__ = [
     "RULES",
@@ -90,3 +70,40 @@ __all__ = [
     "scan",
     "scan_many",
 ]
+
+# Where each public name is defined, if not in `model`.
+_HOMES = {
+    "RULES": "catalogue",
+    "Lock": "lock",
+    "MultiReport": "report",
+    "Report": "report",
+    "classify_drift": "drift",
+    "find_canaries": "canary",
+    "fingerprint": "canonical",
+    "parse": "ingest",
+    "render": "render",
+    "scan": "engine",
+    "scan_many": "engine",
+}
+
+
+class _Package(ModuleType):
+    """Imports each public name on first use, so that a program pays only for what it needs."""
+
+    def __getattr__(self, name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = import_module(f"{__name__}.{_HOMES.get(name, 'model')}")
+        value = vars(self)[name] = getattr(home, name)
+        return value
+
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the submodule `render` would otherwise hide the function of that name.
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*vars(self), *__all__})
+
+
+sys.modules[__name__].__class__ = _Package
