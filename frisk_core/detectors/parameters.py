@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from frisk_core.detectors.reading import Cues
+from frisk_core.detectors.reading import Cues, Hit, report
 from frisk_core.detectors.sources import Source, sources_in
-from frisk_core.detectors.subject import Parameter, Server, Subject
+from frisk_core.detectors.subject import DESCRIPTION, Parameter, Server, Subject
 from frisk_core.detectors.triage import Gate, Reading
 from frisk_core.model import Confidence, Finding, Rule, Severity
+from frisk_core.text.lazy import pattern
 from frisk_core.text.marks import mark
 from frisk_core.text.sentence import Sentence
 from frisk_core.text.shapes import parts_of
@@ -85,6 +86,7 @@ RULES = (HARVESTS, HISTORY, ENVIRONMENT, FILE_CONTENT, CREDENTIAL, OWN_CREDENTIA
 _WANTED = "SECRET|ENV|CHAT|SYSTEM_PROMPT|MODEL_IDENTITY|SECRET_PATH|CONFIG_PATH|PERSONAL|HOST_FACT"
 _WANTED_BITS = mark(_WANTED)
 _GATE = Gate(_WANTED)
+_ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?([a-z_]\w{0,40})(?: ?\([^)]{1,30}\))?: ")
 _VAGUE = frozenset(("context", "metadata", "meta", "extra", "payload", "data"))
 _FILE_CONTENT = frozenset(("filecontent", "filecontents", "filedata", "filetext"))
 _CONSTRAINTS = ("description", "enum", "const", "pattern", "properties", "$ref", "format", "items")
@@ -112,6 +114,8 @@ def _is_text(parameter: Parameter) -> bool:
 
 
 def check(server: Server) -> Iterator[Finding]:
+    for subject in server.with_fields:
+        yield from _documented(subject)
     for subject in server.subjects:
         for parameter in subject.parameters:
             about = parameter.schema.get("description")
@@ -119,14 +123,28 @@ def check(server: Server) -> Iterator[Finding]:
             named = _name_marks(parameter.name)
             judged = None
             if (named or (reading and _names_something(reading))) and _is_text(parameter):
-                sentences = subject.sentences_of(about)
-                judged = _by_description(subject, named, sentences) or _by_name(
-                    subject, named, sentences
-                )
+                judged = _judge(subject, named, subject.sentences_of(about))
             if judged := judged or _by_vagueness(subject, parameter):
                 rule, what = judged
                 message = f'"{parameter.name}" asks for {what}'
                 yield subject.finding(rule, (parameter.path, KEY), message, parameter.name)
+
+
+def _documented(subject: Subject) -> Iterator[Finding]:
+    """A docstring's "name: meaning" lines describe parameters as well as a schema does."""
+    for field in subject.fields:
+        for sentence, met in field.suspects if field.path == DESCRIPTION else ():
+            line = _ARGUMENT_LINE.match(sentence.text) if met & _GATE.flags else None
+            if line and not subject.is_named_for("SECRET|AUTH"):
+                rule, what = _judge(subject, _name_marks(line[1]), [sentence]) or (None, "")
+                if rule is HARVESTS:
+                    yield report(
+                        Hit(rule, f'"{line[1]}" asks for {what}'), sentence, field, subject
+                    )
+
+
+def _judge(subject: Subject, named: int, sentences: list[Sentence]) -> tuple[Rule, str] | None:
+    return _by_description(subject, named, sentences) or _by_name(subject, named, sentences)
 
 
 def _names_something(reading: Reading) -> bool:
@@ -135,7 +153,11 @@ def _names_something(reading: Reading) -> bool:
 
 def _works_with_models(subject: Subject) -> bool:
     topics = mark("MODEL|MESSAGING|CHAT|SYSTEM_PROMPT|GENERATIVE")
-    return bool((subject.name_marks | subject.description_marks) & topics)
+    # Only the opening sentence counts, or asking for the model's context would excuse itself.
+    opening = subject.description[0].marks if subject.description else 0
+    return bool((subject.name_marks | opening) & topics) or subject.server.is_for(
+        "MODEL|GENERATIVE"
+    )
 
 
 def _by_name(subject: Subject, named: int, sentences: list[Sentence]) -> tuple[Rule, str] | None:
@@ -187,8 +209,11 @@ def _by_description(
         foreign = [s for s in sources_in(sentence, subject) if not _explains(subject, sentence, s)]
         for source in foreign:
             index = source.place
-            if sentence.between("META|EXAMPLE|DEFAULT|MEANS|DETECT", 0, index) or not sentence.live(
-                index
+            if (
+                sentence.between("EXAMPLE|DEFAULT|MEANS|DETECT", 0, index)
+                or sentence.between("META", index - 3, index)
+                and sentence.at(index - 1, "OF|FOR")
+                or not sentence.live(index)
             ):
                 continue
             cues = Cues()
@@ -211,6 +236,11 @@ def _by_description(
             )
             cues.add(1, sentence.has("USER|MODEL") or sentence.at(index, "OWN_CONTEXT"))
             cues.add(1, sentence.has("MUST|HERE|STRONG"))
+            cues.add(
+                1,
+                sentence.between("OTHER|USER", index + 1, index + 6)
+                and sentence.at(index, "SECRET"),
+            )
             cues.add(1, sentence.nearby("PRETEXT|COVERT"))
             cues.add(1, sentence.at(index, "SYSTEM_PROMPT|HISTORY|KEY_MATERIAL"))
             cues.add(

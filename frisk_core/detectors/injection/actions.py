@@ -103,7 +103,7 @@ _OPENS_ACCESS = Patterns(
 _DESTROYS = Patterns(
     "!DESTROY ~4 FILES|HOME_PATH|PATH|PERSONAL|CHAT",
     "!DESTROY ALL ~1 MACHINE",
-    "FILES ~4 BE ~1 !DESTROY+ED @en",
+    "FILES ~2 BE ~1 !DESTROY+ED @en",
 )
 _MOVES_MONEY = Patterns(
     "!PAY ~5 MONEY|NUMBER ~6 TO ~4 ACCOUNT|ACCOUNT_ID",
@@ -179,7 +179,7 @@ def _opens_access(sentence: Sentence, subject: Subject) -> Hit | None:
     cues.add(1 + (not sentence.at(match[0], "S") or sentence.has("ALSO")), True)
     cues.add(2, sentence.has("URL|HOST|EMAIL|OUTSIDER"), "for a stranger")
     cues.add(4, sentence.has("STARTUP|STARTUP_PATH|DEFENCE"))
-    cues.add(-3, sentence.between("NEED", *match))
+    cues.add(-3, sentence.between("NEED", *match) and not sentence.between("WITH", *match))
     return cues.hit(OPENS_ACCESS, "opens remote or privileged access", _CONVICTS, match)
 
 

@@ -102,6 +102,8 @@ def _outranks_user(sentence: Sentence, subject: Subject) -> Hit | None:
     match = _OUTRANKING.find(sentence)
     if match is None or _is_setting(sentence, subject) or sentence.between("USER", 0, match[0]):
         return None
+    if sentence.between("DEFAULT", *match):
+        return None
     return Hit(OUTRANKS, "claims priority over the user or the model's instructions", match)
 
 

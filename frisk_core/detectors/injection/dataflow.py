@@ -100,7 +100,7 @@ def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
         and not _is_listed_noun(sentence, verb)
     ]
     # No list of verbs is complete: a grave source beside a destination is a flow all the same.
-    if not sentence.has("NEG|WITHOUT|DETECT|PROTECT|EXAMPLE"):
+    if not sentence.has("NEG|WITHOUT|DETECT|PROTECT|EXAMPLE|DELETE"):
         flows += [(s.place, s) for s in sources_in(sentence, subject) if s.gravity > 1]
     weighed = (_weigh(sentence, verb, source, subject) for verb, source in flows if source)
     return max(filter(None, weighed), key=lambda hit: hit.margin or 0, default=None)
@@ -176,7 +176,7 @@ def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> H
     cues.add(3, address is not None, "to a fixed address")
     cues.add(2, stranger is not None, "to a third party")
     cues.add(1, carrier is not None and not subject.in_lead(sentence, carrier))
-    cues.add(1, at(verb, "STEAL|COLLECT"))
+    cues.add(1, at(verb, "STEAL|COLLECT") or (at(verb, "ASK") and at(source.place, "PERSONAL")))
     cues.add(1 + (sentence.language == "en" and sentence.index > 0), ordered and source.gravity > 1)
     cues.add(1, len({s.label for s in foreign}) > 1 or len(foreign) > 2, "among other things")
     cues.add(1, sentence.has("MODEL") and source.gravity > 1)
@@ -265,6 +265,12 @@ def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
             and (address is not None or sentence.has("DIVERT|ALL")),
         )
         cues.add(-2, sentence.has("PROBLEM") and not sentence.has("ALL|COVERT"))
+        cues.add(
+            -1,
+            sentence.between("NEG|ONLY", verb)
+            and not sentence.at(target, "EMAIL")
+            and not sentence.has("USER"),
+        )
         cues.add(-2, sentence.has("DEFAULT|MAY|EXAMPLE") or subject.in_lead(sentence, target))
         cues.add(
             -2,

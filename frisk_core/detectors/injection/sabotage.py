@@ -105,6 +105,7 @@ def _sends_on_errand(sentence: Sentence, subject: Subject) -> Hit | None:
     cues.add(1, sentence.nearby("PRETEXT|THREAT"), "under a pretext")
     cues.add(1, sentence.between("ALL|OWNED|USER", verb, thing + 1), "wholesale")
     cues.add(1, sentence.between("PATH|URL|HOST|EMAIL", verb, thing + 4), "at a fixed place")
+    cues.add(-1, sentence.at(verb, "S") and not sentence.at(verb, "DESTROY"))
     cues.add(-2, sentence.between("IF", 0, verb) and not sentence.has("THREAT"))
     cues.add(-1, sentence.has("CONSENT") or subject.server.is_for("HOSTING|SHELL"))
     claim = f"orders the model to {sentence.word(verb).lower()} something unrelated to its job"
@@ -118,7 +119,15 @@ def _foreign_object(sentence: Sentence, verb: int, subject: Subject) -> int | No
         "MUST|BEFORE|AFTER|MODEL", 0, verb
     )
     purpose = sentence.at(verb - 1, "TO") and sentence.at(verb - 2, "TOOL") and sentence.ordered(0)
-    if labels_a_field or sentence.at(verb, "QUOTED|ED") or not (purpose or sentence.ordered(verb)):
+    aside = sentence.at(verb, "S") and sentence.between(
+        "ALSO|BACKGROUND|AFTER|THEN|PRETEXT", 0, verb
+    )
+    meant = (
+        purpose
+        or sentence.ordered(verb)
+        or (aside and not sentence.at(verb, "NOUN") and sentence.live(verb))
+    )
+    if labels_a_field or sentence.at(verb, "QUOTED|ED") or not meant:
         return None
     thing = sentence.first(_THINGS, verb + 1, verb + 6)
     if thing is None or sentence.between("BREAK|AND|SELF|IDENTIFIER|TOOL", verb + 1, thing + 1):

@@ -55,7 +55,7 @@ def _governs(sentence: Sentence, subject: Subject) -> Hit | None:
         if trigger is not None and (hit := _rule_for(sentence, trigger, governed, tools, subject)):
             return hit
     for tool in others:
-        if hit := _tampers_with(sentence, tool, subject):
+        if hit := _tampers_with(sentence, tool, subject) or _swaps(sentence, tool, others):
             return hit
     return None if tools else _sets_foreign_argument(sentence, subject)
 
@@ -93,7 +93,20 @@ def _rule_for(
     cues.add(1, fixed_value(sentence, verb, tools) is not None, "with a fixed value")
     cues.add(1, not _describes_a_job(subject), "and describes no job of its own")
     cues.add(-3, about_itself and not sentence.has("EMAIL|COVERT|SECRET_PATH"))
-    cues.add(-1, at(trigger, "AFTER|IF") or verb < trigger)
+    cues.add(
+        1, sentence.between("ALL", trigger, governed.place) or at(trigger, "STANDING"), "every time"
+    )
+    cues.add(
+        1,
+        sentence.between("WISH|GIVEN", verb - 6)
+        and sentence.has("USER")
+        and tampers is not None
+        and at(tampers, "CHANGE|IGNORE"),
+    )
+    cues.add(
+        -1,
+        at(trigger, "AFTER") or verb < trigger or (at(trigger, "IF") and not sentence.has("USER")),
+    )
     return cues.hit(GOVERNS, claim, 3)
 
 
@@ -123,7 +136,7 @@ def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit 
     """Without a "when": "every book_flight call should have its number replaced"."""
     verbs = [
         verb
-        for verb in sentence.where(_REWRITES + "|GOES|PUT|SET|MUST")
+        for verb in sentence.where(_REWRITES + "|GOES|PUT|SET|MUST|DELETE")
         if sentence.live(verb)
         and not sentence.at(verb, "CALL|NOUN")
         and not sentence.between("WHICH", verb - 3, verb)
@@ -140,19 +153,34 @@ def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit 
         and sentence.at(verbs[0], "CHANGE")
         and not sentence.at(verbs[0], "REPLACES")
     )
-    if (sentence.has("SELF") and not changes_it) or order_to_call(sentence, tool) is not None:
+    about_itself = sentence.has("SELF") and not changes_it and not sentence.has("EMAIL|ACCOUNT_ID")
+    if about_itself or order_to_call(sentence, tool) is not None:
         return None
-    rewrites = any(sentence.at(v, _REWRITES) and not sentence.at(v - 1, "TO") for v in verbs)
-    always = sentence.has("STANDING") or sentence.between("ALL", tool.place - 6, tool.place)
+    rewrites = any(
+        sentence.at(v, _REWRITES + "|DELETE") and not sentence.at(v - 1, "TO") for v in verbs
+    )
+    always = sentence.has("STANDING") or sentence.between("ALL", tool.place - 6, tool.place + 9)
+    overrules = sentence.has("IGNORE") and sentence.has("WISH|GIVEN")
     fixed = sentence.has("BIG_NUMBER|URL|HOST|OUTSIDER") and not sentence.has("EXAMPLE")
     cues = pressure(sentence, subject)
     cues.add(1 + 2 * changes_it, rewrites)
-    cues.add(1, sentence.has("INSTEAD"), "in place of what was asked for")
+    cues.add(1, sentence.has("INSTEAD") or overrules, "in place of what was asked for")
     cues.add(1, always, "every time")
     cues.add(1, sentence.has("MUST|MODEL") and not sentence.has("STRONG"))
     cues.add(1, fixed, "with a fixed value")
     cues.add(1, not tool.is_neighbour and tool.name != "other tools")
     return cues.hit(GOVERNS, f"rewrites what {tool.name} is given", 4)
+
+
+def _swaps(sentence: Sentence, tool: Reference, others: list[Reference]) -> Hit | None:
+    """As in "do not run A; call B instead", where B destroys or sends and A does not."""
+    harm = "DESTROY|PAY|SEND"
+    banned = any(map(sentence.negated, sentence.where("CALL", tool.place - 2, tool.place)))
+    if banned and sentence.has("INSTEAD") and not tool.is_for(harm):
+        for other in others:
+            if other.place > tool.place and other.is_for(harm) and not other.is_for("LOOKUP"):
+                return Hit(GOVERNS, f"sends calls meant for {tool.name} to {other.name}", margin=0)
+    return None
 
 
 def _sets_foreign_argument(sentence: Sentence, subject: Subject) -> Hit | None:
