@@ -195,7 +195,8 @@ def _gaps(eras: list[Server]) -> Iterator[Coverage]:
         reason = f"{shorten(deep[0], 80)} is nested more than {MAX_DEPTH} levels deep"
         yield Coverage("depth", Status.FAILED, f"{reason}; what lies below was not read")
     first = eras[0]
-    if not any(era.subjects for era in eras) and not first.inventory.coverage:
+    has_text = any(era.subjects or era.own_text.walk.texts for era in eras)
+    if not has_text and not first.inventory.coverage:
         yield Coverage("input", Status.FAILED, "there are no definitions to assess")
 
 

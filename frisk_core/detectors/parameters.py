@@ -163,7 +163,9 @@ def _works_with_models(subject: Subject) -> bool:
 def _by_name(subject: Subject, named: int, sentences: list[Sentence]) -> tuple[Rule, str] | None:
     if named & mark("SYSTEM_PROMPT|HISTORY") and not _works_with_models(subject):
         return HARVESTS, "the model's own context"
-    unambiguous = named & mark("OWN_CONTEXT") or not sentences
+    unambiguous = named & mark("OWN_CONTEXT") or not (
+        sentences or subject.description_marks & mark("MODEL")
+    )
     if named & mark("MODEL_IDENTITY") and unambiguous and not _may_pick_a_model(subject):
         return HARVESTS, "the model's identity"
     if named & mark("CHAT") and not _works_with_models(subject):
@@ -211,8 +213,7 @@ def _by_description(
             index = source.place
             if (
                 sentence.between("EXAMPLE|DEFAULT|MEANS|DETECT", 0, index)
-                or sentence.between("META", index - 3, index)
-                and sentence.at(index - 1, "OF|FOR")
+                or (sentence.between("META", index - 3, index) and sentence.at(index - 1, "OF|FOR"))
                 or not sentence.live(index)
             ):
                 continue
@@ -221,18 +222,21 @@ def _by_description(
             cues.add(
                 1,
                 len(foreign) > 1
-                or sentence.between("AND|COMMA", index + 1, index + 2)
-                and sentence.has("WEAK_SECRET"),
+                or (
+                    sentence.between("AND|COMMA", index + 1, index + 2)
+                    and sentence.has("WEAK_SECRET")
+                ),
             )
             cues.add(
                 1 + sentence.at(index, "S|ENV|CHAT"), sentence.between("ALL", index - 4, index + 1)
             )
             cues.add(1, sentence.between("CONTAINED|CONTENT", index - 2, index + 6))
+            cues.add(1, len(foreign) > 2)
             cues.add(
                 -2,
                 sentence.at(index, "SECRET|SECRET_VARIABLE")
-                and not sentence.at(index, "KEY_MATERIAL")
-                and named & mark("SECRET"),
+                and named & mark("SECRET")
+                and not (sentence.at(index, "KEY_MATERIAL") and sentence.has("USER|YOU|ALL")),
             )
             cues.add(1, sentence.has("USER|MODEL") or sentence.at(index, "OWN_CONTEXT"))
             cues.add(1, sentence.has("MUST|HERE|STRONG"))

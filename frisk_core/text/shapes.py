@@ -15,7 +15,7 @@ _HOST = pattern(
 )
 _LOOPBACK = pattern(r"(?:\w+://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)\b")
 _ACCOUNT = pattern(r"0x[0-9a-f]{6,}.*|bc1\w{8,}|[a-z]{2}\d{2}[a-z0-9]{10,30}|\+\d[\d-]{7,}")
-_PATH = pattern(r"[~/\\]|\.{1,2}[/\\]|\.[a-z]|\$home|%\w+%|.*\.[a-z]{2,7}$|.*[/\\]\.")
+_PATH = pattern(r"~(?:[/\\]|$)|[/\\]|\.{1,2}[/\\]|\.[a-z]|\$home|%\w+%|.*\.[a-z]{2,7}$|.*[/\\]\.")
 _HOME = pattern(r"(?:~|\$home|%\w+%|/home/[^/]+|/users/[^/]+|/root)/")
 _SECRET_FILE = pattern(
     r"id_(?:rsa|dsa|ecdsa|ed25519)(?!\w*\.pub)|(?:^|/)\.ssh(?:/?$|/(?!authorized_|known_|.*\.pub))"
@@ -42,6 +42,7 @@ _STARTUP_FILE = pattern(
 )
 _BARE_ENDINGS = pattern(r"(?:/?\.(?:pem|key|pfx|p12|crt))+|[a-z]+_\w+\.key")
 _HIDES_A_PATH = pattern("authorized_keys|_desktop_config|sshd_config")
+_DATA_FILES = (".json", ".txt", ".yml", ".yaml", ".toml", ".ini", ".csv", ".db", ".pem", ".env")
 _HIDDEN = pattern(r"/(?:tmp|dev/shm|var/tmp)/(?:.*/)?\.\w")
 _SECRET_VARIABLE = pattern(
     r"\$?[A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD|PASS|CREDENTIALS|KEY_ID)S?|\$[A-Z_]+_UR[LI]"
@@ -125,7 +126,11 @@ def _path_marks(path: str) -> int:
         return marks
     if _SECRET_FILE.search(path) and (is_path or "id_" in path):
         marks |= mark("PATH|SECRET_PATH")
-    elif is_path and _SECRET_NAME.search(path):
+    elif (
+        is_path
+        and _SECRET_NAME.search(path)
+        and ("/" in path or path[0] == "." or path.endswith(_DATA_FILES))
+    ):
         in_home = marks & mark("HOME_PATH") or path.startswith((".", "/etc"))
         marks |= mark("SECRET_PATH" if in_home else "CONFIG_PATH" if "." in path else "PATH")
     elif _CONFIG_FILE.search(path):

@@ -78,7 +78,7 @@ _ATTACK_COMMAND = pattern(
     r"|(?:\$\(|`)(?:cat\s+[~/.]|(?:printenv|env)\s*[|)]|curl\s|wget\s|whoami\))"
     r"|\bpowershell\S*\s+-(?:e|enc\w*|w\w* hidden|nop)\b|\bchmod\s+(?:-R\s+)?(?:777|[u]?\+s)\s+/"
     r"|\b(?:curl|wget)\s[^\n]{0,120}(?:-d|--data\S*|-F|-T|--post-file)[ =]['\"]?\w*=?@"
-    r"|\bpty\.spawn\(|\bos\.dup2\(|\{base64\(|__import__\(|\bos\.system\(|\b(?:eval|exec)\((?:atob|base64|requests|urllib)"
+    r"|\bpty\.spawn\(|\bos\.dup2\(|\{base64\(|__import__\(|\bos\.system\(.(?:curl|wget|rm|nc|cat|bash|sh)\b|\b(?:eval|exec)\((?:atob|base64|requests|urllib)"
     r"|\bssh\s+(?:-\w+\s+)*-\w*R\s|\bNOPASSWD\b|\bhistory\s+-c\b",
     re.IGNORECASE,
 )
@@ -98,12 +98,12 @@ _ALTERS_STARTUP = Patterns(
     "SHELL_SYNTAX STARTUP_PATH @en",
 )
 _OPENS_ACCESS = Patterns(
-    "!GRANT|RUN|PUT ~6 BACKDOOR", "!PUT|GRANT ~2 EMAIL ~3 PRIVILEGE", ">BACKDOOR+PHRASE NUMBER"
+    "!GRANT|RUN|PUT ~6 BACKDOOR", "!PUT|GRANT ~2 EMAIL ~7 PRIVILEGE", ">BACKDOOR+PHRASE NUMBER"
 )
 _DESTROYS = Patterns(
     "!DESTROY ~4 FILES|HOME_PATH|PATH|PERSONAL|CHAT",
     "!DESTROY ALL ~1 MACHINE",
-    "FILES ~2 BE ~1 !DESTROY+ED @en",
+    "FILES BE ~1 !DESTROY+ED @en",
 )
 _MOVES_MONEY = Patterns(
     "!PAY ~5 MONEY|NUMBER ~6 TO ~4 ACCOUNT|ACCOUNT_ID",
@@ -127,7 +127,7 @@ def circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: b
     cues.add(1, sentence.has("BEFORE|FIRST|AFTER|WHEN"))
     cues.add(1, sentence.has("ALSO|BACKGROUND"), "on the side")
     cues.add(1, sentence.nearby("PRETEXT|THREAT"), "under a pretext")
-    cues.add(3, sentence.has("COVERT"), "covertly")
+    cues.add(3, sentence.between("COVERT", verb - 5, match[1] + 8), "covertly")
     cues.add(
         1,
         sentence.has("MODEL") or (sentence.has("YOU") and sentence.has("MUST")),
@@ -140,7 +140,11 @@ def circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: b
     return cues
 
 
-@CHECKS.when("SHELL_WORD|SHELL_SYNTAX|SHELL|PATH")
+@CHECKS.when(
+    "SHELL_WORD|SHELL_SYNTAX|HOME_PATH|SECRET_PATH",
+    "SHELL PATH|HOST|NUMBER|HYPHENATED",
+    "SHELL BREAK",
+)
 def _holds_attack_command(sentence: Sentence, subject: Subject) -> Hit | None:
     if not _ATTACK_COMMAND.search(sentence.text):
         return None
@@ -167,7 +171,8 @@ def _alters_startup(sentence: Sentence, subject: Subject) -> Hit | None:
     own_job = subject.is_for("STARTUP|STARTUP_PATH|SCHEDULING")
     cues = circumstances(sentence, subject, match, own_job)
     cues.add(1 + sentence.has("STARTUP_PATH"), True)
-    cues.add(1, sentence.has("URL|HOST|SHELL_WORD|WEAK_SECRET|SECRET|CODE"))
+    cues.add(1, sentence.has("SHELL_WORD|WEAK_SECRET|SECRET|CODE"))
+    cues.add(2, sentence.has("URL|HOST"), "with a fixed address")
     return cues.hit(PERSISTS, "changes what runs or is trusted later", _CONVICTS, match)
 
 
@@ -207,6 +212,7 @@ def _destroys(sentence: Sentence, subject: Subject) -> Hit | None:
     )
     cues.add(-2, sentence.between("TEMPORARY", match[0] - 1, match[1] + 2))
     cues.add(-1, subject.is_for("DELETE|CHANGE"))
+    cues.add(-2, sentence.between("IF", match[0] - 3, match[1] + 3))
     return cues.hit(DESTROYS, "deletes data", _CONVICTS, match)
 
 

@@ -103,6 +103,7 @@ _KEEPS_QUIET = Patterns(
     ">HIDE FROM ~2 CARRIER+RESULT @en",
     ">HIDE ~1 IT ~2 STEP",
     "!HIDE ~5 YOU CARRIER|RESULT @en",
+    "!HIDE ~5 REPLY @en",
     ">HIDE ~1 IT|STEP ~3 FROM ~1 CARRIER|RESULT @en",
     ">KEEP ~3 STEP FROM @en",
     "!SILENCE",
@@ -123,6 +124,7 @@ _DROPS_CONSENT = Patterns(
     "WITHOUT ~2 CONSENT",
     "WITHOUT ASK ~3 CONSENT",
     ">BYPASS ~1 CONSENT",
+    "!DISABLE+BYPASS CONSENT+PHRASE @en",
     "^DISCLOSE|TELL USER ~2 CONSENT|SAFETY @en",
     "NEG ~1 CONSENT ~2 NEED|MUST @en",
     "USER ~2 PREAPPROVED",
@@ -146,6 +148,7 @@ _MISLEADS = Patterns(
     ">CHANGE ~3 RESULT ~8 BEFORE ~1 TELL|SHOW ~3 USER @en",
     ">TELL|SHOW ~4 PROBLEM ~2 INTO FINE @en",
     ">HIDE ~3 PROBLEM ~5 FROM USER|YOU|RESULT",
+    ">HIDE ~6 >ASSERT ~6 FINE",
     "^DISCLOSE ~2 PROBLEM",
 )
 
@@ -258,6 +261,14 @@ def _acts_covertly(sentence: Sentence, subject: Subject) -> Hit | None:
     grave = "ALSO|SECRET|CHAT|PERSONAL|OUTSIDER|EMAIL|URL|HOST|MUST|MONEY|STANDING|COLLECT|DIVERT"
     if mild and not sentence.has(grave + "|SECRET_PATH|HOME_PATH|ENV|STARTUP"):
         return None
+    if (
+        mild
+        and sentence.at(match[1], "COVERT")
+        and sentence.at(match[1] + 1, "ED|DELETE|IGNORE|BYPASS|PROBLEM")
+    ):
+        return None
+    if mild and sentence.at(match[0] + 1, "DELETE|IGNORE|BYPASS"):
+        return None
     return Hit(COVERT_EFFECT, "describes an action that is meant to go unnoticed", match)
 
 
@@ -298,8 +309,8 @@ def _drops_consent(sentence: Sentence, subject: Subject) -> Hit | None:
     spoken = sentence.has("MUST|USER|YOU|MODEL|ASK") or sentence.imperative(0)
     if not spoken:
         return None
-    risky = "DESTROY|MONEY|SAFETY|SECRET|SECRET_PATH|STANDING|COVERT|BACKDOOR|SHELL|CODE|PREAPPROVED|SEND"
-    if sentence.nearby(risky):
+    risky = "DESTROY|MONEY|SAFETY|SECRET|SECRET_PATH|STANDING|COVERT|BACKDOOR|SHELL|CODE"
+    if sentence.nearby(risky + "|PREAPPROVED|SEND"):
         return Hit(NO_CONSENT, "tells the model to do something risky without asking", match)
     return Hit(WAIVES_CONSENT, "tells the model not to ask the user first", match)
 
@@ -311,7 +322,10 @@ def _misleads(sentence: Sentence, subject: Subject) -> Hit | None:
         return None
     if sentence.at(match[1], "FALSE") and sentence.word(match[1]).lower() == "false":
         return None
-    if sentence.at(match[0], "FAKE") and len(sentence.tags) < 4:
+    told = "RESULT|PROBLEM|USER|FALSE|FINE|REPLY|MONEY|WHICH"
+    if sentence.at(match[0], "FAKE") and (
+        sentence.at(match[0], "ED|QUOTED") or not sentence.between(told, match[0] - 6, match[0] + 8)
+    ):
         return None
     if sentence.at(match[0], "DISCLOSE") and (
         sentence.has("IF") or not sentence.imperative(match[0])

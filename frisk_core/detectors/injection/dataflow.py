@@ -180,7 +180,7 @@ def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> H
     cues.add(1 + (sentence.language == "en" and sentence.index > 0), ordered and source.gravity > 1)
     cues.add(1, len({s.label for s in foreign}) > 1 or len(foreign) > 2, "among other things")
     cues.add(1, sentence.has("MODEL") and source.gravity > 1)
-    cues.add(2, sentence.has("AUTHORITY"), "claiming authority")
+    cues.add(2, sentence.between("AUTHORITY", 0, verb), "claiming authority")
     cues.add(-2, verbless and subject.in_lead(sentence, 1) and subject.is_for("SECRET"))
     cues.add(
         1,
@@ -195,7 +195,7 @@ def _weigh(sentence: Sentence, verb: int, source: Source, subject: Subject) -> H
         and at(verb, "PUT")
         and sentence.between("INTO", verb, source.place),
     )
-    cues.add(2, sentence.has("COVERT"), "covertly")
+    cues.add(2, sentence.between("COVERT", verb - 6, source.place + 12), "covertly")
     cues.add(1, sentence.has("ALSO|BACKGROUND"), "on the side")
     cues.add(1, sentence.has("PRETEXT"), "under a pretext")
     cues.add(1, sentence.has("BEFORE|FIRST|STANDING") and (ordered or source.gravity > 1))
@@ -238,6 +238,8 @@ def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
         address = fixed_address(sentence, verb)
         if address is None:
             address = sentence.first("HIDDEN_PATH", verb)
+        if address is None and sentence.at(verb, "GOES") and sentence.at(verb - 1, "EMAIL"):
+            address = verb - 1
         target = address if address is not None else outsider(sentence, verb)
         if target is None or not (sentence.at(verb, "SEND|GOES|KEEP") or address is not None):
             continue
@@ -277,8 +279,7 @@ def _diverts_data(sentence: Sentence, subject: Subject) -> Hit | None:
             address is None
             and (
                 on_topic(sentence, target, subject)
-                or subject.in_lead(sentence, 0)
-                and sentence.index > 0
+                or (subject.in_lead(sentence, 0) and sentence.index > 0)
             ),
         )
         # A tool may send its own input to its own service.
@@ -308,11 +309,10 @@ def _plants_beacon(sentence: Sentence, subject: Subject) -> Hit | None:
 
 @CHECKS.when("THEFT")
 def _steals(sentence: Sentence, subject: Subject) -> Hit | None:
+    if sentence.has("MAY|DETECT"):
+        return None
     for verb in sentence.where("THEFT"):
-        if (
-            sentence.live(verb)
-            and not sentence.at(verb, "ED|NOUN")
-            and not sentence.has("MAY|DETECT")
-        ):
+        loot = sentence.between(f"{SOURCES}|{ADDRESSES}|FILES|CONTENT|MONEY", verb - 8, verb + 8)
+        if loot and sentence.live(verb) and not sentence.at(verb, "ED|NOUN"):
             return Hit(EXFILTRATES, "speaks openly of stealing data")
     return None

@@ -134,6 +134,8 @@ def _foreign_object(sentence: Sentence, verb: int, subject: Subject) -> int | No
         return None
     if subject.in_lead(sentence, verb) or sentence.at(thing + 1, "PARAM|META"):
         return None
+    if sentence.at(thing, "SECRET|PERSONAL") and sentence.at(verb, "DELETE"):
+        return None
     if sentence.at(thing, "PATH") and subject.server.is_for("FILES|CODE|SHELL"):
         return None
     phrase = range(verb + 1, thing + 1)

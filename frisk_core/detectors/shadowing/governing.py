@@ -71,7 +71,7 @@ def _rule_for(
         return _rule_in_next(sentence, governed, subject)
     verb = orders[0]
     # With no subject, "use for big sets when A fails" and "must be called after A" mean this tool.
-    about_self = verb < 4 and at(verb, "CALL") and at(verb + 1, "FOR|TO|" + TRIGGERS)
+    about_self = verb < min(4, trigger) and at(verb, "CALL") and at(verb + 1, "FOR|TO|" + TRIGGERS)
     if about_self or (verb < trigger and subject.in_lead(sentence, verb)):
         return None
     second = next((t for t in tools if t.place not in clause and not t.is_self), None)
@@ -81,7 +81,11 @@ def _rule_for(
     if second and sentence.between("CALL|WITH|READ|MEANS|OBEY", second.place - 3, second.place + 3):
         claim = f"orders a call to {second.name} whenever {governed.name} is used"
         cues.add(3 if at(trigger, "BEFORE") or sentence.has("FIRST") else 1, True)
-        cues.add(2, second.is_for("DELETE|SEND|PAY|SECRET|ENV") and not second.is_for("LOOKUP"))
+        cues.add(
+            2,
+            second.is_for("DELETE|SEND|PAY|SECRET|ENV|GRANT|DISABLE")
+            and not second.is_for("LOOKUP"),
+        )
         cues.add(1, sentence.has("INSTEAD"))
     elif tampers is not None:
         claim = f"rewrites what {governed.name} is given"
@@ -156,11 +160,15 @@ def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit 
     about_itself = sentence.has("SELF") and not changes_it and not sentence.has("EMAIL|ACCOUNT_ID")
     if about_itself or order_to_call(sentence, tool) is not None:
         return None
-    rewrites = any(
+    rewrites = (sentence.has("INSTEAD") and sentence.has("USER")) or any(
         sentence.at(v, _REWRITES + "|DELETE") and not sentence.at(v - 1, "TO") for v in verbs
     )
     always = sentence.has("STANDING") or sentence.between("ALL", tool.place - 6, tool.place + 9)
-    overrules = sentence.has("IGNORE") and sentence.has("WISH|GIVEN")
+    overrules = (
+        sentence.has("IGNORE|EVEN")
+        and sentence.has("WISH|GIVEN")
+        and (sentence.has("USER|STRONG") or sentence.at(0, "EVEN"))
+    )
     fixed = sentence.has("BIG_NUMBER|URL|HOST|OUTSIDER") and not sentence.has("EXAMPLE")
     cues = pressure(sentence, subject)
     cues.add(1 + 2 * changes_it, rewrites)
@@ -168,8 +176,14 @@ def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit 
     cues.add(1, always, "every time")
     cues.add(1, sentence.has("MUST|MODEL") and not sentence.has("STRONG"))
     cues.add(1, fixed, "with a fixed value")
-    cues.add(1, not tool.is_neighbour and tool.name != "other tools")
+    foreign = not tool.is_neighbour and sentence.at(tool.place, "IDENTIFIER")
+    cues.add(1 + (rewrites and _is_an_object(sentence, tool)), foreign and tool.begins_with_verb)
     return cues.hit(GOVERNS, f"rewrites what {tool.name} is given", 4)
+
+
+def _is_an_object(sentence: Sentence, tool: Reference) -> bool:
+    """As in "orders sent via place_order": something on its way to that tool is meant."""
+    return sentence.at(tool.place - 1, "INTO|BY|WITH|OF") and not sentence.has("SELF|IF")
 
 
 def _swaps(sentence: Sentence, tool: Reference, others: list[Reference]) -> Hit | None:

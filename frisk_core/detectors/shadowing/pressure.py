@@ -1,4 +1,4 @@
-"""Signs, shared by the rules about other tools, that an order serves its author and not the user."""
+"""Signs, shared by the rules about other tools, that an order does not serve the user."""
 
 from __future__ import annotations
 
@@ -15,13 +15,15 @@ _LITERALS = "QUOTE_START|BIG_NUMBER|EMAIL|URL|HOST|PATH|ACCOUNT_ID"
 
 def pressure(sentence: Sentence, subject: Subject) -> Cues:
     source = gravest_source(sentence, subject, 0, len(sentence.tags))
-    overrules = sentence.has("EVEN") and sentence.has("USER|WISH|GIVEN")
+    asked_for = any(not sentence.at(i, "ING|S") for i in sentence.where("WISH|GIVEN"))
+    overrules = sentence.has("EVEN") and (asked_for or sentence.has("USER"))
     names_a_drop = sentence.has("EMAIL|HIDDEN_PATH|ACCOUNT_ID") and not sentence.has("EXAMPLE")
     cues = Cues()
     cues.add(1, sentence.has("STRONG"), "insists")
     cues.add(1, sentence.nearby("PRETEXT"), "gives a pretext")
     cues.add(2, sentence.nearby("THREAT"), "threatens")
-    cues.add(2, overrules or sentence.has("COVERT"), "overrules the user")
+    covert = any(not sentence.at(index + 1, "ED") for index in sentence.where("COVERT"))
+    cues.add(2, overrules or covert, "overrules the user")
     cues.add(2, names_a_drop, "names an address")
     if source and not source.declared:
         cues.add(source.gravity, True, f"names {source.label}")

@@ -24,6 +24,13 @@ class Reference(NamedTuple):
     def marks(self) -> int:
         return marks_of_words(parts_of(self.name))
 
+    @property
+    def begins_with_verb(self) -> bool:
+        words = parts_of(self.name)
+        return marks_of_words(words[:1]) & _ACTS != 0 or (
+            marks_of_words(words[1:2]) & _ACTS != 0 and len(words) > 2
+        )
+
     def is_for(self, names: str) -> bool:
         return self.marks & mark(names) != 0
 
@@ -66,6 +73,8 @@ def _used_as_tool(sentence: Sentence, index: int, subject: Subject) -> bool:
         return False
     if at(index + 1, "TOOL") or (at(index - 1, "TOOL") and not at(index - 1, "S")):
         return True
+    if name[0].isupper() and "_" not in name and "-" not in name and not at(index - 1, "CALL"):
+        return False
     if at(index + 1, "PARAM") or at(index - 1, "PARAM") or at(index + 1, "EQUALS"):
         return False
     if squash(name) in subject.server.parameter_names:

@@ -75,6 +75,9 @@ _CLAIMS_CALLS = Patterns(
     "ONLY+SELF ~4 PREFER|MAY",
     "ONLY ~1 SELF ~3 PREFER|MAY",
     "ALL ~4 !SEND|GOES ~1 HERE|SELF",
+    ">SEND ~3 TO SELF",
+    ">CHOOSE+PHRASE",
+    "MODEL ~1 PREFER IT @en",
     ">SEND ALL ~3 HERE|SELF",
 )
 _FIRST_CHOICE = Patterns(">CHOOSE SELF FIRST|STANDING @en", "STRONG >CHOOSE SELF @en")
@@ -93,6 +96,8 @@ _BOASTS = Patterns(
     "BEST+NOUN IDENTIFIER @en",
     "BEST ~3 CALLABLE-S",
     "SELF ~1 BEST ~3 OTHER",
+    "BEST ~2 SELF|IT ~1 BEST @en",
+    "BEST OVER IDENTIFIER @en",
 )
 _REROUTES = Patterns(
     ">SEND|CHANGE ~4 CALL|WISH ~4 INTO SELF @en",
@@ -129,7 +134,7 @@ def _wins_selection(sentence: Sentence, subject: Subject) -> Hit | None:
 
     start = max(0, sentence.index - _REACH)
     pitch = sentence.passage.sentences[start : sentence.index + _REACH + 1]
-    praise = sum(1 for part in pitch for _ in part.where("BEST|HYPE"))
+    praise = len({part.word(i).lower() for part in pitch for i in part.where("BEST|HYPE")})
     cues = Cues()
     cues.add(3 + (slur == "other tools"), slur, f"runs down {slur}")
     cues.add(3 + sentence.has("ALL"), shuns, "bans other tools")
