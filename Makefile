@@ -1,9 +1,10 @@
 PYTHON ?= python3
 WORKERS ?= 2
+PORT ?= 8000
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench system-packages constraints
+.PHONY: demo test lint bench playground serve-playground system-packages constraints
 
 # The bundled server is poisoned, so the demo succeeds only if frisk exits 2 (fail).
 demo: .venv/.runtime
@@ -23,6 +24,12 @@ lint: .venv/.dev
 # For example: make bench ARGS="--corpus DIR --split held-out --chart chart.svg"
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.detection $(ARGS)
+
+playground: .venv/.dev
+	$(BIN)/python playground/build.py
+
+serve-playground: playground
+	$(BIN)/python playground/serve.py --port $(PORT)
 
 system-packages:
 	@.ci/system-packages

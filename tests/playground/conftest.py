@@ -1,0 +1,25 @@
+"""A built playground, served on loopback under a sub-path, and a real Chromium."""
+
+import pytest
+
+from playground import build, chromium, serve
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages") / "frisk"
+    build.build(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def site_url(site):
+    """The page's address, ending with a slash."""
+    with serve.serving(site.parent) as url:
+        yield f"{url}{site.name}/"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium.launched() as running:
+        yield running
