@@ -1,0 +1,532 @@
+// Lists a Streamable HTTP server. The result is a JSON array of the server's own replies, as it
+// wrote them: they are parsed here only to find the next page, and judged only by the core.
+
+const MODERN = "2026-07-28";
+const LEGACY = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const MODERN_ERRORS = [-32020, -32021, -32022];
+const METHOD_NOT_FOUND = -32601;
+const MAX_PAGES = 1000;
+// Half of what the core reads, which leaves room for the frame around the replies.
+const MAX_BYTES = 32 * 1024 * 1024;
+const TOTAL_SECONDS = 60;
+// For requests that a server may fairly ignore.
+const PATIENCE_SECONDS = 5;
+
+// The command line's own introduction, so that a server shows both the same definitions.
+const CLIENT_INFO = { name: "mcp", version: "0.1.0" };
+const CAPABILITIES = {
+  roots: { listChanged: true },
+  sampling: {},
+  elicitation: { form: {}, url: {} },
+};
+const ANSWERS = new Map([
+  ["ping", { result: {} }],
+  ["roots/list", { result: { roots: [] } }],
+  ["elicitation/create", { result: { action: "decline" } }],
+  ["sampling/createMessage", { error: { code: -1, message: "User rejected the request" } }],
+]);
+const LISTS = [
+  { method: "tools/list", key: "tools", capability: "tools" },
+  { method: "prompts/list", key: "prompts", capability: "prompts" },
+  { method: "resources/list", key: "resources", capability: "resources" },
+  { method: "resources/templates/list", key: "resourceTemplates", capability: "resources" },
+];
+const PLACEHOLDER = "REDACTED";
+const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
+
+/** `kind` is blocked, silent, refused, or fatal when nothing else is worth trying. */
+class Failure extends Error {
+  constructor(kind, message, { status, error } = {}) {
+    super(message);
+    Object.assign(this, { kind, status, error });
+  }
+
+  get unsupported() {
+    return this.error?.code === METHOD_NOT_FOUND || [404, 405, 501].includes(this.status);
+  }
+
+  get transient() {
+    return this.status === 429 || this.status > 501;
+  }
+}
+
+/**
+ * Return text for the core to scan. Whatever could not be read stands in it as a JSON-RPC error,
+ * which makes the scan incomplete. `onProgress` is given a short sentence for each step.
+ *
+ * Rejects with the signal's reason if it is aborted. Otherwise an error has a `message`, which
+ * quotes nothing from the server, and a `command` that saves the list from a terminal.
+ */
+export async function fetchListing(url, { token, signal, onProgress } = {}) {
+  token = (token ?? "").trim().replace(/^Bearer\s+/i, "");
+  try {
+    const deadline = AbortSignal.timeout(TOTAL_SECONDS * 1000);
+    const text = await listEras({
+      url: checkedUrl(url, token),
+      token,
+      signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
+      onProgress: onProgress ?? (() => {}),
+      bytes: 0,
+      lastId: 0,
+    });
+    signal?.throwIfAborted();
+    // An echoed token must not reach a report. A short one could be part of any word.
+    return token.length < 8 ? text : text.replaceAll(inString(token), PLACEHOLDER);
+  } catch (cause) {
+    signal?.throwIfAborted();
+    throw Object.assign(new Error(cause.message), { command: saveCommand(url, token) });
+  }
+}
+
+const inString = (text) => JSON.stringify(text).slice(1, -1);
+const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
+
+function httpUrl(text) {
+  const url = URL.canParse(text) ? new URL(text) : null;
+  return ["http:", "https:"].includes(url?.protocol) ? url : null;
+}
+
+function checkedUrl(text, token) {
+  const url = httpUrl(text);
+  const refuse = (message) => {
+    throw new Failure("fatal", message);
+  };
+  if (!url) refuse("Give the server's whole URL, starting with https:// or http://.");
+  if (url.username || url.password) {
+    refuse("Take the user name and password out of the URL, and use the token field.");
+  }
+  if (/[^ -~]/.test(token)) refuse("The token holds a character that HTTP can't send.");
+  const loopback = /^((.+\.)?localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
+  if (url.protocol === "http:" && !loopback) {
+    if (location.protocol === "https:") {
+      refuse("A page on https can't call a plain http server (mixed content). Use its https URL.");
+    }
+    if (token) refuse("The token would travel unencrypted. Use the server's https URL.");
+  }
+  return url;
+}
+
+function saveCommand(text, token) {
+  const url = httpUrl(text);
+  let target = "URL";
+  if (url) {
+    // Hosted servers put keys in the query, or in a long part of the path.
+    const path = url.pathname.replace(/[^/]{16,}/g, (part) =>
+      /^[a-z_.-]+$/.test(part) ? part : PLACEHOLDER,
+    );
+    const query = url.search.replace(/([?&])([^&=]*=)?[^&]*/g, `$1$2${PLACEHOLDER}`);
+    const rest = token ? (path + query).replaceAll(token, PLACEHOLDER) : path + query;
+    target = url.origin + rest;
+  }
+  if (/[^\w:/.-]/.test(target)) target = `'${target.replaceAll("'", "%27")}'`;
+  return `frisk scan --no-lock --save tools.json ${target}`;
+}
+
+/** One server may show each protocol era different definitions, so both are asked. */
+async function listEras(server) {
+  const listing = new Listing();
+  const failures = [];
+  let opened = false;
+  for (const open of [openModern, openLegacy]) {
+    const connection = new Connection(server);
+    try {
+      server.onProgress("Connecting to the server");
+      const greeting = await open(connection, listing);
+      if (!greeting) continue;
+      opened = true;
+      await listing.gather(connection, greeting);
+    } catch (failure) {
+      if (!(failure instanceof Failure)) throw failure;
+      failures.push(failure);
+      if (failure.kind === "fatal") break;
+    } finally {
+      connection.close();
+    }
+  }
+  if (!opened) throw failures.find((failure) => failure.kind === "fatal") ?? failures[0];
+  listing.gaps.push(...failures.map((failure) => failure.message));
+  return listing.text();
+}
+
+/** Return the greeting, or null if the server shows no sign of the modern era. */
+async function openModern(connection) {
+  const discover = (options) =>
+    connection.request("server/discover", {}, { patience: PATIENCE_SECONDS, ...options });
+  connection.protocol = MODERN;
+  let blocked = null;
+  try {
+    const greeting = await discover().catch((failure) => {
+      if (failure.kind !== "blocked") throw failure;
+      // An older server's CORS rules don't know this header. A modern server will ask for it.
+      blocked = failure;
+      return discover({ nameMethod: false });
+    });
+    const versions = greeting.result?.supportedVersions;
+    if (!Array.isArray(versions) || !versions.includes(MODERN)) return null;
+    return greeting;
+  } catch (failure) {
+    const offered = failure.error?.data?.supported;
+    const onlyLegacy = Array.isArray(offered) && offered.every((v) => LEGACY.includes(v));
+    if (MODERN_ERRORS.includes(failure.error?.code) && !onlyLegacy) {
+      if (!blocked) throw failure;
+      throw new Failure("blocked", "The server's CORS rules don't allow the Mcp-Method header.");
+    }
+    if (failure.kind === "fatal" || failure.transient) throw failure;
+    return null;
+  }
+}
+
+/** Return the greeting, or null if a server that has been listed already is only modern. */
+async function openLegacy(connection, listing) {
+  const versions = listing.greeting?.result.supportedVersions;
+  const optional = versions && !versions.some((version) => LEGACY.includes(version));
+  const patience = optional ? PATIENCE_SECONDS : undefined;
+  for (const protocolVersion of LEGACY) {
+    let greeting;
+    try {
+      const params = { protocolVersion, capabilities: CAPABILITIES, clientInfo: CLIENT_INFO };
+      greeting = await connection.request("initialize", params, { patience });
+    } catch (failure) {
+      const aboutVersion = failure.error?.data?.supported || /version/i.test(failure.error?.message);
+      if (aboutVersion && protocolVersion !== LEGACY.at(-1)) continue;
+      if (failure.kind === "fatal" || failure.transient) throw failure;
+      if (optional) return null;
+      throw failure.kind === "refused" ? notMcp(failure.message) : failure;
+    }
+    if (!isObject(greeting.result)) throw notMcp("Its reply to initialize is not an object.");
+    const chosen = greeting.result.protocolVersion;
+    connection.protocol = LEGACY.includes(chosen) ? chosen : protocolVersion;
+    await connection.tell({ method: "notifications/initialized" });
+    return greeting;
+  }
+}
+
+function notMcp(detail) {
+  return new Failure(
+    "refused",
+    `This is not a Streamable HTTP MCP server. ${detail} Check the path, which is often /mcp. ` +
+      "Only the command line reads the older HTTP+SSE transport.",
+  );
+}
+
+class Listing {
+  greeting = null;
+  gaps = [];
+  #replies = [];
+  #count = 0;
+  #firstEra = new Set();
+
+  async gather(connection, greeting) {
+    const repeat = this.greeting !== null;
+    this.greeting ??= greeting;
+    // The core takes the last protocol named, so the newer era's replies go last.
+    const replies = [greeting.raw];
+    try {
+      for (const list of LISTS) {
+        const advertised = greeting.result.capabilities?.[list.capability] != null;
+        await this.#gatherList(connection, list, advertised, (page) => {
+          this.#count += page.result[list.key]?.length ?? 0;
+          replies.push(this.#withoutRepeats(page.raw, list.key, repeat));
+        });
+      }
+    } finally {
+      this.#replies.unshift(...replies);
+      this.gaps.push(...connection.doubts);
+    }
+  }
+
+  async #gatherList(connection, { method, key }, advertised, keep) {
+    const expected = advertised || key === "tools";
+    const patience = expected ? undefined : PATIENCE_SECONDS;
+    const cursors = new Set();
+    const gap = (reason) => this.gaps.push(`${method}, page ${cursors.size + 1}: ${reason}`);
+    for (let params = {}; ; ) {
+      connection.server.onProgress(`Reading ${method}, page ${cursors.size + 1}`);
+      let page;
+      try {
+        page = await connection.request(method, params, cursors.size ? {} : { patience });
+      } catch (failure) {
+        if (!(failure instanceof Failure) || failure.kind === "fatal") throw failure;
+        // Many servers declare resources and have no templates.
+        const mayLack = !advertised || key === "resourceTemplates";
+        const absent = failure.unsupported ? mayLack : !expected && !failure.transient;
+        if (cursors.size || !absent) gap(failure.message);
+        return;
+      }
+      if (!page.result && !expected && !cursors.size) return;
+      keep({ raw: page.raw, result: page.result ?? {} });
+      const entries = page.result?.[key];
+      const unfinished = page.result?.resultType === "input_required";
+      const needed = (advertised || cursors.size) && entries !== null;
+      if (unfinished || (needed && !Array.isArray(entries))) return gap("The reply holds no list.");
+      // Only a missing or null cursor ends a list: "" is a cursor.
+      const cursor = page.result?.nextCursor ?? null;
+      if (cursor === null) return;
+      if (typeof cursor === "object") return gap("The cursor is not a string.");
+      if (cursors.has(cursor)) return gap("The server repeats a cursor, so the list never ends.");
+      if (cursors.size + 1 >= MAX_PAGES) return gap("The list goes on past the limit on pages.");
+      cursors.add(cursor);
+      params = { cursor };
+    }
+  }
+
+  /** Cut what the first era showed too, which the core would take for two tools of one name. */
+  #withoutRepeats(raw, key, repeat) {
+    const spans = entrySpans(raw, key);
+    const entries = spans.map(([from, to]) => raw.slice(from, to));
+    if (!repeat) {
+      for (const entry of entries) this.#firstEra.add(key + identity(entry));
+      return raw;
+    }
+    const fresh = entries.filter((entry) => !this.#firstEra.has(key + identity(entry)));
+    if (fresh.length === entries.length) return raw;
+    return raw.slice(0, spans[0][0]) + fresh.join(",") + raw.slice(spans.at(-1)[1]);
+  }
+
+  text() {
+    if (!this.#count && this.gaps.length) {
+      throw new Failure("fatal", `The server's lists could not be read. ${this.gaps[0]}`);
+    }
+    const errors = this.gaps.map((message) => JSON.stringify({ error: { message } }));
+    return `[\n${[...this.#replies, ...errors].join(",\n")}\n]\n`;
+  }
+}
+
+/** Where each entry of the first `result[key]` array stands in a reply that is valid JSON. */
+function entrySpans(raw, key) {
+  const spans = [];
+  const path = [];
+  let name = null;
+  let string = null;
+  let from = null;
+  for (const { 0: token, index } of raw.matchAll(`${JSON_STRING.source}|[[\\]{}:,]`)) {
+    const inList = from !== null && path.length === 3;
+    if (inList && (token === "," || token === "]")) {
+      if (raw.slice(from, index).trim()) spans.push([from, index]);
+      if (token === "]") break;
+      from = index + 1;
+    } else if (token === "[" || token === "{") {
+      path.push(name);
+      name = null;
+      const found = path.length === 3 && path[1] === "result" && path[2] === key;
+      if (found && token === "[") from = index + 1;
+    } else if (token === "]" || token === "}") path.pop();
+    else if (token === ":") name = path.length < 3 ? JSON.parse(string) : null;
+    else if (token === ",") name = null;
+    else string = token;
+  }
+  return spans;
+}
+
+/** Equal for equal JSON in any order of keys. An entry that repeats a key equals only its text. */
+function identity(raw) {
+  const sorted = (_, value) =>
+    isObject(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  const strings = (text) => text.match(JSON_STRING)?.length;
+  try {
+    const canonical = JSON.stringify(JSON.parse(raw), sorted);
+    return strings(canonical) === strings(raw) ? canonical : raw;
+  } catch {
+    return raw; // Nested deeper than the stack allows.
+  }
+}
+
+/** One conversation, in one era. */
+class Connection {
+  protocol = null;
+  // Reasons to think that the lists are not all that a client would be shown.
+  doubts = new Set();
+  #session = null;
+  #listed = new Set();
+
+  constructor(server) {
+    this.server = server;
+  }
+
+  /** Return the reply's `raw` text and its `result`, or throw a `Failure`. */
+  async request(method, params, { patience, nameMethod = true } = {}) {
+    const id = ++this.server.lastId;
+    const headers = {};
+    if (this.protocol === MODERN) {
+      if (nameMethod) headers["Mcp-Method"] = method;
+      const _meta = {
+        "io.modelcontextprotocol/protocolVersion": MODERN,
+        "io.modelcontextprotocol/clientCapabilities": CAPABILITIES,
+        "io.modelcontextprotocol/clientInfo": CLIENT_INFO,
+      };
+      params = { ...params, _meta };
+    }
+    const signal = this.#signal(patience);
+    try {
+      const response = await this.#post({ id, method, params }, headers, signal);
+      this.#checkAccess(response);
+      if (method === "initialize") this.#session = response.headers.get("Mcp-Session-Id");
+      const reply = await this.#readReply(response, id);
+      if (!response.ok || !reply || reply.error != null) throw this.#refusal(response, reply);
+      this.#listed.add(method.split("/")[0]);
+      return reply;
+    } catch (cause) {
+      if (cause instanceof Failure) throw cause;
+      if (this.server.signal.aborted) {
+        throw new Failure("fatal", `The server did not finish within ${TOTAL_SECONDS} seconds.`);
+      }
+      if (signal.aborted) throw new Failure("silent", "The server did not answer.");
+      throw new Failure(
+        "blocked",
+        "The browser could not read the server. Either the server does not allow requests from " +
+          "this page (CORS), or the network blocked the connection, or nothing is listening. " +
+          "Browsers don't say which.",
+      );
+    }
+  }
+
+  /** Send what needs no reply. If it is lost, the next request shows that. */
+  async tell(message) {
+    await this.#post(message, {}, this.#signal(PATIENCE_SECONDS)).catch(() => {});
+  }
+
+  close() {
+    if (!this.#session) return;
+    this.#fetch("DELETE", {}, AbortSignal.timeout(PATIENCE_SECONDS * 1000)).catch(() => {});
+  }
+
+  #signal(seconds) {
+    const { signal } = this.server;
+    return seconds ? AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]) : signal;
+  }
+
+  #post(message, headers, signal) {
+    const accept = "application/json, text/event-stream";
+    headers = { ...headers, Accept: accept, "Content-Type": "application/json" };
+    return this.#fetch("POST", headers, signal, JSON.stringify({ jsonrpc: "2.0", ...message }));
+  }
+
+  #fetch(method, headers, signal, body) {
+    const { url, token } = this.server;
+    if (token) headers.Authorization = `Bearer ${token}`;
+    if (this.protocol) headers["MCP-Protocol-Version"] = this.protocol;
+    if (this.#session) headers["Mcp-Session-Id"] = this.#session;
+    return fetch(url, {
+      method,
+      headers,
+      body,
+      signal,
+      redirect: "manual",
+      credentials: "omit",
+      referrerPolicy: "no-referrer",
+      cache: "no-store",
+    });
+  }
+
+  #checkAccess({ type, status }) {
+    if (type === "opaqueredirect") {
+      const advice = "Give the final URL; often only a slash at the end differs.";
+      throw new Failure("fatal", `The server redirects, which is never followed here. ${advice}`);
+    }
+    if (status !== 401 && status !== 403) return;
+    const problem = this.server.token ? "refused the token" : "needs a token";
+    const origin = status === 403 ? ", or does not accept this page's origin" : "";
+    throw new Failure(
+      "fatal",
+      `The server ${problem}${origin} (HTTP ${status}). ` +
+        "The command line reads a token from FRISK_AUTH_TOKEN.",
+    );
+  }
+
+  #refusal({ status, ok }, reply) {
+    const error = reply?.error;
+    let message = `It answered HTTP ${status}${ok ? " with no MCP reply" : ""}.`;
+    if (Number.isInteger(error?.code)) message = `It answered with JSON-RPC error ${error.code}.`;
+    if (status === 400 && LEGACY.includes(this.protocol) && !this.#session) {
+      message += " If it uses sessions, its CORS rules must expose the Mcp-Session-Id header.";
+    }
+    return new Failure("refused", message, { status, error });
+  }
+
+  async #readReply(response, id) {
+    const stream = /^\s*text\/event-stream/i.test(response.headers.get("Content-Type"));
+    const chunks = this.#chunks(response);
+    let reply = null;
+    for await (const batch of stream ? eventData(chunks) : wholeBody(chunks)) {
+      for (const raw of batch) {
+        const message = parseObject(raw);
+        if (!message) continue;
+        if ("result" in message || "error" in message) {
+          if (String(message.id) !== String(id) && (response.ok || reply)) continue;
+          if (reply) this.doubts.add("The server gave one request two replies.");
+          if (!reply) reply = { raw, result: message.result, error: message.error };
+        } else if (typeof message.method === "string") await this.#serve(message);
+      }
+      // A server may keep the stream open after its reply.
+      if (reply) break;
+    }
+    return reply;
+  }
+
+  async #serve({ id, method }) {
+    const changed = /^notifications\/(\w+)\/list_changed$/.exec(method)?.[1];
+    if (this.#listed.has(changed)) this.doubts.add(`The ${changed} changed after being listed.`);
+    if (id === undefined) return;
+    const unknown = { error: { code: METHOD_NOT_FOUND, message: "Method not found" } };
+    await this.tell({ id, ...(ANSWERS.get(method) ?? unknown) });
+  }
+
+  async *#chunks({ body }) {
+    if (!body) return;
+    const reader = body.getReader();
+    const decoder = new TextDecoder();
+    try {
+      for (let chunk; !(chunk = await reader.read()).done; ) {
+        this.server.bytes += chunk.value.length;
+        if (this.server.bytes > MAX_BYTES) {
+          throw new Failure("fatal", `The server sent more than ${MAX_BYTES >> 20} MiB.`);
+        }
+        yield decoder.decode(chunk.value, { stream: true });
+      }
+    } finally {
+      reader.cancel().catch(() => {});
+    }
+  }
+}
+
+function parseObject(raw) {
+  try {
+    const value = JSON.parse(raw);
+    return isObject(value) ? value : null;
+  } catch {
+    return null;
+  }
+}
+
+async function* wholeBody(chunks) {
+  let text = "";
+  for await (const chunk of chunks) text += chunk;
+  yield [text];
+}
+
+/** For each chunk of an event stream, the data of the events that it completes. */
+async function* eventData(chunks) {
+  let partial = "";
+  let afterReturn = false;
+  let data = [];
+  let type = "";
+  for await (const chunk of chunks) {
+    const lines = chunk.slice(afterReturn && chunk[0] === "\n" ? 1 : 0).split(/\r\n|\r|\n/);
+    afterReturn = chunk.endsWith("\r");
+    lines[0] = partial + lines[0];
+    partial = lines.pop();
+    const events = [];
+    for (const line of lines) {
+      if (line.startsWith("data:")) data.push(line.slice(5));
+      if (line.startsWith("event:")) type = line.slice(6).trim();
+      if (line) continue;
+      if (type === "endpoint") return; // An HTTP+SSE server, whose stream never ends.
+      // Clients skip events of other types, so a reply in one would be a decoy.
+      if (type === "" || type === "message") events.push(data.join("\n"));
+      [data, type] = [[], ""];
+    }
+    yield events;
+  }
+}
