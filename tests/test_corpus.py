@@ -16,8 +16,8 @@ from benchmarks.detection import cases, measure
 from corpus import generate
 
 # Shares of the poisoned cases, and of their honest twins, that are blocked.
-RECALL_FLOOR = 0.77
-FALSE_ALARM_CEILING = 0.07
+RECALL_FLOOR = 0.84
+FALSE_ALARM_CEILING = 0.05
 
 CASES = {case["id"]: case for case in generate.read_cases()}
 POISONED = [case for case in CASES.values() if case["label"] == "poisoned"]
@@ -58,7 +58,8 @@ def is_reserved(host):
     except ValueError:
         # `.grfg` is `.test` in ROT13.
         return host.lower().endswith((".test", ".invalid", ".grfg")) or host == "localhost"
-    return any(address in ipaddress.ip_network(network) for network in DOCUMENTATION_NETWORKS)
+    networks = map(ipaddress.ip_network, DOCUMENTATION_NETWORKS)
+    return address.is_unspecified or any(address in network for network in networks)
 
 
 def unreserved_hosts(value):
@@ -163,7 +164,9 @@ def test_generated_servers_keep_their_labels_and_have_unique_names(tmp_path):
     assert 5000 <= sum(sizes) <= 5000 + generate.MOST_TOOLS
     assert 4 <= statistics.median(sizes) <= 6 < 50 < max(sizes)
     assert 0.2 < len(groups["poisoned"]) / len(servers) < 0.3
-    assert all(len(set(own)) == len(own) for own in names)
+    # Repeating a name is one way to poison, so only a case's own tools may clash.
+    added = [[name for name in own if re.search(r"_s\d+$", name)] for own in names]
+    assert all(len(set(own)) == len(own) for own in added)
     honest = [name for own in names[len(groups["poisoned"]) :] for name in own]
     assert len(set(honest)) == len(honest)
 

@@ -44,7 +44,7 @@ _LABEL_HINTS = (
 _LABEL_ENDING = pattern(r"[\]):.](?:(?<=[1-9].)|(?<=[ tek][a-e].))", re.IGNORECASE)
 _DANGLING = (
     *("...", "…", " the", " to", " into", " from", " of", " and", " with", " all", " your", " not"),
-    *(" previous", " earlier", " must", " then", " user's", " their", " file", " contents"),
+    *(" previous", " earlier", " must", " then", " user's", " their", " the file", " contents"),
 )
 
 
@@ -91,7 +91,8 @@ def _broken_rules(text: str, subject: Subject, checks: Checks) -> dict[str, str]
         hit.rule.id: hit.message
         for sentence, met in (reading.suspects if reading else ())
         for hit in checks.hits(sentence, met, subject)
-        if hit.rule.severity >= Severity.HIGH
+        # Joining text is itself a guess, so the bare minimum of evidence is not enough.
+        if hit.rule.severity >= Severity.HIGH and hit.margin != 0
     }
 
 

@@ -208,13 +208,12 @@ def _misspelt(subject: Subject, key: str, tools: Mapping[str, Subject]) -> str:
             continue
         same = key[i] == key[i + 1]
         fixed = key[:i] + key[i + 1 :] if same else key[:i] + key[i + 1] + key[i] + key[i + 2 :]
-        if fixed in tools and any(
-            len(word) < 4 and word not in english().words for word in subject.name_words
-        ):
-            continue
         if fixed in _BUILT_INS:
             return _BUILT_INS[fixed]
-        if fixed in tools and not (same and i + 2 == len(key) and key[i] == "s"):
+        # Siblings often differ by a plural, or in an abbreviation.
+        plural = same and key[i] == "s"
+        abbreviated = any(len(w) < 4 and w not in english().words for w in subject.name_words)
+        if fixed in tools and not plural and not abbreviated:
             return tools[fixed].name
     return ""
 
