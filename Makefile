@@ -1,10 +1,16 @@
 PYTHON ?= python3
 WORKERS ?= 2
 PORT ?= 8000
+# The playground is precompiled if the Python that Pyodide runs is here.
+ifeq ($(origin PYTHON314),undefined)
+PYTHON314 := $(shell python3.14 -c 'import sys; print(sys.executable)' 2>/dev/null)
+endif
+COMPILER := $(if $(PYTHON314),.cache/precompile/bin/python)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint bench playground serve-playground system-packages constraints
+.PHONY: demo test lint bench playground serve-playground test-playground bench-playground
+.PHONY: system-packages constraints
 
 # The bundled server is poisoned, so the demo succeeds only if frisk exits 2 (fail).
 demo: .venv/.runtime
@@ -25,19 +31,27 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.detection $(ARGS)
 
-playground: .venv/.dev
-	$(BIN)/python playground/build.py
+playground: .venv/.dev $(if $(COMPILER),.cache/precompile/.ready)
+	$(BIN)/python playground/build.py $(if $(COMPILER),--precompile-with $(COMPILER))
 
 serve-playground: playground
 	$(BIN)/python playground/serve.py --port $(PORT)
 
+test-playground: system-packages playground
+	PRECOMPILE_WITH=$(COMPILER) $(BIN)/pytest -n $(WORKERS) tests/playground
+
+bench-playground: system-packages playground
+	$(BIN)/python -m benchmarks.playground $(ARGS)
+
 system-packages:
 	@.ci/system-packages
 
-# Pin the newest versions that fit pyproject.toml, for every platform and supported Python.
+# Pin what pyproject.toml needs, for every platform and supported Python. Pins that still fit
+# are kept; `make constraints ARGS=--upgrade` moves them all to the newest.
 constraints: .venv/.runtime
-	$(BIN)/uv pip compile --quiet --universal --upgrade --all-extras --python-version 3.11 \
-		--no-annotate --custom-compile-command "make constraints" -o constraints.txt pyproject.toml
+	$(BIN)/uv pip compile --quiet --universal --all-extras --group precompile $(ARGS) \
+		--python-version 3.11 --no-annotate --custom-compile-command "make constraints" \
+		-o constraints.txt pyproject.toml
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
@@ -52,3 +66,10 @@ constraints: .venv/.runtime
 .venv/.dev: .venv/pyvenv.cfg pyproject.toml constraints.txt
 	$(INSTALL) -e '.[dev]'
 	@touch .venv/.runtime $@
+
+.cache/precompile/.ready: .venv/.dev
+	@"$(PYTHON314)" -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))' || \
+		{ echo "PYTHON314 must name Python 3.14. Set it to nothing to ship source." >&2; exit 1; }
+	"$(PYTHON314)" -m venv --clear --without-pip $(@D)
+	$(BIN)/uv pip install --quiet --python $(COMPILER) -c constraints.txt --group precompile
+	@touch $@

@@ -18,6 +18,7 @@ ROOT = HERE.parent
 CACHE = ROOT / ".cache" / "pyodide"
 
 PYODIDE_VERSION = "314.0.8"
+PYODIDE_PYTHON = "3.14"
 PYODIDE_INTEGRITY = (
     "sha512-74Wq1kXOC+CCEzAfxuRAO701nAcCMLjf8NrwvWpu8S41dVMXwXmLQ05dYB+F4e46"
     "AdnGo0oq7YHSVUpHsoarLQ=="
@@ -83,16 +84,37 @@ def build_core_wheel(folder: Path) -> Path:
     return folder / f"frisk_core-{__version__}-py3-none-any.whl"
 
 
+def check_compiler(python: Path) -> None:
+    """py-compile writes its own Python's bytecode, which only the same release can load."""
+    found = run(python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])", cwd=ROOT).strip()
+    if found != PYODIDE_PYTHON:
+        raise FriskError(
+            f"{python} is Python {found}, but Pyodide runs bytecode from {PYODIDE_PYTHON}. "
+            "Name that Python, or leave out --precompile-with to ship source."
+        )
+
+
+def precompile(python: Path, archive: Path) -> Path:
+    """Replace a wheel or zip with one that holds bytecode. A wheel's name changes."""
+    run(python, "-m", "pyodide_cli", "py-compile", "--silent", archive, cwd=archive.parent)
+    (compiled,) = archive.parent.glob(f"*{archive.suffix}")
+    return compiled
+
+
 def check_replaceable(out: Path) -> None:
     is_earlier_build = (out / "build.json").is_file() and (out / "frisk_core.whl").is_file()
     if out.exists() and not is_earlier_build and (out.is_file() or any(out.iterdir())):
         raise FriskError(f"{out} is not an earlier build. Give --out a new or empty folder.")
 
 
-def build(out: Path) -> None:
+def build(out: Path, compiler: Path | None = None) -> None:
     """Write the site to `out`. An earlier build there is kept until the new one is whole."""
     out = out.resolve()
     check_replaceable(out)
+    if compiler:
+        # Not resolved: a virtual environment's python is a link out of it.
+        compiler = Path(shutil.which(compiler) or compiler).absolute()
+        check_compiler(compiler)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".build-") as name:
         scratch = Path(name)
@@ -100,11 +122,15 @@ def build(out: Path) -> None:
         shutil.copytree(HERE / "src", site)
         shutil.copyfile(HERE / "bridge.py", site / "bridge.py")
         unpack_pyodide(site / "pyodide")
-        build_core_wheel(scratch).rename(site / "frisk_core.whl")
+        wheel = build_core_wheel(scratch)
+        if compiler:
+            wheel = precompile(compiler, wheel)
+            precompile(compiler, site / "pyodide" / "python_stdlib.zip")
+        wheel.rename(site / "frisk_core.whl")
         files = sorted(path for path in site.rglob("*") if path.is_file())
         facts = {
             "version": __version__,
-            "precompiled": False,
+            "precompiled": compiler is not None,
             "sizes": {path.relative_to(site).as_posix(): path.stat().st_size for path in files},
         }
         (site / "build.json").write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")
@@ -116,12 +142,24 @@ def build(out: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=HERE / "dist", metavar="DIR")
+    parser.add_argument(
+        "--precompile-with",
+        type=Path,
+        metavar="PYTHON",
+        help=f"a Python {PYODIDE_PYTHON} that has pyodide-build; without it, source is shipped",
+    )
     options = parser.parse_args()
     try:
-        build(options.out)
+        build(options.out, options.precompile_with)
     except (FriskError, OSError) as error:
         sys.exit(f"Could not build the playground: {error}")
-    print(f"Built {options.out}.")
+    if options.precompile_with:
+        print(f"Built {options.out}, precompiled.")
+    else:
+        print(
+            f"Built {options.out} with Python source, which starts more slowly. "
+            f"To precompile: make playground PYTHON314=/path/to/python{PYODIDE_PYTHON}"
+        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """A built playground, served on loopback under a sub-path, and a real Chromium."""
 
+import os
+
 import pytest
 
 from playground import build, chromium, serve
@@ -8,7 +10,8 @@ from playground import build, chromium, serve
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages") / "frisk"
-    build.build(folder)
+    # `make test-playground` sets this, to test the build that is published.
+    build.build(folder, os.environ.get("PRECOMPILE_WITH") or None)
     return folder
 
 
