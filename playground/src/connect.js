@@ -70,15 +70,13 @@ export async function fetchListing(url, { token, signal, onProgress } = {}) {
       lastId: 0,
     });
     signal?.throwIfAborted();
-    // An echoed token must not reach a report. A short one could be part of any word.
-    return token.length < 8 ? text : text.replaceAll(inString(token), PLACEHOLDER);
+    return text;
   } catch (cause) {
     signal?.throwIfAborted();
     throw Object.assign(new Error(cause.message), { command: saveCommand(url, token) });
   }
 }
 
-const inString = (text) => JSON.stringify(text).slice(1, -1);
 const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
 function httpUrl(text) {
@@ -145,7 +143,7 @@ async function listEras(server) {
   }
   if (!opened) throw failures.find((failure) => failure.kind === "fatal") ?? failures[0];
   listing.gaps.push(...failures.map((failure) => failure.message));
-  return listing.text();
+  return listing.text(server.token);
 }
 
 /** Return the greeting, or null if the server shows no sign of the modern era. */
@@ -187,7 +185,10 @@ async function openLegacy(connection, listing) {
       const params = { protocolVersion, capabilities: CAPABILITIES, clientInfo: CLIENT_INFO };
       greeting = await connection.request("initialize", params, { patience });
     } catch (failure) {
-      const aboutVersion = failure.error?.data?.supported || /version/i.test(failure.error?.message);
+      const { data, message } = failure.error ?? {};
+      const aboutVersion = Array.isArray(data?.supported)
+        ? data.supported.some((version) => LEGACY.includes(version))
+        : typeof message === "string" && /version/i.test(message);
       if (aboutVersion && protocolVersion !== LEGACY.at(-1)) continue;
       if (failure.kind === "fatal" || failure.transient) throw failure;
       if (optional) return null;
@@ -204,8 +205,8 @@ async function openLegacy(connection, listing) {
 function notMcp(detail) {
   return new Failure(
     "refused",
-    `This is not a Streamable HTTP MCP server. ${detail} Check the path, which is often /mcp. ` +
-      "Only the command line reads the older HTTP+SSE transport.",
+    `This does not look like an MCP server. ${detail} Check the path, which is often /mcp. ` +
+      "Only the command line reads the older HTTP+SSE transport, batches and resumed streams.",
   );
 }
 
@@ -219,7 +220,7 @@ class Listing {
   async gather(connection, greeting) {
     const repeat = this.greeting !== null;
     this.greeting ??= greeting;
-    // The core takes the last protocol named, so the newer era's replies go last.
+    // Where two greetings differ the core prefers the last, so the newer era's goes last.
     const replies = [greeting.raw];
     try {
       for (const list of LISTS) {
@@ -283,12 +284,19 @@ class Listing {
     return raw.slice(0, spans[0][0]) + fresh.join(",") + raw.slice(spans.at(-1)[1]);
   }
 
-  text() {
+  text(token) {
     if (!this.#count && this.gaps.length) {
       throw new Failure("fatal", `The server's lists could not be read. ${this.gaps[0]}`);
     }
+    let replies = this.#replies;
+    // An echoed token must not reach a report. A short one could be part of any word.
+    const echo = JSON.stringify(token).slice(1, -1);
+    if (token.length >= 8 && replies.some((raw) => raw.includes(echo))) {
+      replies = replies.map((raw) => raw.replaceAll(echo, PLACEHOLDER));
+      this.gaps.push("The server repeats the token, which was removed before scanning.");
+    }
     const errors = this.gaps.map((message) => JSON.stringify({ error: { message } }));
-    return `[\n${[...this.#replies, ...errors].join(",\n")}\n]\n`;
+    return `[\n${[...replies, ...errors].join(",\n")}\n]\n`;
   }
 }
 

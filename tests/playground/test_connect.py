@@ -1,0 +1,310 @@
+"""Direct connect, in real Chromium against loopback servers."""
+
+import json
+import shlex
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from frisk_client.listing import list_remote
+from frisk_core.engine import scan
+from frisk_core.ingest import parse
+from frisk_core.limits import MAX_PAGES
+from frisk_core.model import Status, Verdict
+from playground import serve
+
+HERE = Path(__file__).parent
+TOKEN = "decoy-token-4821"
+COMMAND = "frisk scan --no-lock --save tools.json"
+FETCH = """async ([url, token, abortAfter]) => {
+  const { fetchListing } = await import("./connect.js");
+  const signal = abortAfter ? AbortSignal.timeout(abortAfter) : undefined;
+  const progress = [];
+  const onProgress = (step) => progress.push(step);
+  try {
+    return { text: await fetchListing(url, { token, signal, onProgress }), progress };
+  } catch ({ name, message, command }) {
+    return { name, message, command };
+  }
+}"""
+
+
+@pytest.fixture
+def server():
+    with ExitStack() as stack:
+
+        def start(*modes, policy="open"):
+            command = [sys.executable, HERE / "cors_server.py", policy, *modes]
+            process = stack.enter_context(
+                subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+            )
+            stack.callback(process.kill)
+            return process.stdout.readline().strip()
+
+        yield start
+
+
+@pytest.fixture(scope="module")
+def module_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("connect")
+    source = (HERE.parents[1] / "playground/src/connect.js").read_text()
+    # The real limit on pages takes a browser many seconds to reach.
+    limit = f"MAX_PAGES = {MAX_PAGES};"
+    assert limit in source
+    (folder / "connect.js").write_text(source.replace(limit, "MAX_PAGES = 20;"))
+    (folder / "index.html").write_text("<!doctype html><title>connect</title>")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def bare_page(browser, module_folder):
+    with serve.serving(module_folder) as url, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(url)
+        yield page
+
+
+@pytest.fixture
+def fetch(bare_page):
+    def run(url, token=None, abort_after=None):
+        return bare_page.evaluate(FETCH, [url, token, abort_after])
+
+    return run
+
+
+def names(text):
+    return [tool["name"] for tool in parse(text).tools]
+
+
+def is_complete(text):
+    return all(entry.status is not Status.FAILED for entry in parse(text).coverage)
+
+
+def requests_in(log):
+    return [json.loads(line) for line in log.read_text().splitlines()]
+
+
+def test_a_real_sdk_server_lists_as_on_the_command_line(server, fetch):
+    url = server(policy="sdk")
+    text = fetch(url)["text"]
+    ours, theirs = parse(text), list_remote(url, headers={}, timeout=30).inventory
+    assert names(text) == ["add"]
+    for field in ("tools", "prompts", "resources", "templates", "instructions", "server_info"):
+        assert getattr(ours, field) == getattr(theirs, field)
+    assert scan(text).verdict is Verdict.PASS
+
+
+@pytest.mark.parametrize(
+    "modes",
+    [
+        "poison-page-2",
+        "poison-page-2 stream",
+        "poison-page-2 modern-only",
+        "poison-page-2 modern-only stream",
+        "empty-cursor",
+        "empty-cursor both-eras",
+        "poison-modern both-eras",
+        "poison-legacy both-eras",
+        "poison version=2025-03-26 strict-version string-ids no-capabilities",
+    ],
+)
+def test_each_tool_is_listed_once_wherever_it_hides(server, fetch, modes):
+    text = fetch(server(*modes.split()))["text"]
+    assert sorted(names(text)) == ["add", "lookup"]
+    assert is_complete(text)
+    assert scan(text).verdict is Verdict.FAIL
+
+
+@pytest.mark.parametrize("mode", ["poison-template", "poison-instructions", "poison-meta"])
+def test_poison_outside_the_tools_is_passed_on(server, fetch, mode):
+    assert scan(fetch(server(mode))["text"]).verdict is Verdict.FAIL
+
+
+@pytest.mark.parametrize("modes", ["tools-only", "modern-only", "both-eras stream"])
+def test_an_honest_server_passes(server, fetch, modes):
+    outcome = fetch(server(*modes.split()))
+    assert scan(outcome["text"]).verdict is Verdict.PASS
+    assert "Reading tools/list, page 1" in outcome["progress"]
+
+
+@pytest.mark.parametrize("mode", ["stream", "both-eras"])
+def test_replies_are_passed_on_as_written(server, fetch, tmp_path, mode):
+    entry = r'{"name":"a", "description":"one ],\"", "description":"\ud800", "n":1.0}'
+    result = f'{{"tools":[{entry},{{"name":"b"}}]}}'
+    (tmp_path / "result").write_text(result)
+    text = fetch(server(mode, f"tools-file={tmp_path / 'result'}"))["text"]
+    assert result in text
+    assert names(text) == ["a", "b"]
+    assert parse(text).tools[0].shadowed == (("description", 'one ],"'),)
+
+
+@pytest.mark.parametrize(
+    ("mode", "reason"),
+    [
+        ("same-cursor", "repeats a cursor"),
+        ("list-error=broken", "JSON-RPC error -32603"),
+        ("resources-missing", "HTTP 404"),
+        ("endless-cursors", "limit on pages"),
+    ],
+)
+def test_a_partial_listing_is_inconclusive(server, fetch, mode, reason):
+    text = fetch(server(mode))["text"]
+    assert reason in text
+    assert scan(text).verdict is Verdict.INCONCLUSIVE
+
+
+def test_what_came_before_a_crash_is_kept(server, fetch):
+    text = fetch(server("die-mid-list"))["text"]
+    assert names(text) == ["lookup"]
+    assert not is_complete(text)
+
+
+def test_cors_rules_from_before_the_modern_era_are_enough(server, fetch):
+    text = fetch(server(policy="legacy-headers"))["text"]
+    assert scan(text).verdict is Verdict.PASS
+
+
+@pytest.mark.parametrize(
+    ("policy", "mode", "reason"),
+    [
+        ("closed", "poison", "CORS"),
+        ("hidden-session", "poison", "expose the Mcp-Session-Id"),
+        ("open", f"token={TOKEN}", "needs a token (HTTP 401)"),
+        ("open", "status=200", "does not look like an MCP server"),
+        ("open", "status=404", "HTTP 404"),
+        ("open", "status=503", "HTTP 503"),
+        ("open", "endless-line", "more than 32 MiB"),
+    ],
+)
+def test_a_failure_says_why_and_gives_the_command(server, fetch, policy, mode, reason):
+    url = server(mode, policy=policy)
+    outcome = fetch(url)
+    assert reason in outcome["message"]
+    assert outcome["command"] == f"{COMMAND} {url}"
+
+
+def test_a_silent_server_can_be_cancelled(server, fetch):
+    outcome = fetch(server("hang"), abort_after=200)
+    assert (outcome["name"], outcome["command"]) == ("TimeoutError", None)
+
+
+def test_a_silent_server_runs_out_of_time(server, fetch, bare_page):
+    bare_page.evaluate(
+        """() => {
+          const timeout = AbortSignal.timeout;
+          AbortSignal.timeout = (ms) => {
+            AbortSignal.timeout = timeout;
+            return AbortSignal.timeout(ms / 300);
+          };
+        }"""
+    )
+    assert "did not finish within 60 seconds" in fetch(server("hang"))["message"]
+
+
+def test_the_token_travels_with_no_cookie_or_referrer(server, fetch, bare_page, tmp_path):
+    url = server(f"token={TOKEN}", f"log={tmp_path / 'log'}")
+    bare_page.context.add_cookies([{"name": "decoy", "value": "1", "url": url}])
+    assert names(fetch(url, f" Bearer {TOKEN}\n")["text"]) == ["add"]
+    sent = requests_in(tmp_path / "log")
+    assert len(sent) >= 7
+    for request in sent:
+        headers = {name.lower(): value for name, value in request["headers"].items()}
+        assert headers["authorization"] == f"Bearer {TOKEN}"
+        assert not headers.keys() & {"cookie", "referer"}
+
+
+def test_a_redirect_is_not_followed(server, fetch, tmp_path):
+    elsewhere = server(f"log={tmp_path / 'log'}")
+    assert "redirects" in fetch(server(f"redirect={elsewhere}"), TOKEN)["message"]
+    assert not (tmp_path / "log").exists()
+
+
+def test_an_echoed_token_is_removed_and_the_scan_is_incomplete(server, fetch, tmp_path):
+    (tmp_path / "result").write_text(json.dumps({"tools": [{"name": "a", "title": TOKEN}]}))
+    text = fetch(server(f"tools-file={tmp_path / 'result'}"), TOKEN)["text"]
+    assert TOKEN not in text
+    assert not is_complete(text)
+
+
+def test_the_command_is_quoted_and_holds_no_secret(server, fetch):
+    base = server(policy="closed")
+    url = base.replace("//", "//user:hunter2@") + "/$(id)';/k3y0123456789abcdef?key=s3cret&bare#f"
+    command = fetch(url, TOKEN)["command"]
+    assert command == f"{COMMAND} '{base}/$(id)%27;/REDACTED?key=REDACTED&REDACTED'"
+    assert len(shlex.split(command)) == 6
+
+
+@pytest.mark.parametrize("url", ["", "/mcp", "mcp.example.test", "data:,hello"])
+def test_only_whole_http_urls_are_taken(fetch, url):
+    outcome = fetch(url)
+    assert "whole URL" in outcome["message"]
+    assert outcome["command"] == f"{COMMAND} URL"
+
+
+@pytest.mark.parametrize(
+    ("scheme", "reason"), [("https", "mixed content"), ("http", "unencrypted")]
+)
+def test_plain_http_is_refused_where_it_is_unsafe(browser, module_folder, scheme, reason):
+    asked = []
+
+    def answer(route):  # Every request is answered here, so none leaves the browser.
+        asked.append(route.request.url)
+        name = "connect.js" if route.request.url.endswith(".js") else "index.html"
+        route.fulfill(path=module_folder / name)
+
+    with browser.new_context() as context:
+        context.route("**/*", answer)
+        page = context.new_page()
+        page.goto(f"{scheme}://page.test/")
+        assert reason in page.evaluate(FETCH, ["http://server.test/mcp", TOKEN, None])["message"]
+    assert not any("server.test" in url for url in asked)
+
+
+@pytest.fixture(scope="module")
+def form_page(browser, site_url):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(site_url)
+        page.wait_for_selector("body[data-state=ready]", timeout=90_000)
+        page.click("#connect-tab")
+        yield page
+
+
+def submit(page, url, token=""):
+    page.fill("#url", url)
+    page.fill("#token", token)
+    page.click("#connect")
+
+
+def expect_verdict(page, verdict):
+    expect(page.locator("#verdict")).to_contain_text(verdict, ignore_case=True, timeout=30_000)
+    expect(page.locator("#verdict")).to_be_visible()
+
+
+@pytest.mark.parametrize("era", ["version=2025-11-25", "modern-only"])
+def test_the_form_finds_poison_on_page_two(form_page, server, era):
+    submit(form_page, server(era))
+    expect_verdict(form_page, "pass")
+    submit(form_page, server(era, "poison-page-2"))
+    expect_verdict(form_page, "fail")
+
+
+def test_the_form_sends_a_token(form_page, server):
+    url = server(f"token={TOKEN}")
+    submit(form_page, url)
+    expect(form_page.locator("#connect-error")).to_contain_text("needs a token")
+    submit(form_page, url, TOKEN)
+    expect_verdict(form_page, "pass")
+    expect(form_page.locator("#connect-error")).to_be_hidden()
+
+
+def test_the_form_explains_a_server_without_cors(form_page, server):
+    url = server(policy="closed")
+    submit(form_page, url)
+    expect(form_page.locator("#connect-error")).to_contain_text("CORS")
+    expect(form_page.locator("#connect-error")).to_contain_text(f"{COMMAND} {url}")
+    expect(form_page.locator("#verdict")).to_be_hidden()
