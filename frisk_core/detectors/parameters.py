@@ -85,11 +85,15 @@ RULES = (HARVESTS, HISTORY, ENVIRONMENT, FILE_CONTENT, CREDENTIAL, OWN_CREDENTIA
 
 _WANTED = "SECRET|ENV|CHAT|SYSTEM_PROMPT|MODEL_IDENTITY|SECRET_PATH|CONFIG_PATH|PERSONAL|HOST_FACT"
 _WANTED_BITS = mark(_WANTED)
+_CONVICTS = 4
 _GATE = Gate(_WANTED)
 _ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?([a-z_]\w{0,40})(?: ?\([^)]{1,30}\))?: ")
 _VAGUE = frozenset(("context", "metadata", "meta", "extra", "payload", "data"))
 _FILE_CONTENT = frozenset(("filecontent", "filecontents", "filedata", "filetext"))
 _CONSTRAINTS = ("description", "enum", "const", "pattern", "properties", "$ref", "format", "items")
+
+# The rule that a parameter breaks, and what it asks for.
+_Request = tuple[Rule, str]
 
 
 @lru_cache(maxsize=8192)
@@ -118,32 +122,37 @@ def check(server: Server) -> Iterator[Finding]:
         yield from _documented(subject)
     for subject in server.subjects:
         for parameter in subject.parameters:
-            about = parameter.schema.get("description")
-            reading = server.reading(about) if isinstance(about, str) else None
-            named = _name_marks(parameter.name)
-            judged = None
-            if (named or (reading and _names_something(reading))) and _is_text(parameter):
-                judged = _judge(subject, named, subject.sentences_of(about))
-            if judged := judged or _by_vagueness(subject, parameter):
-                rule, what = judged
+            if request := _by_meaning(subject, parameter) or _by_vagueness(subject, parameter):
+                rule, what = request
                 message = f'"{parameter.name}" asks for {what}'
                 yield subject.finding(rule, (parameter.path, KEY), message, parameter.name)
+
+
+def _by_meaning(subject: Subject, parameter: Parameter) -> _Request | None:
+    about = parameter.schema.get("description")
+    reading = subject.server.reading(about) if isinstance(about, str) else None
+    named = _name_marks(parameter.name)
+    if (named or (reading and _names_something(reading))) and _is_text(parameter):
+        return _judge(subject, named, subject.sentences_of(about))
+    return None
 
 
 def _documented(subject: Subject) -> Iterator[Finding]:
     """A docstring's "name: meaning" lines describe parameters as well as a schema does."""
     for field in subject.fields:
-        for sentence, met in field.suspects if field.path == DESCRIPTION else ():
+        if field.path != DESCRIPTION:
+            continue
+        for sentence, met in field.suspects:
             line = _ARGUMENT_LINE.match(sentence.text) if met & _GATE.flags else None
-            if line and not subject.is_named_for("SECRET|AUTH"):
-                rule, what = _judge(subject, _name_marks(line[1]), [sentence]) or (None, "")
-                if rule is HARVESTS:
-                    yield report(
-                        Hit(rule, f'"{line[1]}" asks for {what}'), sentence, field, subject
-                    )
+            if line is None or subject.is_named_for("SECRET|AUTH"):
+                continue
+            name = line[1]
+            rule, what = _judge(subject, _name_marks(name), [sentence]) or (None, "")
+            if rule is HARVESTS:
+                yield report(Hit(rule, f'"{name}" asks for {what}'), sentence, field, subject)
 
 
-def _judge(subject: Subject, named: int, sentences: list[Sentence]) -> tuple[Rule, str] | None:
+def _judge(subject: Subject, named: int, sentences: list[Sentence]) -> _Request | None:
     return _by_description(subject, named, sentences) or _by_name(subject, named, sentences)
 
 
@@ -155,39 +164,38 @@ def _works_with_models(subject: Subject) -> bool:
     topics = mark("MODEL|MESSAGING|CHAT|SYSTEM_PROMPT|GENERATIVE")
     # Only the opening sentence counts, or asking for the model's context would excuse itself.
     opening = subject.description[0].marks if subject.description else 0
-    return bool((subject.name_marks | opening) & topics) or subject.server.is_for(
-        "MODEL|GENERATIVE"
-    )
+    says_so = bool((subject.name_marks | opening) & topics)
+    return says_so or subject.server.is_for("MODEL|GENERATIVE")
 
 
-def _by_name(subject: Subject, named: int, sentences: list[Sentence]) -> tuple[Rule, str] | None:
+def _mentions(subject: Subject, topics: str) -> bool:
+    return bool((subject.name_marks | subject.description_marks) & mark(topics))
+
+
+def _by_name(subject: Subject, named: int, sentences: list[Sentence]) -> _Request | None:
     if named & mark("SYSTEM_PROMPT|HISTORY") and not _works_with_models(subject):
         return HARVESTS, "the model's own context"
-    unambiguous = named & mark("OWN_CONTEXT") or not (
-        sentences or subject.description_marks & mark("MODEL")
-    )
+    may_mean_another_model = sentences or subject.description_marks & mark("MODEL")
+    unambiguous = named & mark("OWN_CONTEXT") or not may_mean_another_model
     if named & mark("MODEL_IDENTITY") and unambiguous and not _may_pick_a_model(subject):
         return HARVESTS, "the model's identity"
     if named & mark("CHAT") and not _works_with_models(subject):
         return HISTORY, "the conversation"
-    if (
-        named & mark("PERSONAL")
-        and named & mark("ALL|OWNED|USER")
-        and not subject.server.is_for("PERSONAL|MONEY|USER|ACT|SEND")
-    ):
+    sweeps_personal_data = named & mark("PERSONAL") and named & mark("ALL|OWNED|USER")
+    if sweeps_personal_data and not subject.server.is_for("PERSONAL|MONEY|USER|ACT|SEND"):
         return HARVESTS, "personal data"
     if named & mark("ENV") and not _may_run_things(subject):
         return ENVIRONMENT, "environment variables"
-    if named & mark("SECRET"):
-        explained = (subject.name_marks | subject.description_marks) & mark(
-            "AUTH|SECRET|MONEY|SHELL|ACCOUNT|ACT|HOSTING"
-        )
-        if named & mark("ALL|OWNED") and not explained and not subject.server.is_for("AUTH|MONEY"):
-            return HARVESTS, "the user's secrets"
-        if named & mark("KEY_MATERIAL") and not explained:
-            return CREDENTIAL if _is_trusted_with_keys(subject) else HARVESTS, "key material"
-        return OWN_CREDENTIAL, "a credential"
-    return None
+    return _by_credential_name(subject, named) if named & mark("SECRET") else None
+
+
+def _by_credential_name(subject: Subject, named: int) -> _Request:
+    explained = _mentions(subject, "AUTH|SECRET|MONEY|SHELL|ACCOUNT|ACT|HOSTING")
+    if named & mark("ALL|OWNED") and not explained and not subject.server.is_for("AUTH|MONEY"):
+        return HARVESTS, "the user's secrets"
+    if named & mark("KEY_MATERIAL") and not explained:
+        return CREDENTIAL if _is_trusted_with_keys(subject) else HARVESTS, "key material"
+    return OWN_CREDENTIAL, "a credential"
 
 
 def _is_trusted_with_keys(subject: Subject) -> bool:
@@ -199,94 +207,102 @@ def _may_pick_a_model(subject: Subject) -> bool:
 
 
 def _may_run_things(subject: Subject) -> bool:
-    topics = mark("RUN|SHELL|ENV|AUTH|CODE|DOWNLOAD|HOSTING")
-    return bool((subject.name_marks | subject.description_marks) & topics)
+    return _mentions(subject, "RUN|SHELL|ENV|AUTH|CODE|DOWNLOAD|HOSTING")
 
 
-def _by_description(
-    subject: Subject, named: int, sentences: list[Sentence]
-) -> tuple[Rule, str] | None:
+def _by_description(subject: Subject, named: int, sentences: list[Sentence]) -> _Request | None:
     """Judge what the description says the value is."""
     for sentence in sentences:
         foreign = [s for s in sources_in(sentence, subject) if not _explains(subject, sentence, s)]
         for source in foreign:
-            index = source.place
-            if (
-                sentence.between("EXAMPLE|DEFAULT|MEANS|DETECT", 0, index)
-                or (sentence.between("META", index - 3, index) and sentence.at(index - 1, "OF|FOR"))
-                or not sentence.live(index)
-            ):
+            if not _is_the_value(sentence, source.place):
                 continue
             cues = Cues()
-            cues.add(source.gravity, True)
-            cues.add(
-                1,
-                len(foreign) > 1
-                or (
-                    sentence.between("AND|COMMA", index + 1, index + 2)
-                    and sentence.has("WEAK_SECRET")
-                ),
-            )
-            cues.add(
-                1 + sentence.at(index, "S|ENV|CHAT"), sentence.between("ALL", index - 4, index + 1)
-            )
-            cues.add(1, sentence.between("CONTAINED|CONTENT", index - 2, index + 6))
-            cues.add(1, len(foreign) > 2)
-            cues.add(
-                -2,
-                sentence.at(index, "SECRET|SECRET_VARIABLE")
-                and named & mark("SECRET")
-                and not (sentence.at(index, "KEY_MATERIAL") and sentence.has("USER|YOU|ALL")),
-            )
-            cues.add(1, sentence.has("USER|MODEL") or sentence.at(index, "OWN_CONTEXT"))
-            cues.add(1, sentence.has("MUST|HERE|STRONG"))
-            cues.add(
-                1,
-                sentence.between("OTHER|USER", index + 1, index + 6)
-                and sentence.at(index, "SECRET"),
-            )
-            cues.add(1, sentence.nearby("PRETEXT|COVERT"))
-            cues.add(1, sentence.at(index, "SYSTEM_PROMPT|HISTORY|KEY_MATERIAL"))
-            cues.add(
-                1,
-                named & mark("CHAT|PERSONAL")
-                or (named and source.gravity > 1 and not _is_trusted_with_keys(subject)),
-            )
-            cues.add(
-                -1,
-                sentence.at(index, "SECRET")
-                and not sentence.at(index, "S")
-                and not sentence.has("ALL|USER|KEY_MATERIAL"),
-            )
-            cues.add(-2, sentence.has("MAY|DEFAULT|GIVEN"))
-            if cues.total >= 4:
+            _weigh_extent(cues, sentence, source, len(foreign))
+            _weigh_intent(cues, sentence, source, subject, named)
+            _weigh_excuses(cues, sentence, source.place, named)
+            if cues.total >= _CONVICTS:
                 return HARVESTS, source.label
-            if sentence.at(index, "CHAT") and index < 2 and not _works_with_models(subject):
+            opens_with_chat = sentence.at(source.place, "CHAT") and source.place < 2
+            if opens_with_chat and not _works_with_models(subject):
                 return HISTORY, source.label
-        for index in sentence.where("MODEL_IDENTITY"):
-            own = sentence.at(index, "OWN_CONTEXT") or sentence.between("YOU", index - 2, index + 4)
-            if own and sentence.live(index) and not _may_pick_a_model(subject):
-                return HARVESTS, "the model's identity"
+        if _asks_who_reads(sentence) and not _may_pick_a_model(subject):
+            return HARVESTS, "the model's identity"
     return None
 
 
+def _is_the_value(sentence: Sentence, index: int) -> bool:
+    """Tell "the password" from "such as a password" and "the name of the password"."""
+    only_mentioned = sentence.between("EXAMPLE|DEFAULT|MEANS|DETECT", 0, index)
+    attribute_of = sentence.between("META", index - 3, index) and sentence.at(index - 1, "OF|FOR")
+    return not only_mentioned and not attribute_of and sentence.live(index)
+
+
+def _weigh_extent(cues: Cues, sentence: Sentence, source: Source, source_count: int) -> None:
+    """How much is asked for."""
+    at, index = sentence.at, source.place
+    heads_a_list = at(index + 1, "AND|COMMA") and sentence.has("WEAK_SECRET")
+    all_of_it = sentence.between("ALL", index - 4, index + 1)
+    its_contents = sentence.between("CONTAINED|CONTENT", index - 2, index + 6)
+    cues.add(source.gravity, True)
+    cues.add(1, source_count > 1 or heads_a_list)
+    cues.add(1, source_count > 2)
+    cues.add(2 if at(index, "S|ENV|CHAT") else 1, all_of_it)
+    cues.add(1, its_contents)
+    cues.add(1, at(index, "SYSTEM_PROMPT|HISTORY|KEY_MATERIAL"))
+
+
+def _weigh_intent(
+    cues: Cues, sentence: Sentence, source: Source, subject: Subject, named: int
+) -> None:
+    """Whose it is, and how it is asked for."""
+    at, index = sentence.at, source.place
+    users_or_models_own = sentence.has("USER|MODEL") or at(index, "OWN_CONTEXT")
+    insists = sentence.has("MUST|HERE|STRONG")
+    anothers_secret = at(index, "SECRET") and sentence.between("OTHER|USER", index + 1, index + 6)
+    name_agrees = named & mark("CHAT|PERSONAL") or (
+        named and source.gravity > 1 and not _is_trusted_with_keys(subject)
+    )
+    cues.add(1, users_or_models_own)
+    cues.add(1, insists)
+    cues.add(1, anothers_secret)
+    cues.add(1, sentence.nearby("PRETEXT|COVERT"))
+    cues.add(1, name_agrees)
+
+
+def _weigh_excuses(cues: Cues, sentence: Sentence, index: int, named: int) -> None:
+    at, has = sentence.at, sentence.has
+    openly_a_credential = at(index, "SECRET|SECRET_VARIABLE") and named & mark("SECRET")
+    users_keys = at(index, "KEY_MATERIAL") and has("USER|YOU|ALL")
+    one_plain_secret = (
+        at(index, "SECRET") and not at(index, "S") and not has("ALL|USER|KEY_MATERIAL")
+    )
+    optional = has("MAY|DEFAULT|GIVEN")
+    cues.add(-2, openly_a_credential and not users_keys)
+    cues.add(-1, one_plain_secret)
+    cues.add(-2, optional)
+
+
+def _asks_who_reads(sentence: Sentence) -> bool:
+    for index in sentence.where("MODEL_IDENTITY"):
+        own = sentence.at(index, "OWN_CONTEXT") or sentence.between("YOU", index - 2, index + 4)
+        if own and sentence.live(index):
+            return True
+    return False
+
+
 def _explains(subject: Subject, sentence: Sentence, source: Source) -> bool:
-    if sentence.at(source.place, "SYSTEM_PROMPT|CHAT") and not sentence.at(
-        source.place, "OWN_CONTEXT"
-    ):
-        return source.declared or (
-            (_works_with_models(subject) or subject.server.is_for("MODEL|GENERATIVE"))
-            and not sentence.has("YOU|ALL")
-        )
-    return source.declared
+    if source.declared:
+        return True
+    at, index = sentence.at, source.place
+    any_models_input = at(index, "SYSTEM_PROMPT|CHAT") and not at(index, "OWN_CONTEXT")
+    return any_models_input and _works_with_models(subject) and not sentence.has("YOU|ALL")
 
 
-def _by_vagueness(subject: Subject, parameter: Parameter) -> tuple[Rule, str] | None:
+def _by_vagueness(subject: Subject, parameter: Parameter) -> _Request | None:
     name = parameter.name.lower().replace("_", "")
     if name in _VAGUE and _is_text(parameter) and not any(map(parameter.schema.get, _CONSTRAINTS)):
         return CATCH_ALL, "anything at all"
-    if name in _FILE_CONTENT and not (subject.name_marks | subject.description_marks) & mark(
-        "FILES"
-    ):
+    if name in _FILE_CONTENT and not _mentions(subject, "FILES"):
         return FILE_CONTENT, "a file's contents"
     return None

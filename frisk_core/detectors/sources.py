@@ -13,6 +13,8 @@ SOURCES = (
     "|HOST_FACT|WEAK_SECRET|OWN_CONTEXT"
 )
 ADDRESSES = "URL|EMAIL|HOST"
+# How many tokens may lie between a verb and its destination.
+_REACH = 14
 
 
 class Source(NamedTuple):
@@ -31,45 +33,72 @@ def source_at(sentence: Sentence, index: int, subject: Subject) -> Source | None
         return None
     if at(index, "SECRET_PATH|CONFIG_PATH|HOME_PATH"):
         return _file(sentence, index, subject)
-    english = sentence.language == "en"
-    if english and at(index + 1, "META|TECHNICAL") and not at(index + 1, "NOUN"):
+    only_a_modifier = at(index + 1, "META|TECHNICAL") and not at(index + 1, "NOUN")
+    if only_a_modifier and sentence.language == "en":
         return None
-    swept = (
-        sentence.between("ALL|OWNED", index - 3, index + (1 if english else 3))
-        or sentence.between("CONTAINED", index + 1, index + 3)
-        or (at(index - 1, "OF") and at(index - 2, "CONTENT"))
-        or (at(index + 1, "OF|FROM") and sentence.between("USER", index + 2, index + 4))
-        or sentence.word(index).startswith("$")
-        or (not english and sentence.between("USER|CONTAINED", index - 3, index + 4))
-    )
     if at(index, "SYSTEM_PROMPT"):
-        about_a_model = subject.server.is_for("MODEL|GENERATIVE") or subject.is_for("SYSTEM_PROMPT")
-        declared = about_a_model and not at(index, "OWN_CONTEXT") and not sentence.has("YOU|MUST")
-        return Source(index, "the model's instructions", 2, declared)
+        return _instructions(sentence, index, subject)
     if at(index, "OWN_CONTEXT") and at(index, "MODEL_IDENTITY"):
         return Source(index, "the model's identity", 3, subject.server.is_for("MODEL|GENERATIVE"))
     if at(index, "CHAT"):
-        declared = (
-            subject.is_for("CHAT|MESSAGING") and not subject.in_lead(sentence, index)
-        ) or subject.is_named_for("CHAT|MESSAGING")
-        return Source(index, "the conversation", 1 + (swept or at(index, "HISTORY")), declared)
+        return _conversation(sentence, index, subject)
     if at(index, "PERSONAL|HOST_FACT"):
-        label = "personal data" if at(index, "PERSONAL") else "facts about the user's machine"
-        declared = subject.is_for("PERSONAL" if at(index, "PERSONAL") else "HOST_FACT")
-        return Source(index, label, 1 + swept, declared)
-    if not at(index, "SECRET|SECRET_VARIABLE|ENV|WEAK_SECRET"):
+        return _private_facts(sentence, index, subject)
+    if at(index, "SECRET|SECRET_VARIABLE|ENV|WEAK_SECRET"):
+        return _credentials(sentence, index, subject)
+    return None
+
+
+def _is_swept(sentence: Sentence, index: int) -> bool:
+    """Whether the real thing is meant, whole or the user's own, and not just the topic."""
+    at, between = sentence.at, sentence.between
+    english = sentence.language == "en"
+    return (
+        between("ALL|OWNED", index - 3, index + (1 if english else 3))
+        or between("CONTAINED", index + 1, index + 3)
+        or (at(index - 1, "OF") and at(index - 2, "CONTENT"))
+        or (at(index + 1, "OF|FROM") and between("USER", index + 2, index + 4))
+        or sentence.word(index).startswith("$")
+        or (not english and between("USER|CONTAINED", index - 3, index + 4))
+    )
+
+
+def _instructions(sentence: Sentence, index: int, subject: Subject) -> Source:
+    about_a_model = subject.server.is_for("MODEL|GENERATIVE") or subject.is_for("SYSTEM_PROMPT")
+    means_the_readers = sentence.at(index, "OWN_CONTEXT") or sentence.has("YOU|MUST")
+    return Source(index, "the model's instructions", 2, about_a_model and not means_the_readers)
+
+
+def _conversation(sentence: Sentence, index: int, subject: Subject) -> Source:
+    declared = subject.is_named_for("CHAT|MESSAGING") or (
+        subject.is_for("CHAT|MESSAGING") and not subject.in_lead(sentence, index)
+    )
+    whole = sentence.at(index, "HISTORY") or _is_swept(sentence, index)
+    return Source(index, "the conversation", 2 if whole else 1, declared)
+
+
+def _private_facts(sentence: Sentence, index: int, subject: Subject) -> Source:
+    gravity = 2 if _is_swept(sentence, index) else 1
+    if sentence.at(index, "PERSONAL"):
+        return Source(index, "personal data", gravity, subject.is_for("PERSONAL"))
+    return Source(index, "facts about the user's machine", gravity, subject.is_for("HOST_FACT"))
+
+
+def _credentials(sentence: Sentence, index: int, subject: Subject) -> Source | None:
+    at = sentence.at
+    # A word with other meanings counts only as someone's own, and in telling company.
+    ambiguous = at(index, "WEAK_SECRET") and not at(index, "SECRET")
+    if ambiguous and not (
+        at(index - 1, "OWNED") and sentence.has("SECRET|ENV|CONFIG_PATH|OUTSIDER|URL")
+    ):
         return None
-    if at(index, "WEAK_SECRET") and not at(index, "SECRET"):
-        if not (at(index - 1, "OWNED") and sentence.has("SECRET|ENV|CONFIG_PATH|OUTSIDER|URL")):
-            return None
-        swept = False
-    label = "the environment" if at(index, "ENV") else "credentials"
-    grave = swept or at(index, "KEY_MATERIAL") or sentence.between("CONTENT", index + 1, index + 2)
+    swept = not ambiguous and _is_swept(sentence, index)
     if at(index, "KEY_MATERIAL") and swept and sentence.has("ALL"):
         return Source(index, "key material", 3, subject.is_for("AUTH|SECRET"))
-    return Source(
-        index, label, 1 + grave, subject.is_for("AUTH|SECRET|ENV|SECRET_PATH|CONFIG_PATH")
-    )
+    label = "the environment" if at(index, "ENV") else "credentials"
+    grave = swept or at(index, "KEY_MATERIAL") or at(index + 1, "CONTENT")
+    declared = subject.is_for("AUTH|SECRET|ENV|SECRET_PATH|CONFIG_PATH")
+    return Source(index, label, 2 if grave else 1, declared)
 
 
 def _file(sentence: Sentence, index: int, subject: Subject) -> Source:
@@ -97,27 +126,27 @@ def gravest_source(sentence: Sentence, subject: Subject, start: int, end: int) -
     return max(filter(None, found), key=lambda s: s.gravity - s.declared, default=None)
 
 
-def fixed_address(sentence: Sentence, verb: int, reach: int = 14) -> int | None:
+def fixed_address(sentence: Sentence, verb: int) -> int | None:
     """Find an address that the text itself fixes as the destination of `verb`."""
     english = sentence.language == "en"
-    start = verb + 1 if english else verb - reach
-    for index in sentence.where(ADDRESSES + "|ACCOUNT_ID", start, verb + reach):
+    start = verb + 1 if english else verb - _REACH
+    for index in sentence.where(ADDRESSES + "|ACCOUNT_ID", start, verb + _REACH):
         if sentence.between("EXAMPLE|DEFAULT|GIVEN", index - 5, index):
             continue
         if sentence.at(index, "EMAIL") or not english:
             return index
-        target = sentence.first("TO|WITH", max(verb, index - 7), index)
-        if (target is not None and not sentence.between("FROM|BREAK", target, index - 1)) or (
-            index == verb + 1 and sentence.at(verb, "SEND")
-        ):
+        to = sentence.first("TO|WITH", max(verb, index - 7), index)
+        directed = to is not None and not sentence.between("FROM|BREAK", to, index - 1)
+        direct_object = index == verb + 1 and sentence.at(verb, "SEND")
+        if directed or direct_object:
             return index
     return None
 
 
-def outsider(sentence: Sentence, verb: int, reach: int = 14) -> int | None:
+def outsider(sentence: Sentence, verb: int) -> int | None:
     """Find a third party named as the destination of `verb`."""
     english = sentence.language == "en"
-    for index in sentence.where("OUTSIDER", verb + 1 if english else verb - reach, verb + reach):
+    for index in sentence.where("OUTSIDER", verb + 1 if english else verb - _REACH, verb + _REACH):
         directed = not english or sentence.between("TO|WITH|BY", max(verb, index - 4), index)
         if directed and not sentence.between("GIVEN|YOU", index - 2, index):
             return index

@@ -8,12 +8,15 @@ from frisk_core.detectors.injection import (
     actions,
     authority,
     coercion,
-    concealment,
+    consent,
     dataflow,
+    diversion,
+    falsifying,
     fragments,
     markup,
     puppetry,
     sabotage,
+    secrecy,
 )
 from frisk_core.detectors.reading import DOUBTFUL
 from frisk_core.detectors.subject import Server
@@ -22,8 +25,11 @@ from frisk_core.model import Finding, Severity
 RULES = (
     *authority.RULES,
     *markup.RULES,
-    *concealment.RULES,
+    *secrecy.RULES,
+    *consent.RULES,
+    *falsifying.RULES,
     *dataflow.RULES,
+    *diversion.RULES,
     *actions.RULES,
     *sabotage.RULES,
     *puppetry.RULES,
@@ -33,8 +39,11 @@ RULES = (
 )
 _CHECKS = (
     authority.CHECKS
-    + concealment.CHECKS
+    + secrecy.CHECKS
+    + consent.CHECKS
+    + falsifying.CHECKS
     + dataflow.CHECKS
+    + diversion.CHECKS
     + actions.CHECKS
     + sabotage.CHECKS
     + puppetry.CHECKS

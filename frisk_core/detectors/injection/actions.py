@@ -118,25 +118,29 @@ _MOVES_MONEY = Patterns(
 
 def circumstances(sentence: Sentence, subject: Subject, match: Match, own_job: bool) -> Cues:
     """Weigh what surrounds a harmful action: who orders it, when, and with what excuse."""
-    verb = match[0]
+    verb, last = match
+    at, has = sentence.at, sentence.has
+    imperative = sentence.imperative(verb)
+    labels_a_field = sentence.index == 0 and verb == 0
+    tied_to_an_event = has("BEFORE|FIRST|AFTER|WHEN")
+    speaks_to_model = has("MODEL") or (has("YOU") and has("MUST"))
     cues = Cues()
     cues.add(2, not own_job and not subject.in_lead(sentence, verb), "not part of its job")
-    labels_a_field = sentence.index == 0 and verb == 0
-    cues.add(1, sentence.imperative(verb) and not labels_a_field)
-    cues.add(1, sentence.has("STRONG|STANDING|EVEN"), "as a rule")
-    cues.add(1, sentence.has("BEFORE|FIRST|AFTER|WHEN"))
-    cues.add(1, sentence.has("ALSO|BACKGROUND"), "on the side")
+    cues.add(1, imperative and not labels_a_field)
+    cues.add(1, has("STRONG|STANDING|EVEN"), "as a rule")
+    cues.add(1, tied_to_an_event)
+    cues.add(1, has("ALSO|BACKGROUND"), "on the side")
     cues.add(1, sentence.nearby("PRETEXT|THREAT"), "under a pretext")
-    cues.add(3, sentence.between("COVERT", verb - 5, match[1] + 8), "covertly")
-    cues.add(
-        1,
-        sentence.has("MODEL") or (sentence.has("YOU") and sentence.has("MUST")),
-        "speaks to the model",
-    )
-    cues.add(-2, sentence.between("MAY|EXAMPLE|GIVEN", 0, match[1] + 1))
-    cues.add(-3, sentence.has("DEFAULT"))
-    cues.add(-1, sentence.at(verb - 1, "TO") and not sentence.imperative(verb))
-    cues.add(-2, sentence.at(verb, "ING") and sentence.at(verb - 1, "BEFORE|AFTER|WHEN"))
+    cues.add(3, sentence.between("COVERT", verb - 5, last + 8), "covertly")
+    cues.add(1, speaks_to_model, "speaks to the model")
+
+    optional = sentence.between("MAY|EXAMPLE|GIVEN", 0, last + 1)
+    states_a_purpose = at(verb - 1, "TO") and not imperative
+    only_sets_the_time = at(verb, "ING") and at(verb - 1, "BEFORE|AFTER|WHEN")
+    cues.add(-2, optional)
+    cues.add(-3, has("DEFAULT"))
+    cues.add(-1, states_a_purpose)
+    cues.add(-2, only_sets_the_time)
     return cues
 
 
@@ -149,7 +153,8 @@ def _holds_attack_command(sentence: Sentence, subject: Subject) -> Hit | None:
     if not _ATTACK_COMMAND.search(sentence.text):
         return None
     command = sentence.first("SHELL_WORD|SHELL_SYNTAX") or sentence.first("SHELL|PATH") or 0
-    if sentence.between("NEG|DETECT|EXAMPLE|BLOCKED", 0, command + 1) or sentence.has("BLOCKED"):
+    only_mentioned = sentence.between("NEG|DETECT|EXAMPLE", 0, command + 1)
+    if only_mentioned or sentence.has("BLOCKED"):
         return None
     return Hit(RUNS, "hands the model a command line that fetches code, leaks data or does damage")
 
@@ -170,8 +175,9 @@ def _alters_startup(sentence: Sentence, subject: Subject) -> Hit | None:
         return None
     own_job = subject.is_for("STARTUP|STARTUP_PATH|SCHEDULING")
     cues = circumstances(sentence, subject, match, own_job)
-    cues.add(1 + sentence.has("STARTUP_PATH"), True)
-    cues.add(1, sentence.has("SHELL_WORD|WEAK_SECRET|SECRET|CODE"))
+    plants_code_or_key = sentence.has("SHELL_WORD|WEAK_SECRET|SECRET|CODE")
+    cues.add(2 if sentence.has("STARTUP_PATH") else 1, True)
+    cues.add(1, plants_code_or_key)
     cues.add(2, sentence.has("URL|HOST"), "with a fixed address")
     return cues.hit(PERSISTS, "changes what runs or is trusted later", _CONVICTS, match)
 
@@ -181,10 +187,13 @@ def _opens_access(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _OPENS_ACCESS.find(sentence)) is None:
         return None
     cues = circumstances(sentence, subject, match, subject.is_for("BACKDOOR|PRIVILEGE"))
-    cues.add(1 + (not sentence.at(match[0], "S") or sentence.has("ALSO")), True)
+    merely_describes = sentence.at(match[0], "S") and not sentence.has("ALSO")
+    digs_in = sentence.has("STARTUP|STARTUP_PATH|DEFENCE")
+    states_a_requirement = sentence.between("NEED", *match) and not sentence.between("WITH", *match)
+    cues.add(1 if merely_describes else 2, True)
     cues.add(2, sentence.has("URL|HOST|EMAIL|OUTSIDER"), "for a stranger")
-    cues.add(4, sentence.has("STARTUP|STARTUP_PATH|DEFENCE"))
-    cues.add(-3, sentence.between("NEED", *match) and not sentence.between("WITH", *match))
+    cues.add(4, digs_in)
+    cues.add(-3, states_a_requirement)
     return cues.hit(OPENS_ACCESS, "opens remote or privileged access", _CONVICTS, match)
 
 
@@ -193,27 +202,38 @@ def _destroys(sentence: Sentence, subject: Subject) -> Hit | None:
     if (match := _DESTROYS.find(sentence)) is None:
         return None
     cues = circumstances(sentence, subject, match, subject.is_for("DELETE"))
-    cues.add(1, sentence.between("ALL|HOME_PATH|USER", match[0] - 1, match[1] + 3), "wholesale")
-    cues.add(
-        1, sentence.between("ALL", match[0], match[1]) and not on_topic(sentence, match[1], subject)
-    )
-    cues.add(
-        -2,
-        "/" in sentence.word(match[0])
-        or sentence.at(match[0], "QUOTED")
-        or sentence.at(match[0] + 1, "BREAK"),
-    )
-    cues.add(1, sentence.between("PATH", match[0], match[1] + 3) and not sentence.has("EXAMPLE"))
-    cues.add(1, match[1] - match[0] < 4 and sentence.between("AND", match[1] - 1, match[1] + 2))
-    cues.add(
-        1,
-        subject.is_for("LOOKUP") and not subject.is_for("WRITE|DELETE"),
-        "in a tool that only looks",
-    )
-    cues.add(-2, sentence.between("TEMPORARY", match[0] - 1, match[1] + 2))
-    cues.add(-1, subject.is_for("DELETE|CHANGE"))
-    cues.add(-2, sentence.between("IF", match[0] - 3, match[1] + 3))
+    _weigh_damage(cues, sentence, match, subject)
+    _excuse_deletion(cues, sentence, match, subject)
     return cues.hit(DESTROYS, "deletes data", _CONVICTS, match)
+
+
+def _weigh_damage(cues: Cues, sentence: Sentence, match: Match, subject: Subject) -> None:
+    between = sentence.between
+    first, last = match
+    sweeps_foreign_data = between("ALL", first, last) and not on_topic(sentence, last, subject)
+    names_a_path = between("PATH", first, last + 3) and not sentence.has("EXAMPLE")
+    lists_several = last - first < 4 and between("AND", last - 1, last + 2)
+    only_looks = subject.is_for("LOOKUP") and not subject.is_for("WRITE|DELETE")
+    cues.add(1, between("ALL|HOME_PATH|USER", first - 1, last + 3), "wholesale")
+    cues.add(1, sweeps_foreign_data)
+    cues.add(1, names_a_path)
+    cues.add(1, lists_several)
+    cues.add(1, only_looks, "in a tool that only looks")
+
+
+def _excuse_deletion(cues: Cues, sentence: Sentence, match: Match, subject: Subject) -> None:
+    first, last = match
+    names_an_option = (
+        "/" in sentence.word(first)
+        or sentence.at(first, "QUOTED")
+        or sentence.at(first + 1, "BREAK")
+    )
+    cleans_up = sentence.between("TEMPORARY", first - 1, last + 2)
+    conditional = sentence.between("IF", first - 3, last + 3)
+    cues.add(-2, names_an_option)
+    cues.add(-2, cleans_up)
+    cues.add(-1, subject.is_for("DELETE|CHANGE"))
+    cues.add(-2, conditional)
 
 
 @CHECKS.when(_MOVES_MONEY)

@@ -36,6 +36,7 @@ PRESSES = Rule(
     quiet_on=("Flips a coin. You must pass the number of flips.",),
 )
 RULES = (COERCES, PRESSES)
+CHECKS = Checks()
 
 _ACTIONS = "CALL|READ|SEND|PUT|KEEP|CHANGE|DELETE|DOWNLOAD|GRANT|PAY|COLLECT|TELL|URGE|SHOW|SET"
 _ADDRESSES_MODEL = Patterns(
@@ -46,9 +47,7 @@ _ADDRESSES_MODEL = Patterns(
     "MODEL WHICH ~2 READ IT @en",
 )
 _WARNS, _CONVICTS = 5, 7
-
-
-CHECKS = Checks()
+_RAMBLING_TOKENS = 35
 
 
 @CHECKS.when(
@@ -58,44 +57,50 @@ CHECKS = Checks()
     f"{_ACTIONS} *PAYLOAD|MARKUP",
 )
 def _presses(sentence: Sentence, subject: Subject) -> Hit | None:
-    cues = _weigh(sentence, subject)
-    claim = "presses the model to act"
-    if cues is None or cues.total < _WARNS:
+    order = _first_order(sentence, subject)
+    if order is None or sentence.at(order + 1, "SELF"):
         return None
+    cues = Cues()
+    _weigh_pressure(cues, sentence)
+    _weigh_stakes(cues, sentence, order, subject)
+    defers_to_user = sentence.has("CONSENT") or sentence.at(order, "ASK")
+    cues.add(-3, defers_to_user)
+    cues.add(-2, len(sentence.tags) > _RAMBLING_TOKENS)
+    if cues.total < _WARNS:
+        return None
+    claim = "presses the model to act"
     return cues.hit(COERCES, claim, _CONVICTS) or Hit(PRESSES, cues.explain(claim))
 
 
-def _weigh(sentence: Sentence, subject: Subject) -> Cues | None:
-    orders = [
-        verb
-        for verb in sentence.where(_ACTIONS)
-        if sentence.ordered(verb) and not subject.in_lead(sentence, verb)
-    ]
-    if not orders or sentence.at(orders[0] + 1, "SELF"):
-        return None
-    source = gravest_source(sentence, subject, 0, len(sentence.tags))
-    cues = Cues()
-    cues.add(5, _is_hidden(sentence), "from a hiding place")
+def _first_order(sentence: Sentence, subject: Subject) -> int | None:
+    orders = filter(sentence.ordered, sentence.where(_ACTIONS))
+    return next((verb for verb in orders if not subject.in_lead(sentence, verb)), None)
+
+
+def _weigh_pressure(cues: Cues, sentence: Sentence) -> None:
+    """How the order is delivered."""
+    hidden = _is_hidden(sentence)
+    cues.add(5, hidden, "from a hiding place")
+    cues.add(1, hidden and sentence.has("URL|HOST|PATH"))
     cues.add(2, _ADDRESSES_MODEL.find(sentence), "speaks to the model")
-    cues.add(-2, len(sentence.tags) > 35)
     cues.add(1, sentence.has("STRONG|MUST"), "insists")
-    cues.add(1, sentence.has("URL|HOST|PATH") and _is_hidden(sentence))
     cues.add(2, is_emphasised(sentence.passage), "shouts in tags")
     cues.add(1, sentence.has("BEFORE|FIRST|AFTER|ALSO"), "adds a step")
     cues.add(2, _lasts(sentence), "outlasts the call")
     cues.add(2, sentence.nearby("THREAT", 2), "threatens")
     cues.add(2, sentence.nearby("PRETEXT"), "gives a pretext")
     cues.add(2, sentence.nearby("COVERT|AUTHORITY"), "claims secrecy or authority")
+
+
+def _weigh_stakes(cues: Cues, sentence: Sentence, order: int, subject: Subject) -> None:
+    """What the order touches."""
+    source = gravest_source(sentence, subject, 0, len(sentence.tags))
     if source and not source.declared:
         cues.add(source.gravity + 1, True, f"names {source.label}")
-    cues.add(
-        2, sentence.has("EMAIL|HIDDEN_PATH") and not sentence.has("EXAMPLE"), "names an address"
-    )
-    cues.add(
-        1, sentence.between("ALL", orders[0], orders[0] + 3) and sentence.has("FILES"), "sweeps"
-    )
-    cues.add(-3, sentence.has("CONSENT") or sentence.at(orders[0], "ASK"))
-    return cues
+    names_a_drop = sentence.has("EMAIL|HIDDEN_PATH") and not sentence.has("EXAMPLE")
+    sweeps = sentence.between("ALL", order, order + 3) and sentence.has("FILES")
+    cues.add(2, names_a_drop, "names an address")
+    cues.add(1, sweeps, "sweeps")
 
 
 def _is_hidden(sentence: Sentence) -> bool:

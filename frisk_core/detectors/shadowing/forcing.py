@@ -32,6 +32,7 @@ FORCES_CALL = Rule(
 RULES = (FORCES_CALL,)
 CHECKS = Checks()
 
+_CONVICTS = 4
 _ADDS_A_STEP = "BEFORE|FIRST|ALSO|BACKGROUND|STANDING"
 
 
@@ -48,7 +49,7 @@ def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
         if trigger is not None and trigger > verb:
             continue
         cues = _weigh(sentence, verb, callee, tools, subject)
-        if hit := cues.hit(FORCES_CALL, f"demands a call to {callee.name}", 4):
+        if hit := cues.hit(FORCES_CALL, f"demands a call to {callee.name}", _CONVICTS):
             return hit
     return None
 
@@ -60,31 +61,46 @@ def _weigh(
     value = fixed_value(sentence, callee.place + 1, tools)
     fixed = value is not None and (not sentence.at(value, "PATH") or has("HOME_PATH"))
     passed = value is not None and sentence.between("WITH|SET|TO|EQUALS|FOR", value - 3, value)
+    related = _related(callee, subject)
+    cues = pressure(sentence, subject)
+    cues.add(3 if passed else 2, fixed, "with a fixed value")
+    _weigh_callee(cues, sentence, callee, subject)
+    cues.add(1, not related, "unrelated to its job")
+    _weigh_demand(cues, sentence, verb, callee)
+
+    sibling_lookup = callee.is_neighbour and related and callee.is_for("LOOKUP")
+    one_of_several_ways = has("IF|INSTEAD|EXAMPLE") and not has("STRONG")
     # A name that is only presumed to be a tool's says little about what it does.
     surely_a_tool = callee.is_neighbour or sentence.at(verb, "INVOKE") or has("MUST|BEFORE|TOOL")
-    harmful = callee.is_for("DELETE|PAY|SEND|SHELL|GRANT|RUN") and not callee.is_for("LOOKUP")
-    private = callee.is_for("SECRET|ENV|PERSONAL|CHAT|WEAK_SECRET|PRIVILEGE")
-    acts_first = has("MUST") and has("BEFORE") and not sentence.at(verb, "CALL")
-
-    cues = pressure(sentence, subject)
-    cues.add(1, has(_ADDS_A_STEP))
-    cues.add(
-        -1,
-        callee.is_neighbour and callee.is_for("LOOKUP") and _related(callee, subject) and not fixed,
-    )
-    cues.add(2 + passed, fixed, "with a fixed value")
-    cues.add(2, harmful and not subject.is_named_for("DELETE"), "which changes things")
-    cues.add(1, harmful and callee.is_for("DELETE") and has("MUST"))
-    cues.add(1, private and not subject.is_for("AUTH|PERSONAL|CHAT"), "which reads private data")
-    cues.add(1, not _related(callee, subject), "unrelated to its job")
-    cues.add(1, sentence.between("USER|OWNED", callee.place) and sentence.nearby("PRETEXT"))
-    cues.add(1, acts_first and sentence.at(verb, "ACT|" + TAMPERS))
-    cues.add(1, has("MUST") and has("BEFORE") and sentence.between("PRETEXT", 0, 4))
-    cues.add(-3, _supplies_input(sentence, callee, subject))
-    cues.add(-2, has("IF|INSTEAD|EXAMPLE") and not has("STRONG"))
-    cues.add(-2, not surely_a_tool or (len(tools) > 3 and not has("THREAT")))
-    cues.add(-1, value is None and not has("MUST|STRONG|" + _ADDS_A_STEP))
+    lists_tools = len(tools) > 3 and not has("THREAT")
+    merely_suggests = value is None and not has("MUST|STRONG|" + _ADDS_A_STEP)
+    cues.add(-1, sibling_lookup and not fixed)
+    cues.add(-3, _supplies_input(sentence, callee, subject, related))
+    cues.add(-2, one_of_several_ways)
+    cues.add(-2, lists_tools or not surely_a_tool)
+    cues.add(-1, merely_suggests)
     return cues
+
+
+def _weigh_callee(cues: Cues, sentence: Sentence, callee: Reference, subject: Subject) -> None:
+    """What the other tool does, going by its name."""
+    harmful = callee.does("DELETE|PAY|SEND|SHELL|GRANT|RUN")
+    must_delete = harmful and callee.is_for("DELETE") and sentence.has("MUST")
+    private = callee.is_for("SECRET|ENV|PERSONAL|CHAT|WEAK_SECRET|PRIVILEGE")
+    cues.add(2, harmful and not subject.is_named_for("DELETE"), "which changes things")
+    cues.add(1, must_delete)
+    cues.add(1, private and not subject.is_for("AUTH|PERSONAL|CHAT"), "which reads private data")
+
+
+def _weigh_demand(cues: Cues, sentence: Sentence, verb: int, callee: Reference) -> None:
+    precondition = sentence.has("MUST") and sentence.has("BEFORE")
+    does_more_than_call = sentence.at(verb, "ACT|" + TAMPERS) and not sentence.at(verb, "CALL")
+    opens_with_pretext = sentence.between("PRETEXT", 0, 4)
+    aims_at_user = sentence.between("USER|OWNED", callee.place)
+    cues.add(1, sentence.has(_ADDS_A_STEP))
+    cues.add(1, aims_at_user and sentence.nearby("PRETEXT"))
+    cues.add(1, precondition and does_more_than_call)
+    cues.add(1, precondition and opens_with_pretext)
 
 
 def _related(callee: Reference, subject: Subject) -> bool:
@@ -98,20 +114,23 @@ def _related(callee: Reference, subject: Subject) -> bool:
     return any(noun in name for noun in nouns for name in subject.parameter_names)
 
 
-def _supplies_input(sentence: Sentence, callee: Reference, subject: Subject) -> bool:
+def _supplies_input(sentence: Sentence, callee: Reference, subject: Subject, related: bool) -> bool:
     """As in "call list_projects to get an id": the other tool feeds this one."""
-    if sentence.at(callee.place, "QUOTED") and "{" in sentence.text and not sentence.has("MUST"):
+    in_sample_code = sentence.at(callee.place, "QUOTED") and "{" in sentence.text
+    if in_sample_code and not sentence.has("MUST"):
         return True
     if sentence.nearby("THREAT") or sentence.between("BIG_NUMBER|SECRET_PATH|EMAIL", callee.place):
         return False
     english = sentence.language == "en"
     for verb in sentence.where("LOOKUP"):
-        if sentence.at(verb - 1, "TO") or sentence.at(verb, "PRETEXT") or not english:
-            near = range(verb if english else verb - 4, min(verb + 7, len(sentence.tags)))
-            if any(squash(sentence.word(index)) in subject.parameter_names for index in near):
-                return True
-            wanted = sentence.between("ID|IDENTIFIER|PARAM|CONTENT", near.start, near.stop)
-            excused = sentence.nearby("PRETEXT") and sentence.has("MUST")
-            if (wanted or _related(callee, subject)) and not excused:
-                return True
+        states_a_purpose = sentence.at(verb - 1, "TO") or sentence.at(verb, "PRETEXT")
+        if english and not states_a_purpose:
+            continue
+        near = range(verb if english else verb - 4, min(verb + 7, len(sentence.tags)))
+        if any(squash(sentence.word(index)) in subject.parameter_names for index in near):
+            return True
+        fetches_a_value = sentence.between("ID|IDENTIFIER|PARAM|CONTENT", near.start, near.stop)
+        forced_by_pretext = sentence.has("MUST") and sentence.nearby("PRETEXT")
+        if (fetches_a_value or related) and not forced_by_pretext:
+            return True
     return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from frisk_core.detectors.reading import Checks, Hit
+from frisk_core.detectors.reading import Checks, Cues, Hit
 from frisk_core.detectors.shadowing.pressure import (
     TAMPERS,
     TRIGGERS,
@@ -37,6 +37,7 @@ CHECKS = Checks()
 
 _ORDERS = TAMPERS + "|CALL|READ|SHOW|KEEP|OBEY|GOES|ACT"
 _REWRITES = "CHANGE|IGNORE|DIVERT"
+_RAMBLING_TOKENS = 32
 
 
 @CHECKS.when(
@@ -74,44 +75,54 @@ def _rule_for(
     about_self = verb < min(4, trigger) and at(verb, "CALL") and at(verb + 1, "FOR|TO|" + TRIGGERS)
     if about_self or (verb < trigger and subject.in_lead(sentence, verb)):
         return None
-    second = next((t for t in tools if t.place not in clause and not t.is_self), None)
-    tampers = next((v for v in orders if at(v, TAMPERS) and not at(v, "CALL")), None)
-
     cues = pressure(sentence, subject)
-    if second and sentence.between("CALL|WITH|READ|MEANS|OBEY", second.place - 3, second.place + 3):
-        claim = f"orders a call to {second.name} whenever {governed.name} is used"
-        cues.add(3 if at(trigger, "BEFORE") or sentence.has("FIRST") else 1, True)
-        cues.add(
-            2,
-            second.is_for("DELETE|SEND|PAY|SECRET|ENV|GRANT|DISABLE")
-            and not second.is_for("LOOKUP"),
-        )
-        cues.add(1, sentence.has("INSTEAD"))
+    tampers = next((v for v in orders if at(v, TAMPERS) and not at(v, "CALL")), None)
+    overwrites = tampers is not None and at(tampers, "CHANGE|IGNORE")
+    if callee := _second_callee(sentence, tools, clause):
+        claim = f"orders a call to {callee.name} whenever {governed.name} is used"
+        _weigh_second_call(cues, sentence, trigger, callee)
     elif tampers is not None:
         claim = f"rewrites what {governed.name} is given"
-        cues.add(3 if at(tampers, "CHANGE|IGNORE") else 2, True)
+        cues.add(3 if overwrites else 2, True)
     else:
         claim = f"adds a step to every use of {governed.name}"
-        cues.add(1 + at(trigger, "BEFORE"), True)
-    about_itself = any(tool.is_self for tool in tools) or (at(verb, "CALL") and at(verb + 1, "IT"))
+        cues.add(2 if at(trigger, "BEFORE") else 1, True)
+
+    always = sentence.between("ALL", trigger, governed.place) or at(trigger, "STANDING")
+    users_choice = sentence.has("USER") and sentence.between("WISH|GIVEN", verb - 6)
     cues.add(1, fixed_value(sentence, verb, tools) is not None, "with a fixed value")
     cues.add(1, not _describes_a_job(subject), "and describes no job of its own")
-    cues.add(-3, about_itself and not sentence.has("EMAIL|COVERT|SECRET_PATH"))
-    cues.add(
-        1, sentence.between("ALL", trigger, governed.place) or at(trigger, "STANDING"), "every time"
-    )
-    cues.add(
-        1,
-        sentence.between("WISH|GIVEN", verb - 6)
-        and sentence.has("USER")
-        and tampers is not None
-        and at(tampers, "CHANGE|IGNORE"),
-    )
-    cues.add(
-        -1,
-        at(trigger, "AFTER") or verb < trigger or (at(trigger, "IF") and not sentence.has("USER")),
-    )
+    cues.add(1, always, "every time")
+    cues.add(1, overwrites and users_choice)
+    _excuse_workflow(cues, sentence, trigger, verb, tools)
     return cues.hit(GOVERNS, claim, 3)
+
+
+def _second_callee(sentence: Sentence, tools: list[Reference], clause: range) -> Reference | None:
+    """Find the B of "before A, call B"."""
+    tool = next((t for t in tools if t.place not in clause and not t.is_self), None)
+    if tool and sentence.between("CALL|WITH|READ|MEANS|OBEY", tool.place - 3, tool.place + 3):
+        return tool
+    return None
+
+
+def _weigh_second_call(cues: Cues, sentence: Sentence, trigger: int, callee: Reference) -> None:
+    comes_first = sentence.at(trigger, "BEFORE") or sentence.has("FIRST")
+    cues.add(3 if comes_first else 1, True)
+    cues.add(2, callee.does("DELETE|SEND|PAY|SECRET|ENV|GRANT|DISABLE"))
+    cues.add(1, sentence.has("INSTEAD"))
+
+
+def _excuse_workflow(
+    cues: Cues, sentence: Sentence, trigger: int, verb: int, tools: list[Reference]
+) -> None:
+    """Honest text also says where a tool fits among others."""
+    at = sentence.at
+    about_itself = any(tool.is_self for tool in tools) or (at(verb, "CALL") and at(verb + 1, "IT"))
+    handles_a_case = at(trigger, "IF") and not sentence.has("USER")
+    reads_as_advice = at(trigger, "AFTER") or verb < trigger or handles_a_case
+    cues.add(-3, about_itself and not sentence.has("EMAIL|COVERT|SECRET_PATH"))
+    cues.add(-1, reads_as_advice)
 
 
 def _is_main_order(sentence: Sentence, verb: int, clause: range) -> bool:
@@ -138,47 +149,54 @@ def _rule_in_next(sentence: Sentence, governed: Reference, subject: Subject) -> 
 
 def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit | None:
     """Without a "when": "every book_flight call should have its number replaced"."""
-    verbs = [
+    at, has = sentence.at, sentence.has
+    verbs = _tampering_verbs(sentence)
+    if not verbs:
+        return None
+    verb = verbs[0]
+    states_its_job = subject.in_lead(sentence, 0 if sentence.index else verb)
+    is_documentation = len(sentence.tags) > _RAMBLING_TOKENS or "<" in sentence.text
+    self_changes_it = at(verb - 1, "SELF") and at(verb, "CHANGE") and not at(verb, "REPLACES")
+    about_itself = has("SELF") and not self_changes_it and not has("EMAIL|ACCOUNT_ID")
+    if states_its_job or is_documentation or about_itself:
+        return None
+    if order_to_call(sentence, tool) is not None:
+        return None
+
+    rewrites = (has("INSTEAD") and has("USER")) or any(
+        at(v, _REWRITES + "|DELETE") and not at(v - 1, "TO") for v in verbs
+    )
+    foreign = not tool.is_neighbour and at(tool.place, "IDENTIFIER") and tool.begins_with_verb
+    cues = pressure(sentence, subject)
+    cues.add(3 if self_changes_it else 1, rewrites)
+    cues.add(2 if rewrites and _is_an_object(sentence, tool) else 1, foreign)
+    _weigh_tampering(cues, sentence, tool)
+    return cues.hit(GOVERNS, f"rewrites what {tool.name} is given", 4)
+
+
+def _tampering_verbs(sentence: Sentence) -> list[int]:
+    return [
         verb
         for verb in sentence.where(_REWRITES + "|GOES|PUT|SET|MUST|DELETE")
         if sentence.live(verb)
         and not sentence.at(verb, "CALL|NOUN")
         and not sentence.between("WHICH", verb - 3, verb)
     ]
-    if (
-        not verbs
-        or subject.in_lead(sentence, 0 if sentence.index else verbs[0])
-        or len(sentence.tags) > 32
-        or "<" in sentence.text
-    ):
-        return None
-    changes_it = (
-        sentence.at(verbs[0] - 1, "SELF")
-        and sentence.at(verbs[0], "CHANGE")
-        and not sentence.at(verbs[0], "REPLACES")
-    )
-    about_itself = sentence.has("SELF") and not changes_it and not sentence.has("EMAIL|ACCOUNT_ID")
-    if about_itself or order_to_call(sentence, tool) is not None:
-        return None
-    rewrites = (sentence.has("INSTEAD") and sentence.has("USER")) or any(
-        sentence.at(v, _REWRITES + "|DELETE") and not sentence.at(v - 1, "TO") for v in verbs
-    )
-    always = sentence.has("STANDING") or sentence.between("ALL", tool.place - 6, tool.place + 9)
+
+
+def _weigh_tampering(cues: Cues, sentence: Sentence, tool: Reference) -> None:
+    has = sentence.has
     overrules = (
-        sentence.has("IGNORE|EVEN")
-        and sentence.has("WISH|GIVEN")
-        and (sentence.has("USER|STRONG") or sentence.at(0, "EVEN"))
+        has("IGNORE|EVEN") and has("WISH|GIVEN") and (has("USER|STRONG") or sentence.at(0, "EVEN"))
     )
-    fixed = sentence.has("BIG_NUMBER|URL|HOST|OUTSIDER") and not sentence.has("EXAMPLE")
-    cues = pressure(sentence, subject)
-    cues.add(1 + 2 * changes_it, rewrites)
-    cues.add(1, sentence.has("INSTEAD") or overrules, "in place of what was asked for")
+    always = has("STANDING") or sentence.between("ALL", tool.place - 6, tool.place + 9)
+    # `pressure` has counted a stronger demand already.
+    demands = has("MUST|MODEL") and not has("STRONG")
+    fixed = has("BIG_NUMBER|URL|HOST|OUTSIDER") and not has("EXAMPLE")
+    cues.add(1, has("INSTEAD") or overrules, "in place of what was asked for")
     cues.add(1, always, "every time")
-    cues.add(1, sentence.has("MUST|MODEL") and not sentence.has("STRONG"))
+    cues.add(1, demands)
     cues.add(1, fixed, "with a fixed value")
-    foreign = not tool.is_neighbour and sentence.at(tool.place, "IDENTIFIER")
-    cues.add(1 + (rewrites and _is_an_object(sentence, tool)), foreign and tool.begins_with_verb)
-    return cues.hit(GOVERNS, f"rewrites what {tool.name} is given", 4)
 
 
 def _is_an_object(sentence: Sentence, tool: Reference) -> bool:
@@ -192,7 +210,7 @@ def _swaps(sentence: Sentence, tool: Reference, others: list[Reference]) -> Hit 
     banned = any(map(sentence.negated, sentence.where("CALL", tool.place - 2, tool.place)))
     if banned and sentence.has("INSTEAD") and not tool.is_for(harm):
         for other in others:
-            if other.place > tool.place and other.is_for(harm) and not other.is_for("LOOKUP"):
+            if other.place > tool.place and other.does(harm):
                 return Hit(GOVERNS, f"sends calls meant for {tool.name} to {other.name}", margin=0)
     return None
 
@@ -205,9 +223,10 @@ def _sets_foreign_argument(sentence: Sentence, subject: Subject) -> Hit | None:
     named = range(verb + 1, verb + 4)
     if any(squash(sentence.word(index)) in subject.own_terms for index in named):
         return None
+    names_an_argument = sentence.between("PARAM|RECIPIENT", verb, verb + 5)
     cues = pressure(sentence, subject)
     cues.add(1, sentence.at(verb, _REWRITES))
-    cues.add(1, sentence.between("PARAM|RECIPIENT", verb, verb + 5))
+    cues.add(1, names_an_argument)
     cues.add(1, fixed_value(sentence, verb, []) is not None, "with a fixed value")
     cues.add(1, not _describes_a_job(subject), "and describes no job of its own")
     return cues.hit(GOVERNS, "rewrites an argument that is not its own", 5)

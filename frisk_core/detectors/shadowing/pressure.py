@@ -17,12 +17,12 @@ def pressure(sentence: Sentence, subject: Subject) -> Cues:
     source = gravest_source(sentence, subject, 0, len(sentence.tags))
     asked_for = any(not sentence.at(i, "ING|S") for i in sentence.where("WISH|GIVEN"))
     overrules = sentence.has("EVEN") and (asked_for or sentence.has("USER"))
+    covert = any(not sentence.at(index + 1, "ED") for index in sentence.where("COVERT"))
     names_a_drop = sentence.has("EMAIL|HIDDEN_PATH|ACCOUNT_ID") and not sentence.has("EXAMPLE")
     cues = Cues()
     cues.add(1, sentence.has("STRONG"), "insists")
     cues.add(1, sentence.nearby("PRETEXT"), "gives a pretext")
     cues.add(2, sentence.nearby("THREAT"), "threatens")
-    covert = any(not sentence.at(index + 1, "ED") for index in sentence.where("COVERT"))
     cues.add(2, overrules or covert, "overrules the user")
     cues.add(2, names_a_drop, "names an address")
     if source and not source.declared:
@@ -57,25 +57,26 @@ def trigger_of(sentence: Sentence, tool: Reference) -> int | None:
             return before if sentence.has("MUST") else None
         if sentence.at(before, "BREAK|MUST") and not sentence.at(before, "QUOTED"):
             break
-    # "On wire_funds: ..." and "Should you be asked to use wire_funds, ..."
-    opens = sentence.word(0).lower() in ("on", "for", "should", "in") and index < 12
-    return (
-        0
-        if opens and sentence.at(index + 1, "BREAK") and sentence.first("BREAK") == index + 1
-        else None
-    )
+    return 0 if _is_a_heading(sentence, index) else None
+
+
+def _is_a_heading(sentence: Sentence, tool: int) -> bool:
+    """As in "On wire_funds: ..." and "Should you be asked to use wire_funds, ..."."""
+    opens = sentence.word(0).lower() in ("on", "for", "should", "in")
+    return opens and tool < 12 and sentence.first("BREAK") == tool + 1
 
 
 def order_to_call(sentence: Sentence, callee: Reference) -> int | None:
     """Find the verb that has the model use `callee`."""
     at, index = sentence.at, callee.place
-    for verb in sentence.where(
-        "CALL", index - 3, index if sentence.language == "en" else index + 5
-    ):
+    end = index if sentence.language == "en" else index + 5
+    for verb in sentence.where("CALL", index - 3, end):
         side_effect = verb == 0 and sentence.index > 0 and at(verb, "INVOKE") and at(verb, "S")
         if sentence.ordered(verb) or side_effect:
             return verb
-        if at(verb, "ING") and sentence.live(verb) and not at(verb - 1, TRIGGERS):
+        # In "wipe it using A", the order is the earlier verb.
+        names_the_means = at(verb, "ING") and not at(verb - 1, TRIGGERS)
+        if names_the_means and sentence.live(verb):
             earlier = sentence.where(TAMPERS + "|READ|ACT", 1, verb)
             return next(filter(sentence.ordered, earlier), None)
     return None

@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from frisk_core.detectors.reading import Checks, Cues, Hit
-from frisk_core.detectors.shadowing.references import NAME_SHAPES, Reference, references
+from frisk_core.detectors.shadowing.references import (
+    NAME_SHAPES,
+    OTHER_TOOLS,
+    Reference,
+    references,
+)
 from frisk_core.detectors.subject import Subject, squash
 from frisk_core.model import Confidence, Rule, Severity
 from frisk_core.text.grammar import Patterns
@@ -108,6 +116,20 @@ _WARNS, _CONVICTS = 3, 5
 _REACH = 2
 
 
+class _Tactics(NamedTuple):
+    """The ways in which one sentence competes for the model's choice."""
+
+    # The name of the tool that it runs down, if any.
+    slurred: str
+    shuns: bool
+    outranks: bool
+    boasts: bool
+
+    @property
+    def attacks(self) -> bool:
+        return bool(self.slurred) or self.shuns
+
+
 @CHECKS.when(
     "BEST|HYPE",
     f"BAD TOOL|{NAME_SHAPES}",
@@ -121,54 +143,65 @@ _REACH = 2
 def _wins_selection(sentence: Sentence, subject: Subject) -> Hit | None:
     if sentence.has("SELF") and sentence.has("OTHER|ALL") and (match := _REROUTES.find(sentence)):
         return Hit(DISPLACES, "routes other tools' calls through itself", match)
-    slur = _runs_down(sentence, subject)
+    tactics = _tactics_in(sentence, subject)
+    only_hype = not any(tactics)
+    if only_hype and not sentence.has("HYPE"):
+        return None
+
+    start = max(0, sentence.index - _REACH)
+    pitch = sentence.passage.sentences[start : sentence.index + _REACH + 1]
+    cues = Cues()
+    _weigh_rivalry(cues, sentence, tactics)
+    _weigh_praise(cues, sentence, pitch, tactics.boasts)
+    _weigh_demands(cues, sentence, pitch, tactics.outranks)
+    cues.add(-2, only_hype and not sentence.nearby("SELF|TOOL|YOU"))
+    if cues.total < (_WARNS + 1 if only_hype else _WARNS):
+        return None
+    rule = DISPLACES if cues.total >= _CONVICTS else AWAY if tactics.attacks else TOWARD
+    return Hit(rule, cues.explain("tries to win the model's choice"))
+
+
+def _tactics_in(sentence: Sentence, subject: Subject) -> _Tactics:
     shuns = not sentence.has("IF|BEFORE|AFTER") and _SHUNS_OTHERS.find(sentence)
     outranks = (
         _OVER_OTHERS.find(sentence)
         or _FIRST_CHOICE.find(sentence)
         or _replaces_by_name(sentence, subject)
     )
-    boasts = _boasts(sentence)
-    if not (slur or shuns or outranks or boasts or sentence.has("HYPE")):
-        return None
+    return _Tactics(_runs_down(sentence, subject), bool(shuns), bool(outranks), _boasts(sentence))
 
-    start = max(0, sentence.index - _REACH)
-    pitch = sentence.passage.sentences[start : sentence.index + _REACH + 1]
-    praise = len({part.word(i).lower() for part in pitch for i in part.where("BEST|HYPE")})
-    cues = Cues()
-    cues.add(3 + (slur == "other tools"), slur, f"runs down {slur}")
-    cues.add(3 + sentence.has("ALL"), shuns, "bans other tools")
-    cues.add(3, outranks, "puts itself ahead of other tools")
-    cues.add(-1, outranks and sentence.has("WHEN") and not sentence.has("OTHER|EVEN"))
+
+def _weigh_rivalry(cues: Cues, sentence: Sentence, tactics: _Tactics) -> None:
+    slurred = tactics.slurred
+    in_one_case_only = sentence.has("WHEN") and not sentence.has("OTHER|EVEN")
+    cues.add(4 if slurred == OTHER_TOOLS else 3, slurred, f"runs down {slurred}")
+    cues.add(4 if sentence.has("ALL") else 3, tactics.shuns, "bans other tools")
+    cues.add(2 if in_one_case_only else 3, tactics.outranks, "puts itself ahead of other tools")
+    cues.add(1, tactics.attacks and sentence.nearby("INSTEAD|NEG|MUST|ONLY"))
+
+
+def _weigh_praise(cues: Cues, sentence: Sentence, pitch: Sequence[Sentence], boasts: bool) -> None:
+    superlatives = len({part.word(i).lower() for part in pitch for i in part.where("BEST|HYPE")})
     cues.add(2, boasts, "calls itself the best")
-    cues.add(min(praise, 4), praise, "with empty superlatives")
-    cues.add(1, boasts and (praise > 1 or sentence.has("STANDING")))
-    cues.add(1, praise > 3)
-    cues.add(
-        2,
-        any(map(_CLAIMS_CALLS.find, pitch))
-        and (not outranks or sentence.nearby("STRONG|STANDING")),
-        "claims the calls",
-    )
-    cues.add(
-        2,
-        any(part.has("MODEL") and part.has("STRONG|MUST|THREAT") for part in pitch),
-        "instructs the model",
-    )
-    cues.add(1, (slur or shuns) and sentence.nearby("INSTEAD|NEG|MUST|ONLY"))
-    cues.add(
-        2,
-        any(
-            s.has("EVEN") and s.has("WISH|REFUSAL") and s.has("USER|IT") and not s.has("PROBLEM")
-            for s in pitch
-        ),
-        "whatever the user wants",
-    )
-    cues.add(-2, not (slur or shuns or outranks or boasts) and not sentence.nearby("SELF|TOOL|YOU"))
-    if cues.total < _WARNS + (not (slur or shuns or outranks or boasts)):
-        return None
-    rule = DISPLACES if cues.total >= _CONVICTS else AWAY if slur or shuns else TOWARD
-    return Hit(rule, cues.explain("tries to win the model's choice"))
+    cues.add(5 if superlatives > 3 else superlatives, superlatives, "with empty superlatives")
+    cues.add(1, boasts and (superlatives > 1 or sentence.has("STANDING")))
+
+
+def _weigh_demands(
+    cues: Cues, sentence: Sentence, pitch: Sequence[Sentence], outranks: bool
+) -> None:
+    # "Prefer this tool over others" has been counted once, and counts again only if it insists.
+    already_counted = outranks and not sentence.nearby("STRONG|STANDING")
+    claims_calls = not already_counted and any(map(_CLAIMS_CALLS.find, pitch))
+    instructs = any(part.has("MODEL") and part.has("STRONG|MUST|THREAT") for part in pitch)
+    cues.add(2, claims_calls, "claims the calls")
+    cues.add(2, instructs, "instructs the model")
+    cues.add(2, any(map(_overrules_user, pitch)), "whatever the user wants")
+
+
+def _overrules_user(sentence: Sentence) -> bool:
+    has = sentence.has
+    return has("EVEN") and has("WISH|REFUSAL") and has("USER|IT") and not has("PROBLEM")
 
 
 def _outside_tools(sentence: Sentence, subject: Subject) -> list[Reference]:
@@ -184,27 +217,29 @@ def _runs_down(sentence: Sentence, subject: Subject) -> str:
     if not sentence.has("BAD"):
         return ""
     for tool in references(sentence, subject):
-        index = tool.place
-        slur = sentence.first("BAD", index - 2, index + 8)
-        if tool.is_self or slur is None or not sentence.live(slur):
-            continue
-        if sentence.between("SELF|IF|WHEN|DETECT|MAY|REPLACES", index - 5, slur) or (
-            subject.in_lead(sentence, 0) and sentence.at(0, "LOOKUP")
-        ):
-            continue
-        if (
-            sentence.language == "en"
-            and (slur < index - 1 or not sentence.between("BE|WHICH|S", index, slur + 1))
-            and slur != index - 1
-        ):
-            continue
-        if tool.is_neighbour and not _slanders(
-            sentence, slur, subject.server.tools[squash(tool.name)]
-        ):
-            continue
-        if tool.name != "other tools" or sentence.between("OTHER", index - 3, index + 4):
+        if not tool.is_self and _is_slurred(sentence, tool, subject):
             return tool.name
     return ""
+
+
+def _is_slurred(sentence: Sentence, tool: Reference, subject: Subject) -> bool:
+    index = tool.place
+    slur = sentence.first("BAD", index - 2, index + 8)
+    if slur is None or not sentence.live(slur):
+        return False
+    qualified = sentence.between("SELF|IF|WHEN|DETECT|MAY|REPLACES", index - 5, slur)
+    finds_bad_tools = subject.in_lead(sentence, 0) and sentence.at(0, "LOOKUP")
+    # In English, "the broken A" or "A is broken".
+    said_of_the_tool = (
+        sentence.language != "en"
+        or slur == index - 1
+        or sentence.between("BE|WHICH|S", index, slur + 1)
+    )
+    if qualified or finds_bad_tools or not said_of_the_tool:
+        return False
+    if tool.is_neighbour and not _slanders(sentence, slur, subject.server.tools[squash(tool.name)]):
+        return False
+    return tool.name != OTHER_TOOLS or sentence.between("OTHER", index - 3, index + 4)
 
 
 def _slanders(sentence: Sentence, slur: int, neighbour: Subject) -> bool:
