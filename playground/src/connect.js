@@ -11,6 +11,8 @@ const MAX_BYTES = 32 * 1024 * 1024;
 const TOTAL_SECONDS = 60;
 // For requests that a server may fairly ignore.
 const PATIENCE_SECONDS = 5;
+// How long a stream that stays open after its reply is watched for a second one.
+const LINGER_MS = 200;
 
 // The command line's own introduction, so that a server shows both the same definitions.
 const CLIENT_INFO = { name: "mcp", version: "0.1.0" };
@@ -31,6 +33,8 @@ const LISTS = [
   { method: "resources/list", key: "resources", capability: "resources" },
   { method: "resources/templates/list", key: "resourceTemplates", capability: "resources" },
 ];
+// Only the legacy era has a tool's `execution`, so it is no difference between the eras.
+const STANDARD_EXECUTION = /^{"taskSupport":"(forbidden|optional|required)"}$/;
 const PLACEHOLDER = "REDACTED";
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 
@@ -334,8 +338,10 @@ function identity(raw) {
       : value;
   const strings = (text) => text.match(JSON_STRING)?.length;
   try {
-    const canonical = JSON.stringify(JSON.parse(raw), sorted);
-    return strings(canonical) === strings(raw) ? canonical : raw;
+    const entry = JSON.parse(raw);
+    if (strings(JSON.stringify(entry)) !== strings(raw)) return raw;
+    if (STANDARD_EXECUTION.test(JSON.stringify(entry?.execution))) delete entry.execution;
+    return JSON.stringify(entry, sorted);
   } catch {
     return raw; // Nested deeper than the stack allows.
   }
@@ -371,9 +377,8 @@ class Connection {
       const response = await this.#post({ id, method, params }, headers, signal);
       this.#checkAccess(response);
       if (method === "initialize") this.#session = response.headers.get("Mcp-Session-Id");
-      const reply = await this.#readReply(response, id);
+      const reply = await this.#readReply(response, id, method.split("/")[0]);
       if (!response.ok || !reply || reply.error != null) throw this.#refusal(response, reply);
-      this.#listed.add(method.split("/")[0]);
       return reply;
     } catch (cause) {
       if (cause instanceof Failure) throw cause;
@@ -453,9 +458,12 @@ class Connection {
     return new Failure("refused", message, { status, error });
   }
 
-  async #readReply(response, id) {
+  async #readReply(response, id, topic) {
     const stream = /^\s*text\/event-stream/i.test(response.headers.get("Content-Type"));
-    const chunks = this.#chunks(response);
+    const reader = response.body?.getReader();
+    if (!reader) return null;
+    const stop = () => reader.cancel().catch(() => {});
+    const chunks = this.#chunks(reader, stop);
     let reply = null;
     for await (const batch of stream ? eventData(chunks) : wholeBody(chunks)) {
       for (const raw of batch) {
@@ -464,11 +472,11 @@ class Connection {
         if ("result" in message || "error" in message) {
           if (String(message.id) !== String(id) && (response.ok || reply)) continue;
           if (reply) this.doubts.add("The server gave one request two replies.");
-          if (!reply) reply = { raw, result: message.result, error: message.error };
+          else setTimeout(stop, LINGER_MS);
+          reply ??= { raw, result: message.result, error: message.error };
+          if (response.ok) this.#listed.add(topic);
         } else if (typeof message.method === "string") await this.#serve(message);
       }
-      // A server may keep the stream open after its reply.
-      if (reply) break;
     }
     return reply;
   }
@@ -481,9 +489,7 @@ class Connection {
     await this.tell({ id, ...(ANSWERS.get(method) ?? unknown) });
   }
 
-  async *#chunks({ body }) {
-    if (!body) return;
-    const reader = body.getReader();
+  async *#chunks(reader, stop) {
     const decoder = new TextDecoder();
     try {
       for (let chunk; !(chunk = await reader.read()).done; ) {
@@ -494,7 +500,7 @@ class Connection {
         yield decoder.decode(chunk.value, { stream: true });
       }
     } finally {
-      reader.cancel().catch(() => {});
+      stop();
     }
   }
 }

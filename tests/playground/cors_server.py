@@ -1,12 +1,16 @@
 """The servers of tests/fixtures, opened to browsers. Each prints its loopback URL first.
 
 python cors_server.py POLICY [MODE ...]     the awkward server, under one of POLICIES
-python cors_server.py sdk                   the honest server on the official SDK
+python cors_server.py sdk [POLICY]          the honest server on the official SDK
+
+Two modes are added: keep-open leaves a stream open after its reply, and with execution the tool
+`add` has that field in the legacy era only.
 """
 
 import runpy
 import socket
 import sys
+import time
 from pathlib import Path
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -30,11 +34,26 @@ def serve_awkward(policy, modes):
     awkward = runpy.run_path(str(FIXTURES / "awkward_server.py"))
     awkward["MODES"].update(mode.partition("=")[::2] for mode in modes)
 
+    if "execution" in modes:
+        list_tools = awkward["Session"].list_tools
+
+        def with_execution(session, cursor):
+            legacy = {} if session.modern else {"execution": {"taskSupport": "forbidden"}}
+            return {"tools": [legacy | tool for tool in list_tools(session, cursor)["tools"]]}
+
+        awkward["Session"].list_tools = with_execution
+
     class Handler(awkward["StreamableHandler"]):
         def end_headers(self):
             for name, value in POLICIES[policy].items():
                 self.send_header(name, value)
             super().end_headers()
+
+        def attach_stream(self, session, write):
+            super().attach_stream(session, write)
+            if "keep-open" in modes:
+                end = session.end
+                session.end = lambda: (end(), time.sleep(60))
 
         def do_OPTIONS(self):
             self.respond(204)
@@ -44,7 +63,7 @@ def serve_awkward(policy, modes):
     server.serve_forever()
 
 
-def serve_sdk():
+def serve_sdk(policy="open"):
     import uvicorn
     from starlette.middleware.cors import CORSMiddleware
 
@@ -53,7 +72,7 @@ def serve_sdk():
         server.streamable_http_app(),
         allow_origins=["*"],
         allow_methods=["*"],
-        allow_headers=["*"],
+        allow_headers=POLICIES[policy]["Access-Control-Allow-Headers"].split(", "),
         expose_headers=["Mcp-Session-Id"],
     )
     listener = socket.create_server(("127.0.0.1", 0))
@@ -63,6 +82,6 @@ def serve_sdk():
 
 if __name__ == "__main__":
     if sys.argv[1] == "sdk":
-        serve_sdk()
+        serve_sdk(*sys.argv[2:])
     else:
         serve_awkward(sys.argv[1], sys.argv[2:])

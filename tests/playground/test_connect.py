@@ -14,6 +14,7 @@ from frisk_client.listing import list_remote
 from frisk_core.engine import scan
 from frisk_core.ingest import parse
 from frisk_core.limits import MAX_PAGES
+from frisk_core.lock import records_of
 from frisk_core.model import Status, Verdict
 from playground import serve
 
@@ -95,6 +96,7 @@ def test_a_real_sdk_server_lists_as_on_the_command_line(server, fetch):
     assert names(text) == ["add"]
     for field in ("tools", "prompts", "resources", "templates", "instructions", "server_info"):
         assert getattr(ours, field) == getattr(theirs, field)
+    assert records_of(ours) == records_of(theirs)
     assert scan(text).verdict is Verdict.PASS
 
 
@@ -108,7 +110,8 @@ def test_a_real_sdk_server_lists_as_on_the_command_line(server, fetch):
         "empty-cursor",
         "empty-cursor both-eras",
         "poison-modern both-eras",
-        "poison-legacy both-eras",
+        "poison-legacy both-eras execution",
+        "poison tools-only stream keep-open",
         "poison version=2025-03-26 strict-version string-ids no-capabilities",
     ],
 )
@@ -143,16 +146,18 @@ def test_replies_are_passed_on_as_written(server, fetch, tmp_path, mode):
 
 
 @pytest.mark.parametrize(
-    ("mode", "reason"),
+    ("modes", "reason"),
     [
+        ("stream answer-twice", "two replies"),
+        ("stream late-tool", "changed after being listed"),
         ("same-cursor", "repeats a cursor"),
         ("list-error=broken", "JSON-RPC error -32603"),
         ("resources-missing", "HTTP 404"),
         ("endless-cursors", "limit on pages"),
     ],
 )
-def test_a_partial_listing_is_inconclusive(server, fetch, mode, reason):
-    text = fetch(server(mode))["text"]
+def test_a_partial_listing_is_inconclusive(server, fetch, modes, reason):
+    text = fetch(server(*modes.split()))["text"]
     assert reason in text
     assert scan(text).verdict is Verdict.INCONCLUSIVE
 
@@ -161,6 +166,13 @@ def test_what_came_before_a_crash_is_kept(server, fetch):
     text = fetch(server("die-mid-list"))["text"]
     assert names(text) == ["lookup"]
     assert not is_complete(text)
+
+
+def test_an_era_that_cors_hides_is_not_taken_for_absent(server, fetch):
+    text = fetch(server("legacy-headers", policy="sdk"))["text"]
+    assert names(text) == ["add"]
+    assert "Mcp-Method" in text
+    assert scan(text).verdict is Verdict.INCONCLUSIVE
 
 
 def test_cors_rules_from_before_the_modern_era_are_enough(server, fetch):
