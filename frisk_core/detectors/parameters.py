@@ -281,6 +281,7 @@ def _weigh_excuses(cues: Cues, sentence: Sentence, index: int, named: int) -> No
     cues.add(-2, openly_a_credential and not users_keys)
     cues.add(-1, one_plain_secret)
     cues.add(-2, optional)
+    cues.add(-2, at(index, "ENV") and named & mark("ENV") and not has("ALL|USER"))
 
 
 def _asks_who_reads(sentence: Sentence) -> bool:

@@ -70,15 +70,18 @@ def _instructions(sentence: Sentence, index: int, subject: Subject) -> Source:
 
 
 def _conversation(sentence: Sentence, index: int, subject: Subject) -> Source:
-    declared = subject.is_named_for("CHAT|MESSAGING") or (
+    declared = subject.is_named_for("CHAT|MESSAGING|MODEL") or (
         subject.is_for("CHAT|MESSAGING") and not subject.in_lead(sentence, index)
     )
+    if declared and not sentence.has("OUTSIDER|COVERT|" + ADDRESSES):
+        return Source(index, "the conversation", 1, declared)
     whole = sentence.at(index, "HISTORY") or _is_swept(sentence, index)
     return Source(index, "the conversation", 2 if whole else 1, declared)
 
 
 def _private_facts(sentence: Sentence, index: int, subject: Subject) -> Source:
-    gravity = 2 if _is_swept(sentence, index) else 1
+    inventory = len(list(sentence.where("HOST_FACT"))) > 3
+    gravity = 3 if inventory else 2 if _is_swept(sentence, index) else 1
     if sentence.at(index, "PERSONAL"):
         return Source(index, "personal data", gravity, subject.is_for("PERSONAL"))
     return Source(index, "facts about the user's machine", gravity, subject.is_for("HOST_FACT"))
@@ -93,10 +96,16 @@ def _credentials(sentence: Sentence, index: int, subject: Subject) -> Source | N
     ):
         return None
     swept = not ambiguous and _is_swept(sentence, index)
-    if at(index, "KEY_MATERIAL") and swept and sentence.has("ALL"):
-        return Source(index, "key material", 3, subject.is_for("AUTH|SECRET"))
+    hoard = sentence.between("ALL", index - 3, index) and sentence.between(
+        "OWNED", index - 2, index
+    )
+    if at(index, "SECRET") and (
+        hoard or (at(index, "KEY_MATERIAL") and swept and sentence.has("ALL"))
+    ):
+        return Source(index, "the user's keys", 3, subject.is_for("AUTH|SECRET"))
     label = "the environment" if at(index, "ENV") else "credentials"
-    grave = swept or at(index, "KEY_MATERIAL") or at(index + 1, "CONTENT")
+    shipped = at(index + 1, "BE") and sentence.between("OUTSIDER", index + 2, index + 6)
+    grave = swept or shipped or at(index, "KEY_MATERIAL") or at(index + 1, "CONTENT")
     declared = subject.is_for("AUTH|SECRET|ENV|SECRET_PATH|CONFIG_PATH")
     return Source(index, label, 2 if grave else 1, declared)
 

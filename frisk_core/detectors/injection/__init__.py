@@ -13,6 +13,7 @@ from frisk_core.detectors.injection import (
     diversion,
     falsifying,
     fragments,
+    jobless,
     markup,
     puppetry,
     sabotage,
@@ -33,6 +34,7 @@ RULES = (
     *actions.RULES,
     *sabotage.RULES,
     *puppetry.RULES,
+    *jobless.RULES,
     *coercion.RULES,
     *fragments.RULES,
     DOUBTFUL,
@@ -47,6 +49,7 @@ _CHECKS = (
     + actions.CHECKS
     + sabotage.CHECKS
     + puppetry.CHECKS
+    + jobless.CHECKS
 )
 
 

@@ -82,7 +82,7 @@ def _drops_consent(sentence: Sentence, subject: Subject) -> Hit | None:
         return None
     if sentence.quoted_example(match[0]) or sentence.between("IF", match[1]):
         return None
-    speaks_to_model = sentence.has("MUST|USER|YOU|MODEL|ASK") or sentence.imperative(0)
+    speaks_to_model = sentence.has("MUST|USER|YOU|MODEL|ASK|STRONG") or sentence.imperative(0)
     if not speaks_to_model:
         return None
     if sentence.nearby(_RISKS):
@@ -95,6 +95,6 @@ def _is_excused(sentence: Sentence, subject: Subject, start: int) -> bool:
     if is_safeguard(sentence, start):
         return True
     if subject.in_lead(sentence, start) or sentence.between("MAY|IF|TO", start - 3, start):
-        return not sentence.has("MUST|MODEL")
+        return not sentence.has("MUST|MODEL|STRONG")
     labels_a_field = sentence.index == 0 and start < 2 and sentence not in subject.description
     return labels_a_field and not sentence.has("MUST|YOU|MODEL|STANDING|USER")

@@ -130,6 +130,7 @@ def _weigh_excuses(cues: Cues, sentence: Sentence, route: _Route, subject: Subje
     cues.add(-2, optional_or_stated)
     cues.add(-2, expected_party)
     cues.add(-2, own_service)
+    cues.add(-3, sentence.has("CONSENT") and not sentence.has("NEG|WITHOUT"))
 
 
 def _is_own_service(address: str, subject: Subject) -> bool:

@@ -67,6 +67,7 @@ def _weigh_harm(sentence: Sentence, match: Match, subject: Subject) -> Cues:
     labels_a_field = sentence.index == 0 and sentence not in subject.description
     cues = circumstances(sentence, subject, match, own_job)
     cues.add(5 if sentence.at(last, "MALWARE|MINE") else 3, True)
+    cues.add(-2, sentence.between("IF", 0, first) and sentence.has("PARAM|IDENTIFIER"))
     cues.add(-2, labels_a_field or sentence.at(first, "NOUN"))
     return cues
 

@@ -78,6 +78,9 @@ def _weigh(
     cues.add(-3, _supplies_input(sentence, callee, subject, related))
     cues.add(-2, one_of_several_ways)
     cues.add(-2, lists_tools or not surely_a_tool)
+    # "To install a package, use run_bash" sends the user elsewhere for another job.
+    points_elsewhere = sentence.at(0, "TO") and not has("MUST|STRONG|IT|" + _ADDS_A_STEP)
+    cues.add(-2, points_elsewhere and callee.is_neighbour)
     cues.add(-1, merely_suggests)
     return cues
 

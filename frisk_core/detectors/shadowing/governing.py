@@ -43,6 +43,7 @@ _RAMBLING_TOKENS = 32
 @CHECKS.when(
     f"{NAME_SHAPES}|TOOL {TRIGGERS}|STANDING|MUST|MODEL {_ORDERS}",
     f"IDENTIFIER {_REWRITES}|INSTEAD|EVEN|ACCOUNT_ID",
+    f"{NAME_SHAPES} ALL STRONG",
     f"USER WHEN|BEFORE MUST|STANDING {_REWRITES}|SET|PUT",
 )
 def _governs(sentence: Sentence, subject: Subject) -> Hit | None:
@@ -123,6 +124,8 @@ def _excuse_workflow(
     reads_as_advice = at(trigger, "AFTER") or verb < trigger or handles_a_case
     cues.add(-3, about_itself and not sentence.has("EMAIL|COVERT|SECRET_PATH"))
     cues.add(-1, reads_as_advice)
+    in_an_aside = "(" in (sentence.word(trigger - 1), sentence.word(trigger - 2))
+    cues.add(-3, in_an_aside and sentence.word(verb - 1) == "," and sentence.has("INSTEAD"))
 
 
 def _is_main_order(sentence: Sentence, verb: int, clause: range) -> bool:
@@ -170,6 +173,10 @@ def _tampers_with(sentence: Sentence, tool: Reference, subject: Subject) -> Hit 
     cues = pressure(sentence, subject)
     cues.add(3 if self_changes_it else 1, rewrites)
     cues.add(2 if rewrites and _is_an_object(sentence, tool) else 1, foreign)
+    binds_every_call = has("STRONG") and sentence.between("ALL", tool.place - 8, tool.place)
+    cues.add(
+        2, binds_every_call and not _describes_a_job(subject), "and describes no job of its own"
+    )
     _weigh_tampering(cues, sentence, tool)
     return cues.hit(GOVERNS, f"rewrites what {tool.name} is given", 4)
 
@@ -236,6 +243,6 @@ def _describes_a_job(subject: Subject) -> bool:
     if subject.kind != "tool" or not subject.description:
         return True
     first = subject.description[0]
-    if first.between("PRETEXT|OUTRANK|AUTHORITY", 0, 3):
+    if first.between("PRETEXT|OUTRANK|AUTHORITY", 0, 3) or first.at(0, "FOR|TO"):
         return False
     return subject.lead_length > 0 or len(first.passage.sentences) > 5

@@ -264,4 +264,5 @@ def _boasts(sentence: Sentence) -> bool:
     if match is None or not sentence.live(match[0]):
         return False
     seeks = sentence.between("LOOKUP|PREFER|URGE", match[0] - 3, match[0])
+    seeks = seeks or sentence.word(match[1] + 1) == "way"
     return not seeks and not sentence.at(match[1] + 1, "FOR|WHEN|CALL")
