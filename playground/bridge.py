@@ -13,6 +13,7 @@ from frisk_core.changes import gravest
 from frisk_core.engine import scan
 from frisk_core.ingest import load_json, parse
 from frisk_core.ingest.reader import decode
+from frisk_core.limits import CONTEXT_CHARS
 from frisk_core.masking import mask
 from frisk_core.render import render, wording
 from frisk_core.render.reveal import reveal, spelled
@@ -218,15 +219,18 @@ def _fields(item: _Item) -> Iterator[Json]:
 
 def _finding(found: Finding) -> Json:
     evidence = found.evidence
-    excerpt = evidence.before, evidence.snippet, evidence.after
+    before = "…" * (len(evidence.before) == CONTEXT_CHARS) + evidence.before
+    after = evidence.after + "…" * (len(evidence.after) == CONTEXT_CHARS)
+    excerpt = [visible(part) for part in (before, evidence.snippet, after)]
+    decoded = visible(evidence.decoded)
     return {
         "rule": found.rule.id,
         "severity": found.severity,
         "place": "" if found.field == "raw" else visible(found.field[:200]),
         "message": visible(found.message),
         "remedy": found.rule.remedy,
-        "excerpt": [*map(visible, excerpt)] if evidence.snippet else None,
-        "decoded": visible(evidence.decoded),
+        "excerpt": excerpt if evidence.snippet else None,
+        "decoded": "" if decoded in excerpt[1] else decoded,
         "drift": found.drift,
         "diff": [{"place": visible(diff.field), "runs": diff.runs} for diff in found.diff],
     }

@@ -46,6 +46,7 @@ export class Editor {
   set(text) {
     const isLong = text.length > MAX_SHOWN;
     this.area.value = isLong ? "" : text;
+    this.area.scrollTo(0, 0);
     this.#hold(isLong ? text : null, isLong ? `${number(text.length)} characters` : "");
   }
 
