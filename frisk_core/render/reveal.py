@@ -45,7 +45,8 @@ def reveal(sent: str, findings: Sequence[Finding] = ()) -> Revealed:
     unseen = [span for one, span in located if one.rule in (COMMENT, PADDING)]
     decoded = list(_decoded(text))
     edges = {0, len(text), *(at for span in flagged for at in span), *(end for end, _ in decoded)}
-    shown, read = [], []
+    shown: list[str] = []
+    read: list[Piece] = []
     for start, end in pairwise(sorted(edges)):
         if not _covers(unseen, start):
             shown.append(text[start:end])

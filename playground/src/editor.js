@@ -60,7 +60,7 @@ export class Editor {
     const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
     // Python counts code points, and a text area UTF-16 units.
     const at = start + [...lines[line - 1]].slice(0, column - 1).join("").length;
-    this.area.setSelectionRange(at, start + lines[line - 1].length);
+    this.area.setSelectionRange(at, at + 1);
     this.area.scrollTop = (line - 3) * parseFloat(getComputedStyle(this.area).lineHeight);
   }
 

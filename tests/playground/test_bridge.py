@@ -139,3 +139,17 @@ def test_a_lock_of_several_servers_needs_a_choice(ask):
         lock = lock.with_server(name, frisk_core.parse(listing(text)))
     assert ask("compare", lock.dumps(), listing("Sums."))["error"]["servers"] == ["a", "b"]
     assert ask("compare", lock.dumps(), listing("Sums."), server=1)["drift"] == "unchanged"
+
+
+def test_every_rules_example_is_drawn_with_its_finding(ask):
+    rules = frisk_core.RULES.values()
+    examples = [(rule.id, example) for rule in rules for example in rule.fires_on]
+    assert examples
+    for rule, example in examples:
+        is_description = isinstance(example, str) and not example.startswith(("{", "["))
+        text = listing(example) if is_description else example
+        text = text if isinstance(text, str) else json.dumps(text)
+        ask("scan", text)
+        items = ask("page", start=0, levels=EVERY_LEVEL)["items"]
+        drawn = sorted(found["rule"] for item in items for found in item["findings"])
+        assert drawn == sorted(found.rule.id for found in frisk_core.scan(text).findings), rule
