@@ -6,6 +6,7 @@ import json
 import pytest
 
 import frisk_core
+from frisk_core.ingest import dump_listing
 from playground import bridge
 
 EVERY_LEVEL = [*frisk_core.Severity, bridge.CLEAN]
@@ -148,7 +149,7 @@ def test_every_rules_example_is_drawn_with_its_finding(ask):
     for rule, example in examples:
         is_description = isinstance(example, str) and not example.startswith(("{", "["))
         text = listing(example) if is_description else example
-        text = text if isinstance(text, str) else json.dumps(text)
+        text = text if isinstance(text, str | bytes) else dump_listing(frisk_core.parse(text))
         ask("scan", text)
         items = ask("page", start=0, levels=EVERY_LEVEL)["items"]
         drawn = sorted(found["rule"] for item in items for found in item["findings"])
