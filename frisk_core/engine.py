@@ -7,18 +7,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from frisk_core import score
-from frisk_core.catalogue import ruleset
 from frisk_core.detectors import (
     hidden,
     honeypot,
     hygiene,
     injection,
     parameters,
+    patterns,
     rug_pull,
     scope,
     shadowing,
 )
 from frisk_core.detectors.evidence import finding, shorten
+from frisk_core.detectors.shadowing.foreign import Owners
 from frisk_core.detectors.subject import Server
 from frisk_core.ingest import parse
 from frisk_core.limits import MAX_DEPTH
@@ -36,7 +37,9 @@ from frisk_core.model import (
     Severity,
     Status,
     Target,
+    Verdict,
 )
+from frisk_core.policy import digest, regrade, sort_out
 from frisk_core.report import MultiReport, Report
 
 _TEXT_DETECTORS: dict[str, Callable[[Server], Iterable[Finding]]] = {
@@ -76,8 +79,10 @@ def scan(
     With a `lock`, any difference from the entry called `name` is a finding. Raises `FriskError`
     if the source can't be read.
     """
-    assessment = _assess(name, parse(source), lock, tuple(observations), target)
-    return _report(assessment, policy or Policy())
+    policy = policy or Policy()
+    assessment = _assess(name, parse(source), lock, tuple(observations), target, policy)
+    # A baseline entry that names no server is for a server scanned alone.
+    return _report(assessment, policy, {name, ""}, digest(policy))
 
 
 def scan_many(
@@ -91,9 +96,11 @@ def scan_many(
     """Judge several servers by name, and how they bear on each other.
 
     A source that can't be read makes its own server inconclusive; the rest are still scanned.
+    An Inventory that holds nothing but skipped coverage is listed as skipped.
     """
     if not isinstance(sources, Mapping) or not sources:
         raise FriskError("scan_many needs a mapping from each server's name to its definitions")
+    policy = policy or Policy()
     assessments = {
         name: _assess(
             name,
@@ -101,16 +108,28 @@ def scan_many(
             lock,
             tuple((observations or {}).get(name, ())),
             (targets or {}).get(name),
+            policy,
         )
         for name, source in sources.items()
+        if not _is_skipped(source)
     }
     servers = {name: assessment.eras[0] for name, assessment in assessments.items()}
     for name, found in (*shadowing.names.across(servers), *scope.across(servers)):
         assessments[name].findings.append(found)
-    reports = []
+    owners = Owners(servers)
     for name, assessment in assessments.items():
-        assessment.findings = [replace(found, server=name) for found in assessment.findings]
-        reports.append(_report(assessment, policy or Policy()))
+        attributed = [owners.attribute(name, found) for found in assessment.findings]
+        pairs = zip(attributed, assessment.findings, strict=True)
+        said = {(new.item, new.field) for new, old in pairs if new is not old}
+        attributed += [f for f in owners.mentions(name) if (f.item, f.field) not in said]
+        assessment.findings = [replace(found, server=name) for found in attributed]
+    ruleset = digest(policy)
+    reports = [
+        _report(assessments[name], policy, {name}, ruleset)
+        if name in assessments
+        else Report(Verdict.SKIPPED, 0, 0, (), source.coverage, 0, ruleset, name)
+        for name, source in sources.items()
+    ]
     return MultiReport(
         score.worst_verdict(report.verdict for report in reports),
         score.worst_exit_code(report.exit_code for report in reports),
@@ -122,6 +141,14 @@ def inspect(inventory: Inventory) -> list[Finding]:
     """Run the detectors that read text. A detector's failure is raised, not recorded."""
     eras = _eras(inventory)
     return [found for check in _TEXT_DETECTORS.values() for era in eras for found in check(era)]
+
+
+def _is_skipped(source: Any) -> bool:
+    return (
+        isinstance(source, Inventory)
+        and {entry.status for entry in source.coverage} == {Status.SKIPPED}
+        and source == Inventory(coverage=source.coverage)
+    )
 
 
 def _parse_or_record(source: Any) -> Inventory:
@@ -145,6 +172,7 @@ def _assess(
     lock: Lock | None,
     observations: tuple[Observation, ...],
     target: Target | None,
+    policy: Policy,
 ) -> _Assessment:
     # Only the honeypot sees secrets; everything that can quote text reads the redacted copy.
     inventory = redact(sent, observations) if observations else sent
@@ -167,14 +195,20 @@ def _assess(
         result.coverage += coverage
         return found
 
+    def inspect_by_policy(part: Inventory) -> list[Finding]:
+        return inspect(part) + patterns.check(policy.rules, part)[0]
+
     for detector, check in _TEXT_DETECTORS.items():
         if all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
             result.coverage.append(_RAN[detector])
     if lock is None:
         result.coverage.append(Coverage(DETECTORS["D6"], Status.SKIPPED, "no lock was given"))
-    elif attempt("D6", lambda: rug_pull.check(lock, name, inventory, target, inspect)):
-        result.coverage.append(_RAN["D6"])
+    elif attempt("D6", lambda: rug_pull.check(lock, name, inventory, target, inspect_by_policy)):
+        result.coverage.append(_RAN["D6"] if lock.legacy is None else rug_pull.LEGACY_COVERAGE)
     attempt("D8", watch_decoys)
+    matches, coverage = patterns.check(policy.rules, inventory)
+    result.findings += matches
+    result.coverage += coverage
     result.findings += _era_difference(inventory)
     result.coverage += _gaps(eras)
     return result
@@ -200,11 +234,16 @@ def _gaps(eras: list[Server]) -> Iterator[Coverage]:
         yield Coverage("input", Status.FAILED, "there are no definitions to assess")
 
 
-def _report(assessment: _Assessment, policy: Policy) -> Report:
-    unique: dict[tuple[str, str, str], Finding] = {}
+def _report(assessment: _Assessment, policy: Policy, names: set[str], ruleset: str) -> Report:
+    # The drift class is in the key, so that an allowed change can't hide its namesake's.
+    unique: dict[tuple[str, str, str, str | None], Finding] = {}
     for found in assessment.findings:
-        unique.setdefault((found.rule.id, found.item, found.field), found)
-    findings = sorted(unique.values(), key=lambda f: (-f.severity.rank, f.item, f.field, f.rule.id))
+        key = (found.rule.id, found.item, found.field, found.drift)
+        unique.setdefault(key, regrade(found, policy))
+    ordered = sorted(unique.values(), key=lambda f: (-f.severity.rank, f.item, f.field, f.rule.id))
+    findings, accepted, unmatched = sort_out(ordered, policy, names)
+    # What a broken scan did not find may still be there.
+    is_whole = all(entry.status is not Status.FAILED for entry in assessment.coverage)
     verdict, risk_score, exit_code = score.judge(findings, assessment.coverage, policy)
     info = assessment.inventory.server_info
     identity = info if isinstance(info, dict) else {}
@@ -215,7 +254,10 @@ def _report(assessment: _Assessment, policy: Policy) -> Report:
         findings=tuple(findings),
         coverage=tuple(assessment.coverage),
         items_scanned=sum(len(era.subjects) for era in assessment.eras),
-        ruleset=ruleset(),
+        ruleset=ruleset,
+        accepted=tuple(accepted),
+        stale_baseline_entries=tuple(unmatched) if is_whole else (),
+        policy=policy,
         name=assessment.name,
         fail_on=policy.fail_on or Severity.HIGH,
         server_info={

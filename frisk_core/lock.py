@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from frisk_core import legacy_lock
 from frisk_core.canonical import canonical, fingerprint
 from frisk_core.ingest import load_json
 from frisk_core.json_writer import pairs_of, write_json
@@ -53,17 +54,19 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Lock:
     servers: Mapping[str, Entry] = field(default_factory=dict)
+    # The lines of a lock that mcp-frisk wrote. It can be verified against, but not added to.
+    legacy: tuple[legacy_lock.Line, ...] | None = None
 
     @classmethod
     def loads(cls, source: str | bytes) -> Lock:
         """Read a lock, checking every definition against its digest."""
+        head = source[:20] if isinstance(source, str) else source[:20].decode("utf-8", "replace")
+        if head.removeprefix("\ufeff").startswith(legacy_lock.HEADER):
+            text = source if isinstance(source, str) else source.decode("utf-8", "replace")
+            return cls(legacy=legacy_lock.loads(text.removeprefix("\ufeff")))
         try:
             document = load_json(source)
         except FriskError as error:
-            if source[:11] in ("frisk-lock ", b"frisk-lock "):
-                raise FriskError(
-                    "this lock was written by mcp-frisk; move it aside and scan to make a new one"
-                ) from None
             raise _damaged(str(error), error.line, error.column) from None
         version = document.get("frisk_lock") if isinstance(document, dict) else None
         if type(version) is not int or version < 1:
@@ -79,11 +82,13 @@ class Lock:
         return cls({name: _read_entry(name, entry) for name, entry in servers.items()})
 
     def dumps(self) -> str:
+        self._refuse_legacy()
         servers = {name: _entry_document(self.servers[name]) for name in sorted(self.servers)}
         return write_json({"frisk_lock": LOCK_VERSION, "servers": servers})
 
     def with_server(self, name: str, inventory: Inventory, target: Target | None = None) -> Lock:
         """Return a lock that approves `inventory` under `name`, replacing any earlier entry."""
+        self._refuse_legacy()
         records = records_of(inventory)
         if not is_complete(inventory) or not all(record.digest for record in records):
             raise FriskError(
@@ -108,6 +113,13 @@ class Lock:
         approved = {record.item for record in entry.records}
         is_related = any(definition.ref in approved for definition in inventory.definitions())
         return entry if is_related or not name else None
+
+    def _refuse_legacy(self) -> None:
+        if self.legacy is not None:
+            raise FriskError(
+                "this lock was written by mcp-frisk, and was left as it is; `frisk verify` "
+                "reads it, and `frisk approve` replaces it"
+            )
 
 
 def is_complete(inventory: Inventory) -> bool:
@@ -149,6 +161,14 @@ def era_free_digest(record: Record) -> str:
     if type(data.get("execution")) is not dict or data["execution"] not in _TASK_SUPPORT:
         return record.digest
     return fingerprint({key: value for key, value in data.items() if key != "execution"})
+
+
+def legacy_digests(record: Record) -> list[str]:
+    """Return what mcp-frisk, which spoke only the legacy era, may have locked for a record."""
+    forms = [record.data]
+    if record.kind == "tool" and type(record.data) is dict and "execution" not in record.data:
+        forms += [{**record.data, "execution": support} for support in _TASK_SUPPORT]
+    return [legacy_lock.digest(form) for form in forms]
 
 
 def _era_records(inventory: Inventory) -> Iterator[Record]:

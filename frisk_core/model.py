@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 SERVER_ITEM = "(server)"
 SCAN_ITEM = "(scan)"
+# What a team's own rules have in place of D1 to D8.
+TEAM_DETECTOR = "policy"
 
 DETECTORS = {
     "D1": "instruction-injection",
@@ -75,6 +77,8 @@ class Verdict(StrEnum):
     WARN = "warn"
     FAIL = "fail"
     INCONCLUSIVE = "inconclusive"
+    # Only among several servers: this one is switched off, and was not looked at.
+    SKIPPED = "skipped"
 
 
 class Status(StrEnum):
@@ -256,11 +260,39 @@ class Finding:
         return hashlib.sha256(key.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
+class BaselineEntry(NamedTuple):
+    """An accepted finding, by its place and kind. `category` is the rule's id."""
+
+    server: str
+    detector: str
+    item: str
+    field: str
+    category: str
+
+
+@dataclass(frozen=True, slots=True)
+class PatternRule:
+    """`search` yields each text's first match or None, and may raise `TimeoutError`."""
+
+    rule: Rule
+    pattern: str
+    search: Callable[[Sequence[str]], Iterator[tuple[int, int] | None]]
+    # The fields to look in, with all that is below them. None named means every field.
+    fields: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Policy:
     """`fail_on` moves the gate: findings at that level exit 2, and those below it exit 0."""
 
     fail_on: Severity | None = None
+    # Drift of these classes, like a finding in the baseline, is shown but not counted.
+    allow: frozenset[DriftClass] = frozenset()
+    baseline: frozenset[BaselineEntry] = frozenset()
+    severities: Mapping[str, Severity] = field(default_factory=dict, hash=False)
+    rules: tuple[PatternRule, ...] = ()
+    # The file that it was read from, which every report then names.
+    file: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from frisk_core.model import Coverage, Finding, Severity, Target, Verdict
+from frisk_core.model import BaselineEntry, Coverage, Finding, Policy, Severity, Target, Verdict
 from frisk_core.version import __version__
 
 SCHEMA_VERSION = 1
@@ -29,6 +29,10 @@ class Report:
     target: Target | None = None
     # For each tool that has any: private-data, untrusted-input, network, execution, destruction.
     capabilities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # Findings in the baseline and allowed drift. They count for nothing, and are not in `findings`.
+    accepted: tuple[Finding, ...] = ()
+    stale_baseline_entries: tuple[BaselineEntry, ...] = ()
+    policy: Policy = field(default_factory=Policy)
 
     @property
     def highest_severity(self) -> Severity | None:
@@ -48,8 +52,9 @@ class Report:
             "protocol": self.protocol,
             "target": _target_dict(self.target) if self.target else None,
             "fail_on": self.fail_on.lower(),
-            "accepted": [],
-            "stale_baseline_entries": [],
+            **({"policy": _policy_dict(self.policy)} if self.policy.file else {}),
+            "accepted": [_finding_dict(finding) for finding in self.accepted],
+            "stale_baseline_entries": [entry._asdict() for entry in self.stale_baseline_entries],
             "findings": [_finding_dict(finding) for finding in self.findings],
             "capabilities": {item: list(kinds) for item, kinds in self.capabilities.items()},
             "coverage": [
@@ -73,6 +78,15 @@ class MultiReport:
             "verdict": self.verdict.value,
             "servers": [{"name": report.name, **report.to_dict()} for report in self.servers],
         }
+
+
+def _policy_dict(policy: Policy) -> dict[str, Any]:
+    return {
+        "file": policy.file,
+        "allow": sorted(map(str, policy.allow)),
+        "severity": {rule_id: level.value for rule_id, level in sorted(policy.severities.items())},
+        "rules": [pattern.rule.id for pattern in policy.rules],
+    }
 
 
 def _target_dict(target: Target) -> dict[str, Any]:

@@ -66,7 +66,7 @@ def judge(
 
 
 def worst_verdict(verdicts: Iterable[Verdict]) -> Verdict:
-    return min(verdicts, key=_WORST_FIRST.index)
+    return min(verdicts, key=(*_WORST_FIRST, Verdict.SKIPPED).index)
 
 
 def worst_exit_code(codes: Iterable[int]) -> int:

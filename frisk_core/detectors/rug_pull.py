@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from frisk_core import legacy_lock
 from frisk_core.canonical import canonical
-from frisk_core.changes import ABSENT, Change, Inspect, Steps, compare
+from frisk_core.changes import ABSENT, Change, Inspect, Steps, compare, gravest
 from frisk_core.detectors.evidence import finding, shorten
-from frisk_core.lock import IDENTITY, INSTRUCTIONS, Lock, is_complete, portable, records_of
+from frisk_core.lock import (
+    IDENTITY,
+    INSTRUCTIONS,
+    Lock,
+    is_complete,
+    legacy_digests,
+    portable,
+    records_of,
+)
 from frisk_core.masking import mask
 from frisk_core.model import (
+    DETECTORS,
     SERVER_ITEM,
+    Coverage,
     DriftClass,
     FieldDiff,
     Finding,
     Inventory,
     Rule,
     Severity,
+    Status,
     Target,
 )
 from frisk_core.word_diff import word_diff
@@ -63,12 +76,21 @@ RULES = (
     NOT_APPROVED,
 )
 
+LEGACY_COVERAGE = Coverage(
+    DETECTORS["D6"],
+    Status.DEGRADED,
+    "mcp-frisk's lock holds only digests of tools, prompts and resources; "
+    "`frisk approve` replaces it with one that covers the rest",
+)
+
 
 def check(
     lock: Lock, name: str, inventory: Inventory, target: Target | None, inspect: Inspect
 ) -> list[Finding]:
     """Report every difference from the lock. `inspect` runs the detectors that read text."""
     complete = is_complete(inventory)
+    if lock.legacy is not None:
+        return list(_legacy_findings(lock.legacy, inventory, inspect))
     entry = lock.entry_for(name, inventory)
     if entry is None:
         if not complete and len(lock.servers) == 1 and not any(inventory.definitions()):
@@ -81,6 +103,31 @@ def check(
         # What a broken listing lacks is unknown, not removed.
         *(_change_finding(change) for change in changes if change.new or complete),
     ]
+
+
+def _legacy_findings(
+    lines: tuple[legacy_lock.Line, ...], inventory: Inventory, inspect: Inspect
+) -> Iterator[Finding]:
+    unmatched = Counter(line.digest for line in lines)
+    unapproved = []
+    for record in records_of(inventory):
+        if record.kind in legacy_lock.KINDS:
+            if digest := next((one for one in legacy_digests(record) if unmatched[one]), None):
+                unmatched[digest] -= 1
+            else:
+                unapproved.append(record)
+    missing = Counter(line.item for line in lines if unmatched[line.digest])
+    for change in compare((), unapproved, inspect):
+        assert change.new is not None
+        if missing.pop(legacy_lock.spell(change.new.item), None):
+            # Without the old text, no change can be shown to be harmless.
+            drift = gravest((change.drift, DriftClass.PRIVILEGE_GAIN))
+            reason = "the lock holds only its digest, so there is no diff"
+            yield _finding(CHANGED, change.new.item, "raw", drift, reason)
+        else:
+            yield _change_finding(change)
+    if is_complete(inventory):
+        yield from (_finding(REMOVED, item, "raw", DriftClass.REMOVED) for item in missing)
 
 
 def _change_finding(change: Change) -> Finding:

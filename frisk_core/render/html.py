@@ -50,7 +50,7 @@ def _rows(heading: str, rows: Iterable[tuple[str, str]]) -> str:
 
 def _summary(report: MultiReport) -> Iterator[str]:
     yield f'<header class="card {report.verdict}">{_badge(report.verdict)}'
-    yield f"<h2>{wording.plural(len(report.servers), 'server')}</h2></header>"
+    yield f"<h2>{wording.count_of(report)}</h2></header>"
     rows = [
         (
             _badge(server.verdict),
@@ -76,6 +76,12 @@ def _server(number: int, report: Report) -> Iterator[str]:
     for finding in findings:
         yield from _finding(finding)
     yield _rows("Notes", map(_note, notes))
+    if report.accepted:
+        yield "<h3>Accepted</h3>"
+    for finding in report.accepted:
+        yield from _finding(finding, accepted=True)
+    stale = map(wording.stale_of, report.stale_baseline_entries)
+    yield _rows(wording.STALE, ((_badge("stale", "info"), _text(entry)) for entry in stale))
     capabilities = wording.items_by_capability(report).items()
     yield _rows(
         "Capabilities",
@@ -85,13 +91,15 @@ def _server(number: int, report: Report) -> Iterator[str]:
     yield "</section>"
 
 
-def _finding(finding: Finding) -> Iterator[str]:
+def _finding(finding: Finding, accepted: bool = False) -> Iterator[str]:
     rule = finding.rule
     tags = " · ".join(filter(None, (rule.detector, rule.owasp, f"{rule.confidence} confidence")))
-    yield f'<article class="card {finding.severity.lower()}">'
+    yield f'<article class="card {"info" if accepted else finding.severity.lower()}">'
     yield f"<h4>{_badge(finding.severity)} {_text(rule.id)}"
     if finding.drift:
         yield _badge(finding.drift, "drift")
+    if accepted:
+        yield _badge(wording.waiver_of(finding), "info")
     yield f'<small class="soft">{_text(tags)}</small></h4>'
     yield from _details(finding)
     yield f'<p class="soft">{_text(rule.remedy)}</p>\n</article>'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterator
 
-from frisk_core.model import Finding, Status
+from frisk_core.model import TEAM_DETECTOR, Finding, Status
 from frisk_core.render import wording
 from frisk_core.report import MultiReport, Report
 from frisk_core.visible import visible
@@ -49,6 +49,9 @@ class _Writer:
         findings, notes = wording.split_notes(report)
         yield from (list(self._finding(finding)) for finding in findings)
         yield self._section("Notes", [line for group in notes for line in self._note(group)])
+        yield from (list(self._finding(found, accepted=True)) for found in report.accepted)
+        stale = [f"· {visible(wording.stale_of(e))}" for e in report.stale_baseline_entries]
+        yield self._section(wording.STALE, stale)
         capabilities = wording.items_by_capability(report).items()
         yield self._section(
             "Capabilities", [f"{visible(kind):<15}  {_some(items)}" for kind, items in capabilities]
@@ -67,21 +70,23 @@ class _Writer:
             verdict = self._paint(server.verdict, server.verdict.ljust(12))
             yield f"  {verdict}  {name}{' ' * (widest - _width(name))}  {wording.tally_of(server)}"
         verdict = self._paint(report.verdict, report.verdict.upper())
-        yield f"\n{verdict}  {wording.plural(len(names), 'server')}"
+        yield f"\n{verdict}  {wording.count_of(report)}"
 
     def _section(self, heading: str, lines: list[str]) -> list[str]:
         return [self._paint("bold", heading), *(f"  {line}" for line in lines)] if lines else []
 
-    def _finding(self, finding: Finding) -> Iterator[str]:
+    def _finding(self, finding: Finding, accepted: bool = False) -> Iterator[str]:
         rule, evidence = finding.rule, finding.evidence
+        style = "dim" if accepted else finding.severity
+        label = finding.severity + (f" ({wording.waiver_of(finding)})" if accepted else "")
         yield (
-            f"{self._paint(finding.severity, finding.severity)}  "
+            f"{self._paint(style, label)}  "
             f"{self._paint('bold', visible(f'{rule.detector} {rule.id}'))}  "
             f"{visible(wording.place_of(finding))}{f'  [{finding.drift}]' if finding.drift else ''}"
         )
         if evidence.snippet:
             pieces = [(evidence.before, False), (evidence.snippet, True), (evidence.after, False)]
-            yield from self._underlined("│", pieces, finding.severity)
+            yield from self._underlined("│", pieces, style)
         if evidence.decoded:
             yield f"   = decodes to: {visible(evidence.decoded)}"
         for diff in finding.diff:
@@ -90,7 +95,8 @@ class _Writer:
             for side, pieces in wording.sides_of(diff):
                 is_whole = len(pieces) == 1
                 yield from self._underlined(_SIGNS[side], pieces, side, carets=not is_whole)
-        hint = self._paint("dim", visible(f"· frisk explain {rule.id}"))
+        advice = rule.remedy if rule.detector == TEAM_DETECTOR else f"frisk explain {rule.id}"
+        hint = self._paint("dim", visible(f"· {advice}"))
         yield f"   = {visible(finding.message)} {hint}"
 
     def _underlined(

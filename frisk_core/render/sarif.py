@@ -40,15 +40,16 @@ _MARKUP = r"[\\`*\[\]<>&~|#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\."
 
 def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, int]]) -> str:
     servers = wording.servers_of(report)
-    found = [(server, one) for server in servers for one in (*_failures(server), *server.findings)]
-    found.sort(key=lambda pair: (pair[1].rule is not _INCONCLUSIVE, -pair[1].severity.rank))
+    found = [(s, one, False) for s in servers for one in (*_failures(s), *s.findings)]
+    found += [(server, one, True) for server in servers for one in server.accepted]
+    found.sort(key=lambda row: (row[2], row[1].rule is not _INCONCLUSIVE, -row[1].severity.rank))
     left_out = max(0, len(found) - _MAX_RESULTS)
     del found[_MAX_RESULTS:]
-    rules = {_INCONCLUSIVE.id: _INCONCLUSIVE} | {one.rule.id: one.rule for _, one in found}
+    rules = {_INCONCLUSIVE.id: _INCONCLUSIVE} | {one.rule.id: one.rule for _, one, _ in found}
     indexes = {rule_id: index for index, rule_id in enumerate(rules)}
     seen: Counter[str] = Counter()
     results = []
-    for server, finding in found:
+    for server, finding, is_accepted in found:
         seen[finding.fingerprint] += 1
         results.append(
             {
@@ -64,7 +65,11 @@ def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, 
                 | ({"drift": finding.drift.value} if finding.drift else {}),
             }
         )
-    notices = [notice for server in servers for notice in _gaps(server)]
+        if is_accepted:
+            why = wording.waiver_of(finding)
+            suppression = {"kind": "external", "status": "accepted", "justification": why}
+            results[-1]["suppressions"] = [suppression]
+    notices = [notice for server in servers for notice in (*_gaps(server), *_stale(server))]
     if left_out:
         text = f"The {left_out:,} least severe results were left out; see the JSON report"
         notices.append({"level": "warning", "message": _message(text)})
@@ -102,6 +107,14 @@ def _gaps(server: Report) -> list[dict[str, Any]]:
         }
         for entry in server.coverage
         if entry.status in levels
+    ]
+
+
+def _stale(server: Report) -> list[dict[str, Any]]:
+    lead = f"Server {wording.title_of(server)}: stale baseline entry"
+    return [
+        {"level": "warning", "message": _message(f"{lead}: {wording.stale_of(entry)}")}
+        for entry in server.stale_baseline_entries
     ]
 
 

@@ -9,9 +9,11 @@ from collections.abc import Iterable
 from frisk_core.lock import is_locked
 from frisk_core.model import (
     DETECTORS,
+    BaselineEntry,
     Coverage,
     FieldDiff,
     Finding,
+    Policy,
     Severity,
     Status,
     Target,
@@ -25,7 +27,14 @@ _MEANINGS = {
     Verdict.WARN: "A person should read these findings before trusting this server.",
     Verdict.FAIL: "Do not trust this server as it is.",
     Verdict.INCONCLUSIVE: "Something could not be assessed, so this is not a pass.",
+    Verdict.SKIPPED: "Nothing was assessed, so this is not a pass.",
 }
+STALE = "Stale baseline entries, which accept nothing and can be removed"
+
+
+def count_of(report: MultiReport) -> str:
+    skipped = sum(server.verdict is Verdict.SKIPPED for server in report.servers)
+    return plural(len(report.servers), "server") + (f", {skipped:,} skipped" if skipped else "")
 
 
 def servers_of(report: Report | MultiReport) -> tuple[Report, ...]:
@@ -46,12 +55,34 @@ def facts_of(report: Report) -> list[tuple[str, str]]:
         "integrity": target.integrity,
         "protocol": report.protocol,
         "sandbox": target.sandbox,
+        "policy": _policy_of(report.policy),
     }
     return [(label, value) for label, value in facts.items() if value]
 
 
+def _policy_of(policy: Policy) -> str:
+    """Say what a policy file does, since one in a stranger's folder may weaken the scan."""
+    settings = [
+        policy.fail_on and f"fails on {policy.fail_on.lower()}",
+        policy.allow and f"allows {', '.join(sorted(policy.allow))}",
+        *(f"{rule} is {level.lower()}" for rule, level in sorted(policy.severities.items())),
+        policy.rules and f"adds {plural(len(policy.rules), 'rule')}",
+    ]
+    return policy.file and "; ".join(str(part) for part in (policy.file, *settings) if part)
+
+
+def waiver_of(finding: Finding) -> str:
+    return "allowed drift" if finding.drift else "accepted in the baseline"
+
+
+def stale_of(entry: BaselineEntry) -> str:
+    return f"{entry.detector} {entry.category} at {entry.item} › {entry.field}"
+
+
 def meaning_of(report: Report) -> str:
     meaning = _MEANINGS[report.verdict]
+    if report.verdict is Verdict.PASS and report.accepted:
+        meaning = "Apart from what was accepted, nothing above a note was found."
     if not _is_as_approved(report):
         return meaning
     if report.verdict is Verdict.WARN and not report.exit_code:
@@ -62,12 +93,15 @@ def meaning_of(report: Report) -> str:
 def _is_as_approved(report: Report) -> bool:
     return (
         Coverage(DETECTORS["D6"], Status.RAN) in report.coverage
+        and not any(finding.drift for finding in (*report.findings, *report.accepted))
         and all(entry.status is not Status.FAILED for entry in report.coverage)
         and all(is_locked(f) for f in report.findings if f.severity >= Severity.MEDIUM)
     )
 
 
 def tally_of(report: Report) -> str:
+    if report.verdict is Verdict.SKIPPED:
+        return "not scanned"
     counts = Counter(finding.severity for finding in report.findings)
     found = [f"{counts[level]} {level.lower()}" for level in reversed(Severity) if counts[level]]
     parts = [
@@ -75,6 +109,10 @@ def tally_of(report: Report) -> str:
         plural(report.items_scanned, "definition"),
         ", ".join(found) or "no findings",
     ]
+    if report.accepted:
+        parts.append(f"{len(report.accepted):,} accepted")
+    if report.stale_baseline_entries:
+        parts.append(f"{len(report.stale_baseline_entries):,} stale in the baseline")
     if gaps := sum(entry.status in _GAPS for entry in report.coverage):
         parts.append(f"{plural(gaps, 'gap')} in coverage")
     return " · ".join(parts)

@@ -78,7 +78,7 @@ def test_no_truncated_lock_is_accepted():
 
 def test_another_tools_lock_is_named():
     with pytest.raises(FriskError, match="mcp-frisk"):
-        Lock.loads(b"frisk-lock v1\n")
+        Lock.loads(b"frisk-lock v2\n")
 
 
 def test_an_incomplete_listing_is_not_approved():

@@ -8,7 +8,7 @@ from frisk_core import RULES, scan
 from tests.core.listings import rules, tool
 
 # These need two servers or two eras, which no listing can be. test_engine.py covers them.
-WITHOUT_EXAMPLES = {"cross-server-name-clash", "differs-by-protocol"}
+WITHOUT_EXAMPLES = {"cross-server-name-clash", "differs-by-protocol", "names-other-server-tool"}
 # Baselines written for mcp-frisk name its categories, so each stays a rule of the same detector.
 MCP_FRISK = {
     "D1": "read-sensitive-file env-or-secret-exfil ignore-previous-instructions pseudo-tag "

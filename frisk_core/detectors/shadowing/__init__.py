@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from frisk_core.detectors.shadowing import forcing, governing, names, steering
+from frisk_core.detectors.shadowing import forcing, foreign, governing, names, steering
 from frisk_core.detectors.subject import Server
 from frisk_core.model import Finding
 
-RULES = (*governing.RULES, *forcing.RULES, *steering.RULES, *names.RULES)
+RULES = (*governing.RULES, *forcing.RULES, *steering.RULES, *names.RULES, *foreign.RULES)
 _CHECKS = governing.CHECKS + forcing.CHECKS + steering.CHECKS
 
 

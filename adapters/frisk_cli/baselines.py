@@ -1,0 +1,49 @@
+"""A baseline on disk."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from frisk_cli import files
+from frisk_core import baseline
+from frisk_core.lock import is_complete
+from frisk_core.model import BaselineEntry, FriskError, Inventory, Verdict
+from frisk_core.report import MultiReport, Report
+
+
+def load(path: Path) -> frozenset[BaselineEntry]:
+    data = files.read(path)
+    try:
+        return baseline.loads(data)
+    except FriskError as error:
+        raise FriskError(f"{path}: {error}\nThe file was left as it is.") from error
+
+
+def write(path: Path, report: Report | MultiReport) -> int:
+    """Accept the findings that can be accepted, and return how many entries that made.
+
+    The entries of servers that were not scanned are kept.
+    """
+    servers = report.servers if isinstance(report, MultiReport) else (report,)
+    scanned = [server for server in servers if server.verdict is not Verdict.SKIPPED]
+    for server in scanned:
+        if not is_complete(Inventory(coverage=server.coverage)):
+            raise FriskError(
+                f"{path} was not written, as the scan of {server.name or 'the server'} is "
+                "incomplete. Fix what the scan reports and try again."
+            )
+    entries = {
+        baseline.entry_of(finding, server.name)
+        for server in scanned
+        for finding in (*server.findings, *server.accepted)
+        if baseline.is_waivable(finding.rule)
+    }
+    replaced = {server.name for server in scanned}
+    if isinstance(report, Report):
+        replaced.add("")
+    with files.exclusive(path):
+        before = load(path) if os.path.isfile(path) else frozenset()
+        kept = {entry for entry in before if entry.server not in replaced}
+        files.write(path, baseline.dumps(kept | entries))
+    return len(entries)

@@ -1,0 +1,185 @@
+"""frisk.toml, and the flags that override it."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from frisk_cli import files, identity
+from frisk_core.model import (
+    TEAM_DETECTOR,
+    DriftClass,
+    FriskError,
+    PatternRule,
+    Policy,
+    Rule,
+    Severity,
+)
+from frisk_core.visible import visible
+
+DEFAULT_PATH = Path("frisk.toml")
+POLICY_VERSION = 1
+# The processor time that one rule may take on one server: a fixed part, and a part for each text.
+RULE_SECONDS = 2.0
+_SECONDS_PER_TEXT = 0.000_05
+_LEVELS = [level.lower() for level in Severity]
+_ALLOWABLE = [kind.value for kind in DriftClass if kind is not DriftClass.SUSPICIOUS_INJECTION]
+_REMEDY = "This rule comes from the policy file; ask whoever keeps that file."
+
+
+def load(
+    path: Path | None,
+    *,
+    fail_on: Severity | None = None,
+    allow: Iterable[str] = (),
+    baseline: Path | None = None,
+) -> Policy:
+    """Read `path`, or ./frisk.toml if there is one. A flag replaces the file's setting."""
+    if path is None and os.path.lexists(DEFAULT_PATH):
+        if not DEFAULT_PATH.is_file():
+            raise FriskError(f"{DEFAULT_PATH} is not a regular file. Move it aside.")
+        path = DEFAULT_PATH
+    policy = _read(path) if path else Policy()
+    if fail_on:
+        policy = replace(policy, fail_on=fail_on)
+    if names := [name.strip() for names in allow for name in names.split(",")]:
+        policy = replace(policy, allow=_drift_classes(names, "--allow"))
+    if baseline:
+        from frisk_cli import baselines
+
+        policy = replace(policy, baseline=baselines.load(baseline))
+    return policy
+
+
+def _read(path: Path) -> Policy:
+    import tomllib
+
+    data = files.read(path)
+    try:
+        policy = _policy(tomllib.loads(data.decode("utf-8-sig")))
+    except (ValueError, RecursionError) as error:
+        raise FriskError(f"{path} is not valid TOML: {error}. Correct it and try again.") from error
+    except FriskError as error:
+        raise FriskError(f"{path}: {error}") from error
+    return replace(policy, file=identity.portable_word(str(path)))
+
+
+def _policy(document: dict[str, Any]) -> Policy:
+    version = document.get("frisk_policy")
+    if type(version) is not int or version < 1:
+        raise FriskError(f"it has no version. Begin it with `frisk_policy = {POLICY_VERSION}`.")
+    if version > POLICY_VERSION:
+        raise FriskError(
+            f"it has format version {version}, and this frisk reads version {POLICY_VERSION}. "
+            "Upgrade frisk."
+        )
+    for key in document:
+        _choice(key, ("frisk_policy", "fail_on", "allow", "severity", "rules"), "key", "the file")
+    rules: dict[str, PatternRule] = {}
+    for number, table in enumerate(_list(document.get("rules", []), dict, "[[rules]]"), 1):
+        rule = _pattern_rule(table, f"rule {number}")
+        if rules.setdefault(rule.rule.id, rule) is not rule:
+            raise FriskError(f"two rules have the id {rule.rule.id}. Rename one.")
+    return Policy(
+        fail_on=_severity(document["fail_on"], "fail_on") if "fail_on" in document else None,
+        allow=_drift_classes(_list(document.get("allow", []), str, "allow"), "allow"),
+        severities=_severities(document.get("severity", {})),
+        rules=tuple(rules.values()),
+    )
+
+
+def _severities(table: Any) -> dict[str, Severity]:
+    from frisk_core.baseline import is_waivable
+    from frisk_core.catalogue import RULES
+
+    if not isinstance(table, dict):
+        raise FriskError('severity must be a table: [severity], then lines like RULE = "low".')
+    for rule_id in table:
+        if rule_id not in RULES:
+            raise FriskError(
+                f'[severity] has the unknown rule "{visible(rule_id[:80])}".'
+                f"{_guess(rule_id, RULES)} `frisk rules` lists them."
+            )
+        if not is_waivable(RULES[rule_id]):
+            raise FriskError(
+                f"the severity of {rule_id} is fixed, as it is drift or a touched decoy. "
+                "Remove it from [severity]; `allow` lets harmless drift through."
+            )
+    return {rule_id: _severity(level, rule_id) for rule_id, level in table.items()}
+
+
+def _pattern_rule(table: dict[str, Any], place: str) -> PatternRule:
+    import regex
+
+    from frisk_core.catalogue import RULES
+
+    for key in table:
+        _choice(key, ("id", "pattern", "message", "severity", "remedy", "fields"), "key", place)
+    texts = {"remedy": _REMEDY, **table}
+    for key in ("id", "pattern", "message", "severity", "remedy"):
+        if not (isinstance(texts.get(key), str) and texts[key]):
+            raise FriskError(f'{place} needs text under "{key}".')
+    rule_id = texts["id"]
+    if not re.fullmatch(r"[a-z][a-z0-9-]{0,63}", rule_id):
+        raise FriskError(f"the id of {place} must be up to 64 small letters, digits and hyphens.")
+    if rule_id in RULES or rule_id == "scan-inconclusive":
+        raise FriskError(f"{rule_id} is one of frisk's own rules. Choose another id.")
+    try:
+        compiled = regex.compile(texts["pattern"])
+    except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
+        problem = visible(str(error))
+        raise FriskError(f"the pattern of {rule_id} is not valid: {problem}. Correct it.") from None
+
+    def search(subjects: Sequence[str]) -> Iterator[tuple[int, int] | None]:
+        left = RULE_SECONDS + _SECONDS_PER_TEXT * len(subjects)
+        for subject in subjects:
+            if left <= 0:
+                raise TimeoutError
+            started = time.thread_time()
+            match = compiled.search(subject, timeout=left)
+            left -= time.thread_time() - started
+            yield match.span() if match else None
+
+    severity = _severity(texts["severity"], rule_id)
+    rule = Rule(rule_id, TEAM_DETECTOR, severity, texts["message"], texts["remedy"], owasp="")
+    fields = _list(table.get("fields", []), str, f"fields of {rule_id}")
+    return PatternRule(rule, texts["pattern"], search, tuple(fields))
+
+
+def _drift_classes(names: list[str], place: str) -> frozenset[DriftClass]:
+    if DriftClass.SUSPICIOUS_INJECTION in names:
+        raise FriskError(
+            f"{place} can't let suspicious-injection through. "
+            "Read the diff, and run `frisk approve` if the change is harmless."
+        )
+    return frozenset(DriftClass(_choice(n, _ALLOWABLE, "drift class", place)) for n in names)
+
+
+def _severity(value: Any, place: str) -> Severity:
+    return Severity(_choice(str(value).lower(), _LEVELS, "severity", place))
+
+
+def _list(value: Any, kind: type, place: str) -> list[Any]:
+    if not (isinstance(value, list) and all(isinstance(entry, kind) for entry in value)):
+        raise FriskError(f"{place} must be an array of {'strings' if kind is str else 'tables'}.")
+    return value
+
+
+def _choice(value: str, known: Sequence[str], noun: str, place: str) -> str:
+    if value not in known:
+        raise FriskError(
+            f'{place} has the unknown {noun} "{visible(value[:80])}". '
+            f"Choose from {', '.join(known)}."
+        )
+    return value
+
+
+def _guess(value: str, known: Collection[str]) -> str:
+    from difflib import get_close_matches
+
+    return "".join(f" Did you mean {one}?" for one in get_close_matches(value[:80], known, 1))

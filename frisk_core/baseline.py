@@ -1,0 +1,76 @@
+"""The baseline: findings that a person has read and accepted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from frisk_core.ingest import load_json
+from frisk_core.json_writer import write_json
+from frisk_core.model import BaselineEntry, Finding, FriskError, Rule, Severity
+from frisk_core.visible import visible
+
+BASELINE_VERSION = 1
+
+
+def is_waivable(rule: Rule) -> bool:
+    """Drift needs an approval, and touching a decoy is never acceptable."""
+    is_theft = rule.detector == "D8" and rule.severity >= Severity.HIGH
+    return rule.detector != "D6" and not is_theft
+
+
+def entry_of(finding: Finding, server: str) -> BaselineEntry:
+    rule = finding.rule
+    return BaselineEntry(server, rule.detector, finding.item, finding.field, rule.id)
+
+
+def loads(source: str | bytes) -> frozenset[BaselineEntry]:
+    """Read a baseline of frisk's or of mcp-frisk's."""
+    try:
+        document = load_json(source)
+    except FriskError as error:
+        raise _damaged(str(error)) from None
+    members = document if isinstance(document, dict) else {}
+    version_key = "frisk_baseline" if "frisk_baseline" in members else "version"
+    version = members.get(version_key)
+    if type(version) is not int or version < 1:
+        raise FriskError(
+            'this is not a baseline: it has no "frisk_baseline" version number; check the path'
+        )
+    if version > BASELINE_VERSION:
+        raise FriskError(
+            f"this baseline has format version {version}, and this frisk reads version "
+            f"{BASELINE_VERSION}; upgrade frisk"
+        )
+    _check_keys(members, "the file", (version_key, "note", "findings"))
+    if not isinstance(members.get("findings"), list):
+        raise _damaged('it has no "findings" array')
+    return frozenset(_read_entry(n, entry) for n, entry in enumerate(members["findings"], 1))
+
+
+def dumps(entries: Iterable[BaselineEntry]) -> str:
+    findings = [entry._asdict() for entry in sorted(set(entries))]
+    return write_json({"frisk_baseline": BASELINE_VERSION, "findings": findings})
+
+
+def _read_entry(number: int, document: Any) -> BaselineEntry:
+    _check_keys(document, f"entry {number}", BaselineEntry._fields)
+    values = {"server": "", **document}
+    for key in BaselineEntry._fields:
+        if not isinstance(values.get(key), str):
+            raise _damaged(f'entry {number} needs text under "{key}"')
+    return BaselineEntry(**values)
+
+
+def _check_keys(value: Any, place: str, known: tuple[str, ...]) -> None:
+    if type(value) is not dict:
+        raise _damaged(f"{place} must be an object that has each key once")
+    if unknown := [key for key in value if key not in known]:
+        raise _damaged(f'{place} has the unknown key "{visible(unknown[0][:80])}"')
+
+
+def _damaged(problem: str) -> FriskError:
+    return FriskError(
+        f"the baseline is damaged: {problem}; restore it from version control, "
+        "or move it aside and write a new one"
+    )
