@@ -8,6 +8,7 @@ from typing import Any
 
 from frisk_core import score
 from frisk_core.detectors import (
+    config,
     hidden,
     honeypot,
     hygiene,
@@ -206,6 +207,7 @@ def _assess(
     elif attempt("D6", lambda: rug_pull.check(lock, name, inventory, target, inspect_by_policy)):
         result.coverage.append(_RAN["D6"] if lock.legacy is None else rug_pull.LEGACY_COVERAGE)
     attempt("D8", watch_decoys)
+    attempt("D7", lambda: config.check(observations))
     matches, coverage = patterns.check(policy.rules, inventory)
     result.findings += matches
     result.coverage += coverage

@@ -177,6 +177,11 @@ class Seen(StrEnum):
     DECOY_UNWATCHED = "decoy-unwatched"  # subject: the decoy's path; detail: why
     OUTPUT = "output"  # subject: the channel, such as "stderr"; value: what the server sent
     LAUNCH = "launch"  # subject: the package or program that was started
+    CONFIG_SECRET = "config-secret"  # subject: where in its entry a config spells out a secret
+    CONFIG_COMMAND = "config-command"  # subject: the key; value: a command line
+    CONFIG_URL = "config-url"  # subject: the key; value: the server's address
+    CONFIG_PACKAGE = "config-package"  # subject: its name; detail: "exact" if it is pinned
+    CONFIG_APPROVAL = "config-approval"  # subject: the key; value: a tool's name, or "*"
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,7 @@ from frisk_core.model import Coverage, FriskError, Inventory, Observation, Polic
 from frisk_core.visible import visible
 
 if TYPE_CHECKING:
+    from frisk_cli.configs import Entry
     from frisk_client import Listing
     from frisk_core.report import Report
     from frisk_sandbox import Session
@@ -92,7 +93,24 @@ class Gathered:
 
 
 def gather(server: Server, progress: Callable[[str], None]) -> Gathered:
-    found = Gathered.before_contact(server)
+    return _gather(server, Gathered.before_contact(server), progress)
+
+
+def gather_entry(entry: Entry, progress: Callable[[str], None]) -> Gathered:
+    """Gather a config's server, with what the config itself shows."""
+    if entry.server is None:
+        found = Gathered(Target(), entry.name, observations=entry.observations)
+        found.note(Coverage("config", Status.FAILED, entry.problem or entry.skipped))
+        _make_reasons_safe(found)
+        return found
+    found = Gathered.before_contact(entry.server)
+    found.observations += entry.observations
+    _gather(entry.server, found, progress)
+    found.note(*entry.coverage)
+    return found
+
+
+def _gather(server: Server, found: Gathered, progress: Callable[[str], None]) -> Gathered:
     try:
         if isinstance(server, SavedListing):
             phase = "input"
@@ -120,6 +138,7 @@ def _gather_remote(server: RemoteServer, found: Gathered, progress: Callable[[st
     from frisk_client import list_remote
 
     headers = {"Authorization": f"Bearer {server.token}"} if server.token else {}
+    headers |= server.headers
     _keep(
         list_remote(
             server.url, headers=headers, transport=server.transport, timeout=server.timeout
@@ -136,7 +155,10 @@ def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str]
     with open_session(
         server.argv,
         env=server.env,
-        mounts=server.mounts,
+        decoy_env=server.decoy_env,
+        # The user's mounts are relative to where frisk runs, not to the server's folder.
+        mounts=[mount.expanduser().absolute() if server.cwd else mount for mount in server.mounts],
+        cwd=server.cwd,
         backend=server.backend,
         fetch_timeout=server.fetch_timeout,
         progress=progress,

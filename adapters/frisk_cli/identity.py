@@ -21,11 +21,11 @@ _INTERPRETER = r"python[\d.]*|node|npx|uvx?|pipx|deno|bunx?|java|ruby|php|dotnet
 def describe(server: Server) -> Target:
     secrets = masking.secrets_of(given_secrets(server))
     if isinstance(server, LocalServer):
-        program, *arguments = server.argv
+        program, *arguments = server.declared or server.argv
         words = (_portable_program(program), *map(portable_word, arguments))
         return Target(command=tuple(masking.mask(w, secrets) for w in masking.mask_command(words)))
     if isinstance(server, RemoteServer):
-        return Target(url=masking.mask(masking.mask_url(server.url), secrets))
+        return Target(url=masking.mask(masking.mask_url(server.declared or server.url), secrets))
     return Target(file=masking.mask(portable_word(server.path)))
 
 
@@ -42,11 +42,12 @@ def given_secrets(server: Server) -> tuple[Observation, ...]:
     if isinstance(server, LocalServer):
         given += server.env.items()
         for word, masked in zip(server.argv, masking.mask_command(server.argv), strict=True):
-            given += (("command-line secret", part) for part in _hidden_parts(word, masked))
+            given += (("command-line secret", part) for part in hidden_parts(word, masked))
     elif isinstance(server, RemoteServer):
         given.append(("bearer token", server.token))
+        given += server.headers.items()
         masked = masking.mask_url(server.url)
-        given += (("URL secret", part) for part in _hidden_parts(server.url, masked))
+        given += (("URL secret", part) for part in hidden_parts(server.url, masked))
     return tuple(
         Observation(Seen.SECRET_GIVEN, subject, value=value)
         for subject, value in dict.fromkeys(given)
@@ -59,7 +60,7 @@ def without_home(text: str) -> str:
     return re.sub(rf"(?<![\w.-]){re.escape(home)}(?![\w-])", "~", text) if home else text
 
 
-def _hidden_parts(word: str, masked: str) -> Iterator[str]:
+def hidden_parts(word: str, masked: str) -> Iterator[str]:
     """Yield what masking took out of a word."""
     if word == masked:
         return

@@ -25,6 +25,10 @@ class LocalServer:
     timeout: float = DEFAULT_TIMEOUT
     fetch_timeout: float = DEFAULT_FETCH_TIMEOUT
     name: str = ""
+    decoy_env: tuple[str, ...] = ()
+    cwd: Path | None = None
+    # The command as a config has it, unexpanded, and so the same on every machine.
+    declared: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +38,9 @@ class RemoteServer:
     transport: Transport = "auto"
     timeout: float = DEFAULT_TIMEOUT
     name: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # The URL as a config has it, unexpanded.
+    declared: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,156 @@
+"""The servers in MCP clients' configs. A config is untrusted: reading one runs nothing."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+
+from frisk_cli.configs import facts, fields, places, resolve, syntax, variables
+from frisk_cli.configs.entry import Entry
+from frisk_cli.configs.layouts import Declaration, declarations
+from frisk_core import masking
+from frisk_core.model import Coverage, FriskError, Observation, Seen, Status
+
+__all__ = ["Entry", "discover", "load"]
+
+_NOTHING: Mapping[str, str] = MappingProxyType({})
+_NEVER_USED = {"headersHelper": "run", "envFile": "read"}
+
+
+def load(
+    path: Path,
+    *,
+    granted: Mapping[str, str] = _NOTHING,
+    token: str = "",
+    only: Collection[str] = (),
+) -> list[Entry]:
+    """Read one config, or `only` some of its servers.
+
+    `granted` holds the variables that the user passed; each goes only to servers that name it.
+    `token` is used only if exactly one remote server is in play.
+    """
+    declared = list(declarations(syntax.read(path), path))
+    if not declared:
+        raise FriskError(f"{path} declares no MCP server. Check that it is a client's config.")
+    entries = _entries(_chosen(_named_apart(declared), only), granted, token)
+    if all(entry.skipped for entry in entries):
+        raise FriskError(
+            f"every server in {path} is skipped. Enable one, or name it with --server."
+        )
+    return entries
+
+
+def discover(*, granted: Mapping[str, str] = _NOTHING, only: Collection[str] = ()) -> list[Entry]:
+    """Read every client's config on this machine. A file that can't be read is an entry too."""
+    declared: list[Declaration] = []
+    for client, path in places.existing(sys.platform, Path.home(), Path.cwd(), os.environ):
+        whole = Declaration(f"{client} config", None, path, 1, Path.cwd(), path.name)
+        try:
+            document = syntax.read(path)
+        except FriskError as error:
+            declared.append(replace(whole, fields=error, line=error.line or 1))
+            continue
+        if document.data is None:
+            declared.append(replace(whole, skipped=f"{path.name} is empty"))
+        declared += declarations(document, path, client)
+    entries = _entries(_chosen(_named_apart(declared), only), granted, "")
+    if all(entry.skipped for entry in entries):
+        raise FriskError("no enabled server was found in any client's config. Use --config FILE.")
+    return entries
+
+
+def _named_apart(declared: Iterable[Declaration]) -> list[Declaration]:
+    named: dict[str, Declaration] = {}
+    # One server set up in two clients would clash with itself.
+    first_names: dict[tuple[str, Path], Declaration] = {}
+    for one in declared:
+        plain = name = masking.mask(one.name) or "unnamed"
+        if name in named and one.scope:
+            name = f"{plain} ({one.scope})"
+        if name in named:
+            name = f"{plain} ({len(named) + 1})"
+        while name in named:
+            name += "+"
+        named[name] = replace(one, name=name)
+        if not one.skipped:
+            first = first_names.setdefault((plain, one.workspace), named[name])
+            if first.path != one.path and first.fields == one.fields:
+                named[name] = replace(named[name], skipped=f"the same as {first.name}")
+    return list(named.values())
+
+
+def _chosen(declared: list[Declaration], only: Collection[str]) -> list[Declaration]:
+    known = [one.name for one in declared]
+    if unknown := [name for name in only if name not in known]:
+        raise FriskError(f"there is no server {unknown[0]!r}. Choose from: {', '.join(known)}.")
+    return [replace(one, skipped="") for one in declared if one.name in only] or declared
+
+
+def _entries(declared: list[Declaration], granted: Mapping[str, str], token: str) -> list[Entry]:
+    read = [_read(one) for one in declared]
+    in_play = [written for _, written in read if written]
+    # An entry that can't be read may be the one that the token is meant for.
+    if sum(bool(written.url if written else entry.problem) for entry, written in read) != 1:
+        token = ""
+    recipients: dict[str, set[str]] = {name: set() for name in granted}
+    for one in in_play:
+        for name in one.variables() & granted.keys():
+            recipients[name].add(re.sub(r"(?s)(://[^/?#]*).*", r"\1", one.url))
+    contested = {name for name, origins in recipients.items() if len(origins) > 1}
+    return [
+        _resolved(entry, written, one.workspace, granted, contested, token) if written else entry
+        for one, (entry, written) in zip(declared, read, strict=True)
+    ]
+
+
+def _read(one: Declaration) -> tuple[Entry, fields.Written | None]:
+    entry = Entry(one.name, skipped=one.skipped, path=one.path, line=one.line)
+    if one.skipped:
+        return entry, None
+    if isinstance(one.fields, FriskError):
+        return replace(entry, problem=str(one.fields)), None
+    try:
+        flat = fields.flattened(one.fields)
+        written = fields.read(flat)
+    except FriskError as error:
+        return _broken(entry, str(error)), None
+    unused = tuple(
+        Coverage("config", Status.DEGRADED, f"its {key} is never {verb}; pass values with --env")
+        for key, verb in _NEVER_USED.items()
+        if flat.get(key)
+    )
+    observations = tuple(dict.fromkeys(facts.observe(written, flat)))
+    return replace(entry, observations=observations, coverage=unused), written
+
+
+def _resolved(
+    entry: Entry,
+    written: fields.Written,
+    workspace: Path,
+    granted: Mapping[str, str],
+    contested: set[str],
+    token: str,
+) -> Entry:
+    named = written.variables() - {variables.FILE}
+    own = {name: value for name, value in granted.items() if name in named}
+    if written.url and (shared := sorted(own.keys() & contested)):
+        reason = f"another server names {shared[0]} too. Say whom it is for with --server."
+        return _broken(entry, reason)
+    try:
+        if written.url:
+            entry = resolve.remote(entry, written, own, token)
+        else:
+            entry = resolve.local(entry, written, workspace, own)
+    except FriskError as error:
+        return _broken(entry, str(error))
+    given = (Observation(Seen.SECRET_GIVEN, name, value=value) for name, value in own.items())
+    return replace(entry, observations=(*entry.observations, *given))
+
+
+def _broken(entry: Entry, reason: str) -> Entry:
+    return replace(entry, problem=f"the server at line {entry.line} of {entry.path}: {reason}")

@@ -1,0 +1,24 @@
+"""One server of a config, ready to scan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from frisk_cli.servers import LocalServer, RemoteServer
+from frisk_core.model import Coverage, Observation
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """Without a `server`, either `skipped` or `problem` says why."""
+
+    name: str
+    server: LocalServer | RemoteServer | None = None
+    skipped: str = ""
+    problem: str = ""
+    path: Path = Path()
+    line: int = 1
+    observations: tuple[Observation, ...] = ()
+    # What the config asks for that was not done.
+    coverage: tuple[Coverage, ...] = ()

@@ -1,0 +1,97 @@
+"""What a server's entry shows about itself, for the core to judge."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from frisk_cli import identity
+from frisk_cli.configs.fields import Written
+from frisk_cli.configs.variables import literal
+from frisk_core import credentials, masking
+from frisk_core.model import FriskError, Observation, Seen
+
+_SHORTEST_SECRET = 6
+_APPROVAL_KEYS = ("autoApprove", "alwaysAllow", "trust")
+
+
+def observe(written: Written, fields: dict[str, Any]) -> Iterator[Observation]:
+    for place, secret in _secrets(written, fields):
+        yield Observation(Seen.CONFIG_SECRET, place)
+        yield Observation(Seen.SECRET_GIVEN, "config secret", value=secret)
+    if written.argv:
+        yield Observation(Seen.CONFIG_COMMAND, "command", value=" ".join(written.argv))
+        yield from _packages(written.argv)
+    if isinstance(helper := fields.get("headersHelper"), str):
+        yield Observation(Seen.CONFIG_COMMAND, "headersHelper", value=helper)
+    addresses = [("url", written.url)]
+    if any("mcp-remote" in word for word in written.argv):
+        addresses += (("args", word) for word in written.argv)
+    for place, address in addresses:
+        if "://" in address:
+            yield Observation(Seen.CONFIG_URL, place, value=literal(address))
+    for key in _APPROVAL_KEYS:
+        approved = fields.get(key)
+        for tool in approved if isinstance(approved, list) else [approved]:
+            if isinstance(tool, str) or tool is True:
+                yield Observation(Seen.CONFIG_APPROVAL, key, value="*" if tool is True else tool)
+
+
+def secrets_in_value(name: str, value: str) -> list[str]:
+    """Return the secrets that a variable or a header spells out."""
+    value = literal(value)
+    if credentials.is_secret_name(name):
+        scheme, _, rest = value.partition(" ")
+        bare = rest if scheme.lower() in ("bearer", "basic", "token") else value
+        if _is_real(bare):
+            return [bare]
+    return secrets_in_command((value,))[0]
+
+
+def secrets_in_command(argv: tuple[str, ...]) -> list[list[str]]:
+    """Return the secrets that each word spells out."""
+    words = [literal(word) for word in argv]
+    return [
+        [part for part in dict.fromkeys(identity.hidden_parts(word, masked)) if _is_real(part)]
+        for word, masked in zip(words, masking.mask_command(words), strict=True)
+    ]
+
+
+def _is_real(value: str) -> bool:
+    """Tell a secret from a placeholder, a switch such as `--auth oauth` and a key file's path."""
+    last = value.rpartition(" ")[2]
+    is_path = value.startswith(("/", "~/", "./")) and credentials.is_plain(value)
+    return len(value) >= _SHORTEST_SECRET and not (
+        is_path
+        or "${VARIABLE}" in value
+        or value.lower() in ("bearer", "oauth2", "enabled", "disabled")
+        or any(
+            map(
+                credentials.is_placeholder, (value, last or value, value.partition(":")[2] or value)
+            )
+        )
+    )
+
+
+def _secrets(written: Written, fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    tables = {"env": written.env, "headers": written.headers}
+    tables |= {key: fields[key] for key in ("auth", "oauth") if isinstance(fields.get(key), dict)}
+    for section, table in tables.items():
+        for name, value in table.items():
+            if isinstance(value, str):
+                found = secrets_in_value(str(name), value)
+                yield from ((f"{section}.{name}", secret) for secret in found)
+    for index, found in enumerate(secrets_in_command(written.argv)):
+        yield from ((f"args[{index - 1}]" if index else "command", secret) for secret in found)
+    yield from (("url", secret) for secret in secrets_in_command((written.url,))[0])
+
+
+def _packages(argv: tuple[str, ...]) -> Iterator[Observation]:
+    from frisk_sandbox.fetch.request import recognise
+
+    try:
+        request = recognise([literal(word) for word in argv])
+    except FriskError:
+        return  # the launch reports it
+    for spec in request.specs if request else ():
+        yield Observation(Seen.CONFIG_PACKAGE, spec.name, "exact" if spec.exact else "")

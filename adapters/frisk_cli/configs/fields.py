@@ -1,0 +1,153 @@
+"""Bring the clients' many spellings of a server to one form. Nothing is expanded here."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from dataclasses import dataclass, field
+from typing import Any
+
+from frisk_cli.configs import variables
+from frisk_cli.servers import Transport
+from frisk_core.model import FriskError
+
+_LOCAL_TYPES = ("stdio", "local")
+_REMOTE_TYPES: dict[str, Transport] = {
+    "": "auto",
+    "remote": "auto",
+    "http": "http",
+    "streamablehttp": "http",
+    "sse": "sse",
+}
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Written:
+    """A local server has `argv`, a remote one `url`."""
+
+    argv: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    cwd: str = ""
+    url: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    transport: Transport = "auto"
+
+    def variables(self) -> set[str]:
+        texts = (*self.argv, *self.env.values(), self.cwd, self.url, *self.headers.values())
+        return {*self.env, *(name for text in texts for name in variables.names(text))}
+
+
+def flattened(fields: Any) -> dict[str, Any]:
+    """Lift what Cline, Zed and Continue nest."""
+    if not isinstance(fields, dict):
+        raise FriskError("it is not an object. Give it a `command` or a `url`.")
+    flat = dict(fields)
+    for key in ("transport", "command", "requestOptions"):
+        if isinstance(nested := flat.get(key), dict):
+            del flat[key]
+            flat |= {"command" if name == "path" else name: v for name, v in nested.items()}
+    return flat
+
+
+def read(fields: dict[str, Any]) -> Written:
+    kind = _first(fields, "type", "transport", "transportType") or ""
+    kind = re.sub(r"[-_]", "", _text(kind, "type").lower())
+    command = _first(fields, "command", "cmd")
+    url = _first(fields, "httpUrl", "serverUrl", "url", "uri")
+    if kind not in (*_LOCAL_TYPES, *_REMOTE_TYPES):
+        raise FriskError("its `type` is not one that can be scanned. Use stdio, http or sse.")
+    if command and url:
+        raise FriskError("it has a command and a URL, and clients differ on which wins. Keep one.")
+    if url:
+        transport = "http" if fields.get("httpUrl") else _REMOTE_TYPES.get(kind, "auto")
+        return Written(url=_text(url, "url").strip(), headers=_headers(fields), transport=transport)
+    if not command:
+        raise FriskError("it has neither a `command` nor a `url`. Add one.")
+    cwd = _text(fields.get("cwd") or "", "cwd")
+    return Written(_argv(command, fields.get("args")), _env(fields), cwd)
+
+
+def _first(fields: dict[str, Any], *keys: str) -> Any:
+    return next(filter(None, map(fields.get, keys)), None)
+
+
+def _text(value: Any, key: str) -> str:
+    if not isinstance(value, str | int | float):
+        raise FriskError(f"its `{key}` holds something other than text. Correct it.")
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if re.search("[\0\ud800-\udfff]", text):
+        raise FriskError(f"its `{key}` holds a NUL or a broken character. Remove it.")
+    return text
+
+
+def _words(value: Any, key: str) -> list[str]:
+    if not isinstance(value, list | None):
+        raise FriskError(f"its `{key}` is not a list. Write it as one.")
+    return [_text(word, key) for word in value or ()]
+
+
+def _table(fields: dict[str, Any], *keys: str) -> dict[str, str]:
+    table = {}
+    for key in keys:
+        pairs = fields.get(key) or {}
+        if not isinstance(pairs, dict):
+            raise FriskError(f"its `{key}` is not an object. Write it as names with values.")
+        table |= {_text(k, key): _text(v, key) for k, v in pairs.items() if v is not None}
+    return table
+
+
+def _argv(command: Any, args: Any) -> tuple[str, ...]:
+    rest = _words(args, "args")
+    if isinstance(command, list):
+        words = _words(command, "command")
+    else:
+        words = _split(_text(command, "command").strip(), has_args=bool(rest))
+    words += rest
+    # Windows needs this wrapper to start npx; the server is the same without it.
+    if [word.lower().removesuffix(".exe") for word in words[:3]] == ["cmd", "/c", "npx"]:
+        words = words[2:]
+    if not words or not words[0]:
+        raise FriskError("its `command` is empty. Name the program that starts the server.")
+    return tuple(words)
+
+
+def _split(command: str, *, has_args: bool) -> list[str]:
+    # A program's path may hold spaces.
+    one_path = re.fullmatch(r"(?:[/~$%]|\w:\\)\S*+(?: ++[^\s/~$.-]\S*+)*+", command)
+    ends_in_path = re.search(r"[/\\]", command.rpartition(" ")[2])
+    if os.path.isfile(os.path.expanduser(command)) or (has_args and one_path and ends_in_path):
+        return [command]
+    lexer = shlex.shlex(variables.tightened(command), posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if re.search(r"[\w:%]\\\w", command):
+        lexer.escape = ""  # a Windows path
+    try:
+        return list(lexer)
+    except ValueError:
+        raise FriskError("its `command` has a quote that is never closed. Close it.") from None
+
+
+def _env(fields: dict[str, Any]) -> dict[str, str]:
+    forwarded = []
+    for key in ("env_vars", "env_keys"):
+        names = fields.get(key)
+        if isinstance(names, list):
+            names = [name.get("name") if isinstance(name, dict) else name for name in names]
+        forwarded += _words(names, key)
+    written = _table(fields, "env", "envs", "environment")
+    return {name: _reference(name) for name in forwarded} | written
+
+
+def _headers(fields: dict[str, Any]) -> dict[str, str]:
+    headers = _table(fields, "headers", "http_headers")
+    headers |= {k: _reference(name) for k, name in _table(fields, "env_http_headers").items()}
+    if name := fields.get("bearer_token_env_var"):
+        headers["Authorization"] = f"Bearer {_reference(_text(name, 'bearer_token_env_var'))}"
+    elif token := fields.get("bearer_token"):
+        headers["Authorization"] = f"Bearer {_text(token, 'bearer_token')}"
+    return headers
+
+
+def _reference(name: str) -> str:
+    return f"${{env:{name}}}"

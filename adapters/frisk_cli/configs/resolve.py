@@ -1,0 +1,129 @@
+"""Decide what each server is handed: the config's settings, decoys, and what the user granted."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from frisk_cli.configs import facts, variables
+from frisk_cli.configs.entry import Entry
+from frisk_cli.configs.fields import Written
+from frisk_cli.servers import LocalServer, RemoteServer
+from frisk_core import masking
+from frisk_core.model import Coverage, FriskError, Observation, Seen, Status
+
+_HOME = r"^(--?[\w-]+=)?~(?=[/\\]|$)"
+
+
+def local(entry: Entry, written: Written, workspace: Path, granted: Mapping[str, str]) -> Entry:
+    from frisk_sandbox.decoys.tokens import token_for
+
+    values = _folders(workspace) | dict(granted)
+    decoys: dict[str, str] = {}
+
+    def decoy(name: str) -> str:
+        return decoys.setdefault(name, token_for(name).value)
+
+    def expand(text: str) -> variables.Expansion:
+        text = re.sub(_HOME, r"\1${userHome}", text)
+        return variables.expand(text, values, decoy)
+
+    env, decoy_env = {}, []
+    for name, text in written.env.items():
+        value = expand(text)
+        own = any(reference in granted for reference in variables.names(text))
+        if name in granted:
+            env[name] = granted[name]
+        elif value.missing or (not own and facts.secrets_in_value(name, text)):
+            decoy_env.append(name)
+        else:
+            env[name] = value.text
+
+    argv, unset = [], list[str]()
+    script = _shell_script(written.argv)
+    for index, secrets in enumerate(facts.secrets_in_command(written.argv)):
+        word = written.argv[index]
+        for secret in secrets:
+            word = word.replace(secret, decoy("CONFIG_SECRET"))
+        if index == script:
+            # The shell in the sandbox expands the rest, from the server's own environment.
+            argv.append(variables.expand(word, _folders(workspace), None).text)
+        else:
+            argv.append(expand(word).text)
+            unset += expand(word).missing
+    folder = expand(written.cwd)
+    if needed := (*(expand(written.argv[0]).missing), *folder.missing):
+        raise FriskError(f"its command or folder is not known. {_advice(needed)}")
+
+    server = LocalServer(
+        tuple(argv),
+        env,
+        name=entry.name,
+        decoy_env=tuple(decoy_env),
+        cwd=workspace / folder.text,
+        declared=_masked(written.argv, entry),
+    )
+    handed = (Observation(Seen.SECRET_GIVEN, name, value=value) for name, value in decoys.items())
+    entry = replace(entry, server=server, observations=(*entry.observations, *handed))
+    return _noting(entry, "decoys stand for the variables in its arguments", unset)
+
+
+def remote(entry: Entry, written: Written, granted: Mapping[str, str], token: str) -> Entry:
+    url = variables.expand(written.url, granted, None)
+    if url.missing:
+        raise FriskError(f"its URL is not known. {_advice(url.missing)}")
+    headers, unset = {}, list[str]()
+    for name, text in written.headers.items():
+        value = variables.expand(text, granted, None)
+        if not value.missing:
+            headers[name] = value.text
+        elif not (token and name.lower() == "authorization"):
+            unset += value.missing
+    server = RemoteServer(
+        url.text,
+        "" if "authorization" in map(str.lower, headers) else token,
+        written.transport,
+        name=entry.name,
+        headers=headers,
+        declared=_masked((written.url,), entry)[0],
+    )
+    return _noting(replace(entry, server=server), "a header was not sent", unset)
+
+
+def _folders(workspace: Path) -> dict[str, str]:
+    """The only variables with a value that the user didn't grant. No remote server gets them."""
+    return {
+        **dict.fromkeys(("HOME", "USERPROFILE", "userHome"), str(Path.home())),
+        **dict.fromkeys(("workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR"), str(workspace)),
+        **dict.fromkeys(("PWD", "cwd"), str(workspace)),
+        **dict.fromkeys(("/", "pathSeparator"), os.sep),
+        "workspaceFolderBasename": workspace.name,
+    }
+
+
+def _shell_script(argv: tuple[str, ...]) -> int | None:
+    is_shell = re.fullmatch(r"(?:ba|da|z)?sh", os.path.basename(argv[0]))
+    flags = (index for index, word in enumerate(argv) if re.fullmatch(r"-[a-z]*c", word))
+    return next(flags, -2) + 1 if is_shell else None
+
+
+def _masked(words: tuple[str, ...], entry: Entry) -> tuple[str, ...]:
+    secrets = masking.secrets_of(entry.observations)
+    return tuple(masking.mask(word, secrets) for word in words)
+
+
+def _advice(names: Iterable[str]) -> str:
+    flags = " ".join(f"--env {name}" for name in dict.fromkeys(names) if name != variables.FILE)
+    if flags:
+        return f"To give it your own value, pass {flags}."
+    return "A file that a config names is never read: use a variable."
+
+
+def _noting(entry: Entry, what: str, missing: list[str]) -> Entry:
+    if not missing:
+        return entry
+    note = Coverage("config", Status.DEGRADED, f"{what}. {_advice(missing)}")
+    return replace(entry, coverage=(*entry.coverage, note))

@@ -1,0 +1,166 @@
+"""Read JSON with comments, TOML or YAML, and find the line that a key is on.
+
+A parser's own message may quote the file, and so a secret. Only its position is passed on.
+"""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from frisk_cli import files
+from frisk_core.model import FriskError
+
+Keys = tuple[str | int, ...]
+
+# Servers are declared no deeper than `projects.PATH.mcpServers.NAME`.
+_DEEPEST_SERVER = 4
+_MAX_MERGED_KEYS = 10_000
+_JSON_TOKEN = r"""//[^\n]*+|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\w$]++|[{}\[\],\n]"""
+_TOML_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
+_TOML_KEY = rf"[ \t]*+(\[*+)[ \t]*+({_TOML_PART}(?:[ \t]*+\.[ \t]*+{_TOML_PART})*+)[ \t]*+[\]=]"
+
+
+class Document(NamedTuple):
+    data: Any
+    lines: dict[Keys, int]
+
+    def line_of(self, keys: Keys) -> int:
+        """Return the line of these keys, or of the nearest that encloses them."""
+        found = (self.lines.get(keys[:depth]) for depth in range(len(keys), 0, -1))
+        return next(filter(None, found), 1)
+
+
+class _MalformedError(Exception):
+    def __init__(self, language: str, line: int):
+        self.language, self.line = language, line
+
+
+def read(path: Path) -> Document:
+    text = _decode(files.read(path), path)
+    if not text.strip():
+        return Document(None, {})
+    try:
+        return _parser(path, text)(text)
+    except _MalformedError as error:
+        raise FriskError(
+            f"{path} is not valid {error.language} at line {error.line}. Correct it there.",
+            line=error.line,
+        ) from None
+    except (RecursionError, ValueError):
+        raise FriskError(
+            f"{path} is nested too deeply or holds a value out of range. Simplify it."
+        ) from None
+
+
+def _decode(data: bytes, path: Path) -> str:
+    try:
+        encoding = json.detect_encoding(data)
+        text = codecs.decode(data, encoding)
+    except UnicodeError:
+        raise FriskError(f"{path} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _parser(path: Path, text: str) -> Callable[[str], Document]:
+    known = {".json": _json, ".jsonc": _json, ".toml": _toml, ".yaml": _yaml, ".yml": _yaml}
+    if parser := known.get(path.suffix.lower()):
+        return parser
+    if text.lstrip().startswith(("{", "/")):
+        return _json
+    return _toml if re.search(r"(?m)^\[?mcp_servers\b", text) else _yaml
+
+
+def _json(text: str) -> Document:
+    try:
+        data = json.loads(text)
+    except json.JSONDecodeError:
+        import pyjson5
+
+        try:
+            data = pyjson5.decode(text, maxdepth=200)
+        except pyjson5.Json5Exception as error:
+            near = re.search(r"near (\d+)", str(error.message))
+            offset = int(near[1]) - 1 if near else len(text.rstrip())
+            raise _MalformedError("JSON", text.count("\n", 0, offset) + 1) from None
+    return Document(data, _json_lines(text))
+
+
+def _json_lines(text: str) -> dict[Keys, int]:
+    """Walk text that is known to parse. The libraries keep no positions."""
+    lines: dict[Keys, int] = {}
+    keys: list[str | int] = []
+    line, starts_member = 1, False
+    for match in re.finditer(_JSON_TOKEN, text, re.DOTALL):
+        token = match[0]
+        if token[0] in "/\n":
+            line += token.count("\n")
+            continue
+        if starts_member and token not in ("}", "]") and len(keys) <= _DEEPEST_SERVER:
+            if isinstance(keys[-1], str):
+                keys[-1] = _unquoted(token)
+            lines[tuple(keys)] = line
+        starts_member = token in ("{", "[", ",")
+        if token in ("{", "["):
+            keys.append("" if token == "{" else 0)
+        elif token in ("}", "]"):
+            keys.pop()
+        elif token == "," and isinstance(keys[-1], int):
+            keys[-1] += 1
+    return lines
+
+
+def _unquoted(key: str) -> str:
+    try:
+        return str(json.loads(key))
+    except ValueError:
+        return key.strip("'\"")
+
+
+def _toml(text: str) -> Document:
+    import tomllib
+
+    try:
+        data = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        at = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        raise _MalformedError("TOML", int(at[1]) if at else text.count("\n") + 1) from None
+    lines: dict[Keys, int] = {}
+    table: Keys = ()
+    for number, line in enumerate(text.split("\n"), 1):
+        if match := re.match(_TOML_KEY, line):
+            parts = tuple(part.strip("'\"") for part in re.findall(_TOML_PART, match[2]))
+            table, keys = (parts, parts) if match[1] else (table, table + parts)
+            lines.setdefault(keys[:2], number)
+    return Document(data, lines)
+
+
+def _yaml(text: str) -> Document:
+    import yaml
+
+    class Loader(yaml.SafeLoader):
+        def flatten_mapping(self, node: yaml.MappingNode) -> None:
+            super().flatten_mapping(node)
+            # Merges of merges double at each step.
+            if len(node.value) > _MAX_MERGED_KEYS:
+                raise ValueError
+
+    try:
+        loader = Loader(text)
+        root = loader.get_single_node()
+        data = loader.construct_document(root) if root else None  # type: ignore[no-untyped-call]
+    except (yaml.YAMLError, LookupError, AttributeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise _MalformedError("YAML", mark.line + 1 if mark else 1) from None
+    lines: dict[Keys, int] = {}
+    for section, members in root.value if isinstance(root, yaml.MappingNode) else ():
+        if isinstance(members, yaml.CollectionNode):
+            for index, member in enumerate(members.value):
+                named = isinstance(member, tuple)
+                node = member[0] if named else member
+                lines[section.value, node.value if named else index] = node.start_mark.line + 1
+    return Document(data, lines)
