@@ -6,13 +6,15 @@ import functools
 import os
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from frisk_cli import console
+from frisk_cli import console, policies
 from frisk_cli.reporting import FORMATS, Reporter
+from frisk_cli.selection import Selection
 from frisk_cli.servers import (
     DEFAULT_FETCH_TIMEOUT,
     DEFAULT_TIMEOUT,
@@ -23,7 +25,10 @@ from frisk_cli.servers import (
     Server,
     Transport,
 )
-from frisk_core.model import Policy, Severity
+from frisk_core.model import Severity
+
+if TYPE_CHECKING:
+    from frisk_cli.configs import Entry
 
 DEFAULT_AUTH_ENV = "FRISK_AUTH_TOKEN"
 _MAX_SECONDS = 86_400
@@ -85,17 +90,25 @@ save_option = click.option(
 )
 
 
+quiet_option = click.option(
+    "--quiet", is_flag=True, help="No progress or warnings; errors still show."
+)
+
+allow_option = click.option(
+    "--allow",
+    multiple=True,
+    metavar="CLASS,...",
+    help="Let these classes of drift through, such as reworded,version-bump.",
+)
+
+
 def report_options(callback: Callback) -> Callback:
-    """Give the command a `reporter` and a `policy`."""
+    """Give the command a `reporter`."""
 
     @functools.wraps(callback)
-    def wrapper(
-        *, format: str, output: Path | None, fail_on: str | None, quiet: bool, **others: Any
-    ) -> int:
-        policy = Policy(fail_on=Severity(fail_on) if fail_on else None)
-        return callback(reporter=Reporter(format, output, quiet), policy=policy, **others)
+    def wrapper(*, format: str, output: Path | None, quiet: bool, **others: Any) -> int:
+        return callback(reporter=Reporter(format, output, quiet), **others)
 
-    levels = click.Choice([level.lower() for level in Severity], case_sensitive=False)
     return _decorate(
         wrapper,
         [
@@ -106,24 +119,69 @@ def report_options(callback: Callback) -> Callback:
                 help="The report's form.  [default: human]",
             ),
             click.option("--output", type=OUTPUT_PATH, help="Write the report to this file."),
+            quiet_option,
+        ],
+    )
+
+
+def screen_options(callback: Callback) -> Callback:
+    """Give a `reporter` to a command that speaks only to a person."""
+
+    @functools.wraps(callback)
+    def wrapper(*, quiet: bool, **others: Any) -> int:
+        return callback(reporter=Reporter(quiet=quiet), **others)
+
+    return quiet_option(wrapper)
+
+
+def policy_options(callback: Callback) -> Callback:
+    """Give the command a `policy`. It takes in `allow_option`, if the command has that."""
+
+    @functools.wraps(callback)
+    def wrapper(
+        *,
+        policy: Path | None,
+        fail_on: str | None,
+        baseline: Path | None,
+        allow: tuple[str, ...] = (),
+        **others: Any,
+    ) -> int:
+        loaded = policies.load(
+            policy,
+            fail_on=Severity(fail_on) if fail_on else None,
+            allow=allow,
+            baseline=baseline,
+        )
+        return callback(policy=loaded, **others)
+
+    levels = click.Choice([level.lower() for level in Severity], case_sensitive=False)
+    return _decorate(
+        wrapper,
+        [
             click.option(
                 "--fail-on", type=levels, help="Exit 2 at this level and above, and 0 below it."
             ),
+            click.option("--baseline", type=OUTPUT_PATH, help="Accept the findings in this file."),
             click.option(
-                "--quiet", is_flag=True, help="No progress or warnings; errors still show."
+                "--policy",
+                type=OUTPUT_PATH,
+                help="The team's threshold and rules.  [default: frisk.toml, if there is one]",
             ),
         ],
     )
 
 
 def target_options(callback: Callback) -> Callback:
-    """Give the command a `server`. It goes below `report_options`."""
+    """Give the command a `selection`. It goes below the options that make a `reporter`."""
 
     @functools.wraps(callback)
     def wrapper(
         *,
         target: tuple[str, ...],
         file: str | None,
+        config: Path | None,
+        discover: bool,
+        only: str | None,
         name: str,
         timeout: float,
         fetch_timeout: float,
@@ -136,36 +194,83 @@ def target_options(callback: Callback) -> Callback:
         reporter: Reporter,
         **others: Any,
     ) -> int:
-        if bool(target) == (file is not None):
-            raise click.UsageError("name one target: a command, a URL, or --file FILE.")
+        from_configs = config is not None or discover
+        if sum((bool(target), file is not None, config is not None, discover)) != 1:
+            raise click.UsageError(
+                "name one target: a command, a URL, --file FILE, --config FILE or --discover."
+            )
         if no_sandbox and backend:
             raise click.UsageError("choose --backend or --no-sandbox, not both.")
-        server: Server
-        if file is not None:
-            server = SavedListing(file, name)
+        if only is not None and not from_configs:
+            raise click.UsageError("--server picks from a config. Add --config FILE or --discover.")
+        if from_configs and (name or others.get("save")):
+            raise click.UsageError("--name and --save are for a command, a URL or --file.")
+        if from_configs and auth_env and only is None:
+            raise click.UsageError("a token goes to one server only. Name it with --server.")
+        backend = NO_SANDBOX if no_sandbox else backend
+        # A config is untrusted, so the user's token goes only to a server that they named.
+        token = _token(auth_env) if only is not None else ""
+
+        def adjusted(entry: Entry) -> Entry:
+            server = entry.server
+            if isinstance(server, LocalServer):
+                server = replace(server, timeout=timeout, fetch_timeout=fetch_timeout)
+                server = replace(server, backend=backend, mounts=(*server.mounts, *mount))
+                if only is not None:
+                    server = replace(server, env={**server.env, **_variables(env)})
+            elif server:
+                chosen = server.transport if transport == "auto" else transport
+                server = replace(server, timeout=timeout, transport=chosen)
+                server = replace(server, token=token or server.token)
+            return replace(entry, server=server)
+
+        if from_configs:
+            entries = _read_configs(config, _variables(env), [] if only is None else [only], token)
+            selection = Selection.of_entries([adjusted(entry) for entry in entries])
+        elif file is not None:
+            selection = Selection(SavedListing(file, name))
         elif _is_url(target[0]):
             if target[1:]:
                 raise click.UsageError("nothing may follow a URL. Put frisk's options before it.")
-            server = RemoteServer(target[0], _token(auth_env), transport, timeout, name)
-            if server.token and re.match(_PLAIN_HTTP, server.url):
-                reporter.warn("the token is sent unencrypted. Use an https:// URL if there is one.")
+            remote = RemoteServer(target[0], _token(auth_env), transport, timeout, name)
+            selection = Selection(remote)
         else:
-            backend = NO_SANDBOX if no_sandbox else backend
-            server = LocalServer(
-                target, _variables(env), mount, backend, timeout, fetch_timeout, name
+            selection = Selection(
+                LocalServer(target, _variables(env), mount, backend, timeout, fetch_timeout, name)
             )
-            if no_sandbox:
-                reporter.warn("with --no-sandbox the server can reach your files and the network.")
-        if (env or mount) and not isinstance(server, LocalServer):
+        _warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
+        if (env or mount) and isinstance(selection.server, SavedListing | RemoteServer):
             reporter.warn("--env and --mount apply only to a command, and are ignored.")
-        return callback(server=server, reporter=reporter, **others)
+        return callback(selection=selection, reporter=reporter, **others)
 
     return _decorate(wrapper, _TARGET_OPTIONS)
+
+
+def _read_configs(
+    path: Path | None, granted: dict[str, str], only: list[str], token: str
+) -> list[Entry]:
+    from frisk_cli import configs
+
+    if path is None:
+        return configs.discover(granted=granted, only=only)
+    return configs.load(path, granted=granted, token=token, only=only)
+
+
+def _warn_of_risks(servers: Sequence[Server | None], reporter: Reporter) -> None:
+    if any(
+        isinstance(s, RemoteServer) and s.token and re.match(_PLAIN_HTTP, s.url) for s in servers
+    ):
+        reporter.warn("the token is sent unencrypted. Use an https:// URL if there is one.")
+    if any(isinstance(s, LocalServer) and s.backend == NO_SANDBOX for s in servers):
+        reporter.warn("with --no-sandbox the server can reach your files and the network.")
 
 
 _TARGET_OPTIONS = [
     click.argument("target", nargs=-1, type=click.UNPROCESSED, metavar="[COMMAND... | URL]"),
     click.option("--file", metavar="FILE", help="Read a saved listing; - is standard input."),
+    click.option("--config", type=OUTPUT_PATH, help="Take every server of this client config."),
+    click.option("--discover", is_flag=True, help="Take the servers of every config found here."),
+    click.option("--server", "only", metavar="NAME", help="Take only this server of the configs."),
     click.option("--name", default="", metavar="NAME", help="The server's name in the lock."),
     click.option(
         "--timeout",
@@ -215,16 +320,20 @@ _TARGET_OPTIONS = [
 ]
 
 
-def refuse_clashes(server: Server, **written: Path | None) -> None:
-    """Don't let one output overwrite another, the lock, or the listing being read."""
-    paths = {"file": Path(server.path)} if isinstance(server, SavedListing) else {}
-    paths |= {flag: path for flag, path in written.items() if path}
-    owners: dict[str, str] = {}
-    for flag, path in paths.items():
-        if path == Path("-") and flag != "file":
+def refuse_clashes(selection: Selection, **written: Path | None) -> None:
+    """Don't let one output overwrite another, the lock, or a file being read."""
+    given = click.get_current_context().params
+    read = [(flag, given[flag]) for flag in ("policy", "baseline") if given.get(flag)]
+    owners = {os.path.realpath(path): flag for flag, path in (*selection.files_read(), *read)}
+    for name, path in written.items():
+        if path is None:
+            continue
+        flag = name.replace("_", "-")
+        if path == Path("-"):
             raise click.UsageError(f"--{flag} takes the name of a file, not -.")
         owner = owners.setdefault(os.path.realpath(path), flag)
-        if owner != flag and (os.path.isfile(path) or not os.path.exists(path)):
+        renews = (owner, flag) == ("baseline", "write-baseline")
+        if owner != flag and not renews and (os.path.isfile(path) or not os.path.exists(path)):
             raise click.UsageError(f"--{owner} and --{flag} name the same file. Change one.")
 
 

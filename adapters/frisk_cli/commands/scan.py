@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from frisk_cli import lockfile, options
-from frisk_cli.gather import Gathered, gather
-from frisk_cli.reporting import Reporter
-from frisk_cli.servers import Server
-from frisk_core.detectors import rug_pull
+from frisk_cli import approval, baselines, lockfile, options
+from frisk_cli.gather import Gathered
+from frisk_cli.reporting import Reporter, first_failure
+from frisk_cli.selection import Selection
+from frisk_core import score
+from frisk_core.baseline import is_waivable
 from frisk_core.lock import Lock
-from frisk_core.model import FriskError, Policy, Status, Verdict
-from frisk_core.report import Report
+from frisk_core.model import FriskError, Policy
+from frisk_core.report import MultiReport, Report
 
 
 @click.command("scan", cls=options.TargetCommand)
 @options.report_options
+@options.policy_options
 @options.target_options
 @options.save_option
 @options.lock_option
 @click.option("--no-lock", is_flag=True, help="Neither read nor write the lock.")
+@click.option(
+    "--write-baseline",
+    type=options.OUTPUT_PATH,
+    help="Accept today's findings by writing them to this file. No lock is written.",
+)
 def command(
-    server: Server,
+    selection: Selection,
     reporter: Reporter,
     policy: Policy,
     save: Path | None,
     lock_path: Path,
     no_lock: bool,
+    write_baseline: Path | None,
 ) -> int:
     """Check what a server advertises, and lock it if it is new.
 
@@ -39,40 +49,68 @@ def command(
       frisk scan npx -y @modelcontextprotocol/server-filesystem .
       frisk scan --format json https://mcp.example.test/mcp
       frisk scan --file tools.json
+      frisk scan --config .mcp.json
     """
-    options.refuse_clashes(server, lock=lock_path, output=reporter.output, save=save)
-    reporter = reporter.anchored_at(lock_path)
+    options.refuse_clashes(
+        selection, lock=lock_path, output=reporter.output, save=save, write_baseline=write_baseline
+    )
+    reporter = reporter.about(selection, lock_path)
     with reporter.progress() as progress:
-        found = gather(server, progress)
-        report = found.judge(policy)
-    writes = [lambda: found.save(save)]
-    if not no_lock:
-        writes.append(lambda: _lock_if_new(lock_path, found, report, reporter))
-    return reporter.finish(report, *writes)
+        found = selection.gather(progress)
+        reports = selection.judge(found, policy)
+    whole = selection.whole(reports)
+    writes = [lambda: found[0].save(save)]
+    if write_baseline:
+        whole = selection.whole([_once_accepted(report) for report in reports])
+        writes.append(lambda: _write_baseline(write_baseline, whole, reporter))
+    elif not no_lock:
+        writes.append(lambda: _lock_the_new(lock_path, found, reports, reporter))
+    return reporter.finish(whole, *writes)
 
 
-def _lock_if_new(path: Path, found: Gathered, report: Report, reporter: Reporter) -> None:
-    complete = all(entry.status is not Status.FAILED for entry in report.coverage)
-    approved = complete and report.verdict is not Verdict.FAIL and report.exit_code < 2
+def _once_accepted(report: Report) -> Report:
+    """Writing a baseline exits 0, unless it leaves something that no baseline can accept."""
+    lasting = [finding for finding in report.findings if not is_waivable(finding.rule)]
+    return replace(report, exit_code=score.judge(lasting, report.coverage, report.policy)[2])
+
+
+def _write_baseline(path: Path, report: Report | MultiReport, reporter: Reporter) -> None:
+    count = baselines.write(path, report)
+    reporter.note(f"accepted {count} finding{'s' * (count != 1)}: use --baseline {path}")
+    if report.exit_code:
+        reporter.warn("what a server did to a decoy can't be accepted, and still counts.")
+
+
+def _lock_the_new(
+    path: Path, found: Sequence[Gathered], reports: Sequence[Report], reporter: Reporter
+) -> None:
+    judged = list(zip(found, reports, strict=True))
+    fit = [one for one, report in judged if approval.is_approvable(report)]
+    added: list[str] = []
 
     def add(lock: Lock) -> Lock:
-        if found.name in lock.servers:
-            return lock
-        return lock.with_server(found.name, found.redacted(), found.target)
+        for one in fit:
+            if one.name not in lock.servers:
+                lock = approval.approve(lock, one)
+                added.append(one.name)
+        return lock
 
     try:
         lock = lockfile.load(path)
-        if found.name not in lock.servers and approved and lockfile.update(path, add):
-            reporter.note(f"added {found.name} to {path}")
+        if lock.legacy is not None:
+            reporter.warn(
+                f"{path} is mcp-frisk's, so nothing was added. `frisk approve` replaces it."
+            )
+            return
+        if any(one.name not in lock.servers for one in fit) and lockfile.update(path, add):
+            reporter.note(f"added {', '.join(added)} to {path}")
     except FriskError as error:
         raise FriskError(f"{error}\nUse --lock FILE for another lock, or --no-lock.") from error
-    if complete and found.name in lock.servers and _differs(lock, found):
-        reporter.warn(
-            f"{found.name} differs from its entry in {path}, which was left as it is. "
-            "`frisk verify` on the same target shows what changed. "
-            "If it is another server, give it a --name."
-        )
-
-
-def _differs(lock: Lock, found: Gathered) -> bool:
-    return bool(rug_pull.check(lock, found.name, found.redacted(), found.target, lambda _: []))
+    for one, report in judged:
+        is_comparable = one.name in lock.servers and not first_failure(report)
+        if is_comparable and not approval.is_current(lock, one):
+            reporter.warn(
+                f"{one.name} differs from its entry in {path}, which was left as it is. "
+                "`frisk verify` on the same target shows what changed, and `frisk approve` "
+                "accepts it. If it is another server, give it another name."
+            )
