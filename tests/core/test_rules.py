@@ -7,7 +7,7 @@ import pytest
 from frisk_core import RULES, scan
 from tests.core.listings import rules, tool
 
-# These need two servers or two eras, which no listing can be. test_engine.py covers them.
+# These need two servers or two eras, which no listing can be. Other tests cover them.
 WITHOUT_EXAMPLES = {"cross-server-name-clash", "differs-by-protocol", "names-other-server-tool"}
 # These need a client's config. tests/cli/test_configs.py covers them.
 WITHOUT_EXAMPLES |= {rule for rule in RULES if rule.startswith("config-")}
