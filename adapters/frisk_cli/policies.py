@@ -27,6 +27,7 @@ POLICY_VERSION = 1
 # The processor time that one rule may take on one server: a fixed part, and a part for each text.
 RULE_SECONDS = 2.0
 _SECONDS_PER_TEXT = 0.000_05
+_MOST_COPIES = 100_000
 _LEVELS = [level.lower() for level in Severity]
 _ALLOWABLE = [kind.value for kind in DriftClass if kind is not DriftClass.SUSPICIOUS_INJECTION]
 _REMEDY = "This rule comes from the policy file; ask whoever keeps that file."
@@ -129,6 +130,10 @@ def _pattern_rule(table: dict[str, Any], place: str) -> PatternRule:
         raise FriskError(f"the id of {place} must be up to 64 small letters, digits and hyphens.")
     if rule_id in RULES or rule_id == "scan-inconclusive":
         raise FriskError(f"{rule_id} is one of frisk's own rules. Choose another id.")
+    if _copies(texts["pattern"]) > _MOST_COPIES:
+        raise FriskError(
+            f"the pattern of {rule_id} repeats too much. Lower its counts or split it."
+        )
     try:
         compiled = regex.compile(texts["pattern"])
     except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
@@ -149,6 +154,19 @@ def _pattern_rule(table: dict[str, Any], place: str) -> PatternRule:
     rule = Rule(rule_id, TEAM_DETECTOR, severity, texts["message"], texts["remedy"], owasp="")
     fields = _list(table.get("fields", []), str, f"fields of {rule_id}")
     return PatternRule(rule, texts["pattern"], search, tuple(fields))
+
+
+def _copies(pattern: str) -> int:
+    """Overestimate how often `regex` unrolls one part. Compiling has no time-out."""
+    of_one_character, of_groups = 1, 1
+    for repeat in re.finditer(r"\{((?:[0-9\s]|#.*)++)|\+", pattern):
+        digits = re.sub(r"#.*|\s", "", repeat[1] or "1").lstrip("0")
+        count = int(digits[:9] or "0") + 1
+        if re.fullmatch(r"[\w\].]", pattern[repeat.start() - 1]):
+            of_one_character = max(of_one_character, count)
+        else:
+            of_groups = min(of_groups * count, _MOST_COPIES + 1)
+    return of_one_character * of_groups
 
 
 def _drift_classes(names: list[str], place: str) -> frozenset[DriftClass]:

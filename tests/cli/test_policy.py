@@ -57,6 +57,11 @@ def test_a_team_rule_finds_its_pattern(word):
     assert report.ruleset != scan([tool()], policy=load(HEAD + RULE + "pattern = 'x'")).ruleset
 
 
+def test_counts_side_by_side_are_not_too_much():
+    pattern = r"[a-f]{64}|[a-f]{40}|\w{32}|x{20}|(\d{1,3}\.){3}\d+"
+    assert load(f"{HEAD}{RULE}pattern = '{pattern}'").rules[0].pattern == pattern
+
+
 def test_a_team_rule_keeps_to_its_fields():
     policy = load(HEAD + PROD + 'fields = ["name"]')
     assert "no-prod" not in rules(scan([tool("Counts prod rows.")], policy=policy))
@@ -93,6 +98,9 @@ def test_a_time_out_makes_the_scan_inconclusive(monkeypatch):
         (HEAD + '[severity]\ndefinition-changed = "low"', "is fixed"),
         (HEAD + RULE, '"pattern"'),
         (HEAD + RULE + "pattern = '('", "pattern of no-prod is not valid"),
+        (HEAD + RULE + "pattern = '(?:a{500}){500}'", "repeats too much"),
+        (HEAD + RULE + "pattern = '(?x)(a{5 00}) {5 00}'", "repeats too much"),
+        (HEAD + RULE + f"pattern = '{'(' * 17}a{')+' * 17}'", "repeats too much"),
         (HEAD + PROD + "level = 1", 'unknown key "level"'),
         (HEAD + PROD + PROD, "two rules"),
         (HEAD + PROD.replace("no-prod", "zero-width"), "own rules"),
