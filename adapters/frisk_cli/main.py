@@ -16,7 +16,18 @@ from frisk_cli.console import EXIT_INCONCLUSIVE
 from frisk_core.model import FriskError
 from frisk_core.version import __version__
 
-COMMANDS = ("scan", "verify", "approve", "doctor", "rules", "explain")
+COMMANDS = (
+    "scan",
+    "verify",
+    "approve",
+    "init",
+    "watch",
+    "history",
+    "diff",
+    "doctor",
+    "rules",
+    "explain",
+)
 
 
 class _LazyGroup(click.Group):

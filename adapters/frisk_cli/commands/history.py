@@ -1,0 +1,109 @@
+"""`frisk history`."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from frisk_cli import console
+from frisk_cli.console import EXIT_FAIL
+from frisk_cli.history import database, export, showing
+from frisk_core.visible import visible
+
+_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+_BATCH = 5_000
+
+
+@click.command("history")
+@click.argument("server", required=False)
+@click.argument("tool", required=False)
+@database.db_option
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    default=50,
+    metavar="COUNT",
+    help="Show this many of the newest observations.  [default: 50]",
+)
+@showing.format_option
+@click.option("--export", "export_path", type=_FILE, help="Write all of it to a signed file.")
+@click.option("--verify", "verify_path", type=_FILE, help="Check an exported file's signature.")
+def command(
+    server: str | None,
+    tool: str | None,
+    db: Path,
+    limit: int,
+    format: str,
+    export_path: Path | None,
+    verify_path: Path | None,
+) -> int:
+    """Show what `frisk watch` has seen of a server, or of one of its tools.
+
+    --export and --verify take their key from FRISK_HISTORY_KEY.
+    """
+    if verify_path:
+        if export_path or server is not None:
+            raise click.UsageError("--verify takes a file and nothing else.")
+        return _verify(verify_path)
+    if export_path and os.path.realpath(export_path) == os.path.realpath(db):
+        raise click.UsageError("--export names the history itself. Choose another file.")
+    with database.opened(db) as connection:
+        scope = {}
+        if server is not None:
+            scope["server"] = showing.find_server(connection, server)
+        if tool is not None:
+            scope["item"] = showing.find_item(connection, scope["server"], tool)
+        if export_path:
+            header = {"exported": database.now(), **scope}
+            count = export.write(export_path, export.read_key(), header, _all(connection, scope))
+            console.say(f"wrote {count:,} observations to {export_path}")
+            return 0
+        query = f"SELECT * FROM observations WHERE {_where(scope)} ORDER BY id DESC LIMIT :limit"
+        rows = connection.execute(query, {**scope, "limit": limit + 1}).fetchall()
+        shown = [showing.observation(row) for row in reversed(rows[:limit])]
+    if format == "json":
+        document = {"frisk_history": export.EXPORT_VERSION, "observations": shown}
+        console.write_text(json.dumps(document, indent=2) + "\n")
+    else:
+        console.write_text(_table(shown))
+    if len(rows) > limit:
+        console.say(f"these are the newest {limit:,}; raise --limit for older ones")
+    return 0
+
+
+def _where(scope: dict[str, str]) -> str:
+    return " AND ".join(f"{column} = :{column}" for column in scope) or "1"
+
+
+def _all(db: sqlite3.Connection, scope: dict[str, str]) -> Iterator[dict[str, Any]]:
+    """Read in batches, so that a long export doesn't keep `watch` from writing."""
+    query = f"SELECT * FROM observations WHERE {_where(scope)} AND id > :after ORDER BY id"
+    after = 0
+    while rows := db.execute(f"{query} LIMIT {_BATCH}", {**scope, "after": after}).fetchall():
+        yield from map(showing.observation, rows)
+        after = rows[-1]["id"]
+
+
+def _verify(path: Path) -> int:
+    count = export.verify(path, export.read_key())
+    if count is None:
+        console.error(f"the signature of {path} is wrong: it was changed, or the key is another.")
+        return EXIT_FAIL
+    console.write_text(f"The signature is good: {count:,} observations.\n")
+    return 0
+
+
+def _table(observations: list[dict[str, Any]]) -> str:
+    columns = ("id", "first_seen", "last_seen", "polls", "class", "sha256", "server", "item")
+    rows = [[column.replace("_", " ").upper() for column in columns]]
+    for one in observations:
+        cells = {**one, "sha256": one["sha256"][:12] or "-"}
+        rows.append([visible(str(cells[column])) for column in columns])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)

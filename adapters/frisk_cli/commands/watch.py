@@ -1,0 +1,173 @@
+"""`frisk watch`."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import click
+
+from frisk_cli import configs, console, fleet, options
+from frisk_cli.console import EXIT_FAIL, EXIT_INCONCLUSIVE
+from frisk_cli.history import database, recording, settings, showing, webhook
+from frisk_cli.history.recording import Event
+from frisk_cli.identity import without_home
+from frisk_cli.progress import Progress
+from frisk_cli.servers import DEFAULT_TIMEOUT
+from frisk_core.masking import mask
+from frisk_core.model import FriskError
+
+_EXIT_CODES = {
+    "change": EXIT_FAIL,
+    "honeypot": EXIT_FAIL,
+    "down": EXIT_INCONCLUSIVE,
+    "error": EXIT_INCONCLUSIVE,
+}
+_LONGEST_SLEEP = 3600
+
+
+@click.command("watch")
+@settings.config_option
+@click.option(
+    "--server", "names", multiple=True, metavar="NAME", help="Watch only this one. Repeatable."
+)
+@click.option(
+    "--interval",
+    callback=settings.duration,
+    metavar="TIME",
+    help="Time between polls, such as 60s.  [default: the config's interval_ms, or 5m]",
+)
+@click.option("--once", is_flag=True, help="Poll once and exit: 2 for a change, 3 for a failure.")
+@database.db_option
+@showing.lock_option
+@click.option(
+    "--keep",
+    callback=settings.duration,
+    metavar="TIME",
+    help="Delete observations that ended longer ago, such as 90d.  [default: keep all]",
+)
+@click.option(
+    "--webhook",
+    "webhook_url",
+    envvar="FRISK_WEBHOOK_URL",
+    metavar="URL",
+    help="Post alerts here.  [default: FRISK_WEBHOOK_URL]",
+)
+@click.option(
+    "--webhook-format",
+    type=click.Choice(webhook.FORMATS, case_sensitive=False),
+    help="The receiver. PagerDuty's key is read from FRISK_PAGERDUTY_KEY.  [default: generic]",
+)
+@click.option(
+    "--env",
+    multiple=True,
+    metavar="NAME[=VALUE]",
+    help="Let the config use this real variable. Repeatable.",
+)
+@click.option(
+    "--timeout",
+    type=float,
+    callback=options._in_range,
+    metavar="SECONDS",
+    default=DEFAULT_TIMEOUT,
+    help=f"Limit on starting and listing each server.  [default: {DEFAULT_TIMEOUT:g}]",
+)
+def command(
+    config: Path | None,
+    names: tuple[str, ...],
+    interval: float | None,
+    once: bool,
+    db: Path,
+    lock_path: Path | None,
+    keep: float | None,
+    webhook_url: str | None,
+    webhook_format: str | None,
+    env: tuple[str, ...],
+    timeout: float,
+) -> int:
+    """Poll servers, keep their history, and print what happens as JSON Lines.
+
+    A change is reported at every poll until `frisk approve` accepts it, and alerted once.
+    """
+    path = config or settings.default_config()
+    if not config and not os.path.exists(path):
+        raise FriskError(f"there is no {path}. Run `frisk init`, or name a config with --config.")
+    # Read once: a config that changes later must not send a granted secret somewhere new.
+    entries = _enabled(configs.load(path, granted=options._variables(env), only=names), timeout)
+    chosen = settings.read(path)
+    hook = webhook.configure(webhook_url, webhook_format)
+    showing.read_lock(lock_path)
+    with database.opened(db, create=True) as connection:
+        watcher = _Watcher(connection, db, entries, lock_path, chosen.alert_on, hook, keep)
+        while True:
+            due = time.monotonic() + (interval or chosen.interval)
+            codes = set()
+            for event in watcher.poll(quiet=not once):
+                console.write_bytes(json.dumps(event).encode() + b"\n")
+                codes.add(_EXIT_CODES.get(event["event"], 0))
+            if once:
+                return EXIT_FAIL if EXIT_FAIL in codes else max(codes)
+            while (left := due - time.monotonic()) > 0:
+                time.sleep(min(left, _LONGEST_SLEEP))
+
+
+def _enabled(entries: list[configs.Entry], timeout: float) -> list[configs.Entry]:
+    enabled = []
+    for entry in entries:
+        if entry.skipped:
+            console.say(f"{entry.name} is skipped: {entry.skipped}")
+        else:
+            server = entry.server and replace(entry.server, timeout=timeout)
+            enabled.append(replace(entry, server=server))
+    return enabled
+
+
+@dataclass(frozen=True, slots=True)
+class _Watcher:
+    db: sqlite3.Connection
+    db_path: Path
+    entries: list[configs.Entry]
+    lock_path: Path | None
+    alert_on: frozenset[str]
+    hook: webhook.Webhook | None
+    keep: float | None
+
+    def poll(self, *, quiet: bool) -> Iterator[Event]:
+        """A failure is an event too: the disk may have room again by the next poll."""
+        for step in (self._observe(quiet), self._send_alerts()):
+            try:
+                with database.naming_failure(self.db_path):
+                    yield from step
+            except FriskError as error:
+                yield _error(str(error))
+
+    def _observe(self, quiet: bool) -> Iterator[Event]:
+        with Progress(quiet=quiet) as progress:
+            gathered = fleet.gather_all(self.entries, progress)
+        lock, now = showing.read_lock(self.lock_path), database.now()
+        for found in gathered:
+            try:
+                yield from recording.record(
+                    self.db, found, lock, now, alert_on=self.alert_on, queue=bool(self.hook)
+                )
+            except (sqlite3.Error, database.Damaged):
+                raise
+            except Exception as crash:
+                # What one server sent must not end the watch on the others.
+                yield _error(console.describe_crash(crash), server=found.name)
+        if self.keep:
+            recording.forget_before(self.db, database.now(minus=self.keep))
+
+    def _send_alerts(self) -> Iterator[Event]:
+        for alert, reason in webhook.deliver(self.db, self.hook) if self.hook else ():
+            yield _error(f"{reason}; the alert will be tried again at the next poll.", id=alert)
+
+
+def _error(message: str, **fields: str) -> Event:
+    console.error(message)
+    return recording.event("error", database.now(), message=without_home(mask(message)), **fields)

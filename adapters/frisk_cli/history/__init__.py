@@ -1,0 +1,1 @@
+"""What servers advertised over time, and the alerts that follow from it."""
