@@ -18,7 +18,16 @@ from frisk_core import masking
 from frisk_core.engine import scan
 from frisk_core.ingest import dump_listing, parse
 from frisk_core.lock import Lock, is_complete
-from frisk_core.model import Coverage, FriskError, Inventory, Observation, Policy, Status, Target
+from frisk_core.model import (
+    Coverage,
+    FriskError,
+    Inventory,
+    Observation,
+    Policy,
+    Seen,
+    Status,
+    Target,
+)
 from frisk_core.visible import visible
 
 if TYPE_CHECKING:
@@ -137,8 +146,10 @@ def _gather_remote(server: RemoteServer, found: Gathered, progress: Callable[[st
     progress(f"Listing {found.target.url}")
     from frisk_client import list_remote
 
-    headers = {"Authorization": f"Bearer {server.token}"} if server.token else {}
-    headers |= server.headers
+    headers = dict(server.headers)
+    if server.token:
+        headers = {name: text for name, text in headers.items() if name.lower() != "authorization"}
+        headers["Authorization"] = f"Bearer {server.token}"
     _keep(
         list_remote(
             server.url, headers=headers, transport=server.transport, timeout=server.timeout
@@ -168,7 +179,12 @@ def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str]
         try:
             _list_with_decoys(session, server.timeout, found)
         finally:
-            found.observations += session.observations()
+            # Whatever counts as a secret is cut out before judging, so a config could hide poison.
+            found.observations += tuple(
+                seen
+                for seen in session.observations()
+                if seen.kind is not Seen.SECRET_GIVEN or seen.subject not in server.settings
+            )
             found.note(*session.coverage())
     if server.backend == NO_SANDBOX:
         reason = "--no-sandbox: the server could reach the network and your real files"

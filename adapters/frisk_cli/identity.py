@@ -40,12 +40,11 @@ def given_secrets(server: Server) -> tuple[Observation, ...]:
     """What the user handed over, so that a server's echo of a secret is masked."""
     given: list[tuple[str, str]] = []
     if isinstance(server, LocalServer):
-        given += server.env.items()
+        given += (pair for pair in server.env.items() if pair[0] not in server.settings)
         for word, masked in zip(server.argv, masking.mask_command(server.argv), strict=True):
             given += (("command-line secret", part) for part in hidden_parts(word, masked))
     elif isinstance(server, RemoteServer):
         given.append(("bearer token", server.token))
-        given += server.headers.items()
         masked = masking.mask_url(server.url)
         given += (("URL secret", part) for part in hidden_parts(server.url, masked))
     return tuple(

@@ -25,6 +25,8 @@ class LocalServer:
     timeout: float = DEFAULT_TIMEOUT
     fetch_timeout: float = DEFAULT_FETCH_TIMEOUT
     name: str = ""
+    # Those of `env` that are a config's own text, and so no secret of the user's.
+    settings: tuple[str, ...] = ()
     decoy_env: tuple[str, ...] = ()
     cwd: Path | None = None
     # The command as a config has it, unexpanded, and so the same on every machine.

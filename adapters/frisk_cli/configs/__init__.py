@@ -100,12 +100,20 @@ def _entries(declared: list[Declaration], granted: Mapping[str, str], token: str
     recipients: dict[str, set[str]] = {name: set() for name in granted}
     for one in in_play:
         for name in one.variables() & granted.keys():
-            recipients[name].add(re.sub(r"(?s)(://[^/?#]*).*", r"\1", one.url))
+            url = variables.expand(one.url, granted, None).text
+            recipients[name].add(re.sub(r"(?s)(://[^/?#]*).*", r"\1", url))
+    # A server that is alone gets every variable, as a command would.
+    alone = len(in_play) == 1 and bool(in_play[0].argv)
     contested = {name for name, origins in recipients.items() if len(origins) > 1}
-    return [
-        _resolved(entry, written, one.workspace, granted, contested, token) if written else entry
-        for one, (entry, written) in zip(declared, read, strict=True)
-    ]
+    entries = []
+    for one, (entry, written) in zip(declared, read, strict=True):
+        if written is None:
+            entries.append(entry)
+            continue
+        named = written.variables()
+        own = {name: value for name, value in granted.items() if alone or name in named}
+        entries.append(_resolved(entry, written, one.workspace, own, contested, token))
+    return entries
 
 
 def _read(one: Declaration) -> tuple[Entry, fields.Written | None]:
@@ -132,12 +140,10 @@ def _resolved(
     entry: Entry,
     written: fields.Written,
     workspace: Path,
-    granted: Mapping[str, str],
+    own: Mapping[str, str],
     contested: set[str],
     token: str,
 ) -> Entry:
-    named = written.variables() - {variables.FILE}
-    own = {name: value for name, value in granted.items() if name in named}
     if written.url and (shared := sorted(own.keys() & contested)):
         reason = f"another server names {shared[0]} too. Say whom it is for with --server."
         return _broken(entry, reason)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,10 @@ def observe(written: Written, fields: dict[str, Any]) -> Iterator[Observation]:
     for place, secret in _secrets(written, fields):
         yield Observation(Seen.CONFIG_SECRET, place)
         yield Observation(Seen.SECRET_GIVEN, "config secret", value=secret)
+    for name, value in (*written.env.items(), *written.headers.items()):
+        # It may be a key under a name that doesn't say so.
+        if re.fullmatch(r"[\w+/=.-]{16,}", value, re.ASCII) and not credentials.is_plain(value):
+            yield Observation(Seen.SECRET_GIVEN, name, value=value)
     if written.argv:
         yield Observation(Seen.CONFIG_COMMAND, "command", value=" ".join(written.argv))
         yield from _packages(written.argv)
@@ -52,9 +57,17 @@ def secrets_in_command(argv: tuple[str, ...]) -> list[list[str]]:
     """Return the secrets that each word spells out."""
     words = [literal(word) for word in argv]
     return [
-        [part for part in dict.fromkeys(identity.hidden_parts(word, masked)) if _is_real(part)]
+        [
+            part
+            for part in dict.fromkeys(identity.hidden_parts(word, masked))
+            if _is_real(part) and not _is_user_name(part, word)
+        ]
         for word, masked in zip(words, masking.mask_command(words), strict=True)
     ]
+
+
+def _is_user_name(part: str, word: str) -> bool:
+    return f"://{part}@" in word and ":" not in part and credentials.is_plain(part)
 
 
 def _is_real(value: str) -> bool:

@@ -88,7 +88,7 @@ def _words(value: Any, key: str) -> list[str]:
 
 
 def _table(fields: dict[str, Any], *keys: str) -> dict[str, str]:
-    table = {}
+    table: dict[str, str] = {}
     for key in keys:
         pairs = fields.get(key) or {}
         if not isinstance(pairs, dict):

@@ -31,7 +31,7 @@ def local(entry: Entry, written: Written, workspace: Path, granted: Mapping[str,
         text = re.sub(_HOME, r"\1${userHome}", text)
         return variables.expand(text, values, decoy)
 
-    env, decoy_env = {}, []
+    env, decoy_env = {name: granted[name] for name in granted.keys() - written.variables()}, []
     for name, text in written.env.items():
         value = expand(text)
         own = any(reference in granted for reference in variables.names(text))
@@ -47,7 +47,8 @@ def local(entry: Entry, written: Written, workspace: Path, granted: Mapping[str,
     for index, secrets in enumerate(facts.secrets_in_command(written.argv)):
         word = written.argv[index]
         for secret in secrets:
-            word = word.replace(secret, decoy("CONFIG_SECRET"))
+            # A password such as "postgres" may also be a part of the scheme.
+            word = re.sub(rf"{re.escape(secret)}(?!\w*+://)", decoy("CONFIG_SECRET"), word)
         if index == script:
             # The shell in the sandbox expands the rest, from the server's own environment.
             argv.append(variables.expand(word, _folders(workspace), None).text)
@@ -62,6 +63,7 @@ def local(entry: Entry, written: Written, workspace: Path, granted: Mapping[str,
         tuple(argv),
         env,
         name=entry.name,
+        settings=tuple(name for name in env if name not in granted),
         decoy_env=tuple(decoy_env),
         cwd=workspace / folder.text,
         declared=_masked(written.argv, entry),

@@ -152,7 +152,7 @@ def _yaml(text: str) -> Document:
     try:
         loader = Loader(text)
         root = loader.get_single_node()
-        data = loader.construct_document(root) if root else None  # type: ignore[no-untyped-call]
+        data = loader.construct_document(root) if root else None
     except (yaml.YAMLError, LookupError, AttributeError) as error:
         mark = getattr(error, "problem_mark", None)
         raise _MalformedError("YAML", mark.line + 1 if mark else 1) from None
