@@ -98,9 +98,9 @@ def _entries(declared: list[Declaration], granted: Mapping[str, str], token: str
     if sum(bool(written.url if written else entry.problem) for entry, written in read) != 1:
         token = ""
     recipients: dict[str, set[str]] = {name: set() for name in granted}
-    for one in in_play:
-        for name in one.variables() & granted.keys():
-            url = variables.expand(one.url, granted, None).text
+    for server in in_play:
+        for name in server.variables() & granted.keys():
+            url = variables.expand(server.url, granted, None).text
             recipients[name].add(re.sub(r"(?s)(://[^/?#]*).*", r"\1", url))
     # A server that is alone gets every variable, as a command would.
     alone = len(in_play) == 1 and bool(in_play[0].argv)
