@@ -13,7 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from frisk_cli import main
+from frisk_cli import fleet, main
 from frisk_cli.history import settings, webhook
 from tests.cli.servers import prying
 
@@ -492,3 +492,36 @@ def test_two_watchers_share_a_new_file_and_alert_once(frisk, project, server, re
     assert {event["event"] for event in events} == {"poll", "down", "change"}
     assert sum(event.get("alert", False) for event in events) == len(receiver.posts) == 1
     assert project.sql("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_a_slow_poll_does_not_undo_a_newer_one(project, server, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.setattr(fleet, "gather_all", gather_all)
+        gathered = gather_all(*arguments)
+        server.tools = [tool(POISONED)]
+        assert len(project.poll().alerts) == 1
+        return gathered
+
+    project.poll()
+    gather_all = fleet.gather_all
+    monkeypatch.setattr(fleet, "gather_all", overtaken)
+    assert len(project.poll().changes) == 1
+    assert project.poll().alerts == []
+    assert len(project.rows("words", "count_words")) == 2
+
+
+def test_malformed_definitions_are_stored_and_read_back(project, server):
+    deep = {}
+    for _ in range(150):
+        deep = {"items": deep}
+    server.tools = [
+        tool(),
+        tool(REWORDED),
+        7,
+        {"size": float("nan")},
+        tool(name="nul\0", big=1e300),
+    ]
+    assert [project.poll().code for _ in range(2)] == [0, 0]
+    assert {row["polls"] for row in project.rows()} == {2}
+    server.tools.append(tool(name="deep", nested=deep))
+    assert project.poll().events[0]["status"] == "down"

@@ -147,13 +147,20 @@ class _Watcher:
                 yield _error(str(error))
 
     def _observe(self, quiet: bool) -> Iterator[Event]:
+        earlier = recording.latest_listings(self.db)
         with Progress(quiet=quiet) as progress:
             gathered = fleet.gather_all(self.entries, progress)
         lock, now = showing.read_lock(self.lock_path), database.now()
         for found in gathered:
             try:
                 yield from recording.record(
-                    self.db, found, lock, now, alert_on=self.alert_on, queue=bool(self.hook)
+                    self.db,
+                    found,
+                    lock,
+                    now,
+                    alert_on=self.alert_on,
+                    queue=bool(self.hook),
+                    earlier=earlier.get(found.name),
                 )
             except (sqlite3.Error, database.Damaged):
                 raise

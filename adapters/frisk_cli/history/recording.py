@@ -16,6 +16,7 @@ from frisk_cli.history.settings import DESCRIPTION, DOWN, SCHEMA, TOOL_ADDED, TO
 from frisk_cli.history.snapshots import Change
 from frisk_core.canonical import canonical
 from frisk_core.changes import gravest
+from frisk_core.ingest import load_json
 from frisk_core.lock import Entry, Lock, is_complete, portable, records_of
 from frisk_core.model import DriftClass, Policy, Severity, Status
 
@@ -40,21 +41,29 @@ def record(
     *,
     alert_on: frozenset[str],
     queue: bool,
+    earlier: str | None = None,
 ) -> list[Event]:
-    """With `queue`, each alert goes into the outbox, in the transaction that first notes it."""
+    """With `queue`, each alert goes into the outbox, in the transaction that first notes it.
+
+    `earlier` is what `latest_listings` gave for the server before this poll began.
+    """
     name = snapshots.storable(found.name)
     report = found.judge(Policy())
     inventory = found.redacted()
     failure = next((one.reason for one in report.coverage if one.status is Status.FAILED), None)
     records = records_of(inventory)
-    seen = Entry(tuple(one for one in records if one.digest), portable(found.target))
+    # In canonical form, as the order of a server's keys may vary between polls.
+    stable = (one._replace(data=load_json(canonical(one.data))) for one in records if one.digest)
+    seen = Entry(tuple(stable), portable(found.target))
     is_whole = is_complete(inventory) and len(seen.records) == len(records)
     approval = lock.servers.get(found.name)
     matters: list[tuple[Event, set[str], Any]] = []
     with transaction(db):
         row = db.execute("SELECT * FROM servers WHERE name = ?", (name,)).fetchone()
         server = dict(row) if row else None
-        if not found.unreached:
+        # Another run may have stored a change since this one listed. That is no change back.
+        is_overtaken = row and row["latest"] != earlier == snapshots.dump(seen)
+        if not found.unreached and not is_overtaken:
             server = _store(db, name, server, seen, now, is_whole)
         _store_connection(db, name, failure, now)
         changes: list[Change] = []
@@ -83,6 +92,10 @@ def record(
         status = "changed" if changes else "unchanged" if row or approval else "first-seen"
     summary = event("poll", now, server=name, status=status, verdict=str(report.verdict))
     return [summary, *reported]
+
+
+def latest_listings(db: sqlite3.Connection) -> dict[str, str]:
+    return dict(db.execute("SELECT name, latest FROM servers").fetchall())
 
 
 def forget_before(db: sqlite3.Connection, time: str) -> None:
