@@ -31,6 +31,12 @@ def gather_all(entries: Sequence[Entry], progress: Callable[[str], None]) -> lis
     results: dict[int, gather.Gathered] = {}
     crashes: list[Exception] = []
     stopping = threading.Event()
+    steps: dict[int, str] = {}
+
+    def show() -> None:
+        """Name the server that has been waited for longest."""
+        if running := list(steps.values()):
+            progress(f"[{len(results)}/{len(entries)}] {running[0]}")
 
     def gather_next() -> None:
         position, entry = waiting.get_nowait()
@@ -38,9 +44,12 @@ def gather_all(entries: Sequence[Entry], progress: Callable[[str], None]) -> lis
         def step(message: str) -> None:
             if stopping.is_set():
                 raise _Stopped
-            progress(f"[{len(results)}/{len(entries)}] {entry.name}: {message}")
+            steps[position] = f"{entry.name}: {message}"
+            show()
 
         results[position] = gather.gather_entry(entry, step)
+        steps.pop(position, None)
+        show()
 
     def work(finished: threading.Event) -> None:
         try:

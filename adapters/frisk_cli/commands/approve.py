@@ -56,6 +56,7 @@ def command(
             reporter.note(f"{one.name} is unchanged")
         else:
             _show(diff, reporter)
+            reporter.note(f"apart from not matching the lock, {one.name} is a {report.verdict}")
             if not yes and not sys.stdin.isatty():
                 unasked = True
             elif yes or _agrees(one.name):
