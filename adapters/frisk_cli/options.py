@@ -63,7 +63,7 @@ class TargetCommand(click.Command):
         return rest
 
 
-def _in_range(ctx: click.Context, param: click.Parameter, seconds: float) -> float:
+def seconds_in_range(ctx: click.Context, param: click.Parameter, seconds: float) -> float:
     # Not `click.FloatRange`, which lets "nan" through.
     if not 0 < seconds <= _MAX_SECONDS:
         raise click.BadParameter(f"must be above 0 and at most {_MAX_SECONDS}.")
@@ -217,7 +217,7 @@ def target_options(callback: Callback) -> Callback:
                 server = replace(server, timeout=timeout, fetch_timeout=fetch_timeout)
                 server = replace(server, backend=backend, mounts=(*server.mounts, *mount))
                 if only is not None:
-                    server = replace(server, env={**server.env, **_variables(env)})
+                    server = replace(server, env={**server.env, **granted_variables(env)})
             elif server:
                 chosen = server.transport if transport == "auto" else transport
                 server = replace(server, timeout=timeout, transport=chosen)
@@ -225,7 +225,9 @@ def target_options(callback: Callback) -> Callback:
             return replace(entry, server=server)
 
         if from_configs:
-            entries = _read_configs(config, _variables(env), [] if only is None else [only], token)
+            entries = _read_configs(
+                config, granted_variables(env), [] if only is None else [only], token
+            )
             selection = Selection.of_entries([adjusted(entry) for entry in entries])
         elif file is not None:
             selection = Selection(SavedListing(file, name))
@@ -236,7 +238,9 @@ def target_options(callback: Callback) -> Callback:
             selection = Selection(remote)
         else:
             selection = Selection(
-                LocalServer(target, _variables(env), mount, backend, timeout, fetch_timeout, name)
+                LocalServer(
+                    target, granted_variables(env), mount, backend, timeout, fetch_timeout, name
+                )
             )
         _warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
         if (env or mount) and isinstance(selection.server, SavedListing | RemoteServer):
@@ -275,7 +279,7 @@ _TARGET_OPTIONS = [
     click.option(
         "--timeout",
         type=float,
-        callback=_in_range,
+        callback=seconds_in_range,
         metavar="SECONDS",
         default=DEFAULT_TIMEOUT,
         help=f"Limit on starting and listing the server.  [default: {DEFAULT_TIMEOUT:g}]",
@@ -283,7 +287,7 @@ _TARGET_OPTIONS = [
     click.option(
         "--fetch-timeout",
         type=float,
-        callback=_in_range,
+        callback=seconds_in_range,
         metavar="SECONDS",
         default=DEFAULT_FETCH_TIMEOUT,
         help=f"Limit on downloading its package.  [default: {DEFAULT_FETCH_TIMEOUT:g}]",
@@ -354,7 +358,7 @@ def _token(variable: str | None) -> str:
     return token
 
 
-def _variables(entries: Sequence[str]) -> dict[str, str]:
+def granted_variables(entries: Sequence[str]) -> dict[str, str]:
     variables = {}
     for entry in entries:
         name, equals, value = entry.partition("=")

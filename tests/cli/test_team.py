@@ -404,3 +404,12 @@ def test_an_entry_that_changed_while_the_diff_was_read_is_kept(frisk, run, chang
     result = run("approve", "--yes", *FILE)
     assert (result.code, "out of date" in result.err) == (3, True)
     assert frisk.lock.read_text() == other
+
+
+def test_allowing_a_new_server_does_not_approve_its_warnings(frisk):
+    tool = {"name": "tide", "description": "Shows the tide.", "inputSchema": {}}
+    (frisk.folder / "old.json").write_text(json.dumps([tool]))
+    warns = {**tool, "name": "moon", "description": "Shows it. <!-- a note for nobody -->"}
+    (frisk.folder / "new.json").write_text(json.dumps([warns]))
+    assert frisk("scan", "--file", "old.json").returncode == 0
+    assert frisk("verify", "--allow", "first-seen", "--file", "new.json").returncode == 1

@@ -12,7 +12,7 @@ from frisk_cli.console import EXIT_FAIL
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
 from frisk_core.lock import is_locked
-from frisk_core.model import FriskError, Policy, Severity, Verdict
+from frisk_core.model import DriftClass, FriskError, Policy, Severity, Verdict
 from frisk_core.report import Report
 
 
@@ -50,6 +50,7 @@ def _gated(report: Report, policy: Policy) -> Report:
     if (
         report.verdict is Verdict.WARN
         and policy.fail_on is None
+        and not any(f.drift is DriftClass.FIRST_SEEN for f in report.accepted)
         and all(is_locked(f) for f in report.findings if f.severity >= Severity.MEDIUM)
     ):
         return replace(report, exit_code=0)  # approving a server accepts its warnings

@@ -72,7 +72,7 @@ _LONGEST_SLEEP = 3600
 @click.option(
     "--timeout",
     type=float,
-    callback=options._in_range,
+    callback=options.seconds_in_range,
     metavar="SECONDS",
     default=DEFAULT_TIMEOUT,
     help=f"Limit on starting and listing each server.  [default: {DEFAULT_TIMEOUT:g}]",
@@ -98,7 +98,9 @@ def command(
     if not config and not os.path.exists(path):
         raise FriskError(f"there is no {path}. Run `frisk init`, or name a config with --config.")
     # Read once: a config that changes later must not send a granted secret somewhere new.
-    entries = _enabled(configs.load(path, granted=options._variables(env), only=names), timeout)
+    entries = _enabled(
+        configs.load(path, granted=options.granted_variables(env), only=names), timeout
+    )
     chosen = settings.read(path)
     hook = webhook.configure(webhook_url, webhook_format)
     showing.read_lock(lock_path)

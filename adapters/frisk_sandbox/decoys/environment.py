@@ -47,7 +47,7 @@ class Variables:
 
     def coverage(self) -> list[Coverage]:
         notes = (
-            (list(self._real), Status.RAN, "real values were passed in {}"),
+            (list(self._real), Status.RAN, "the values given were passed in {}"),
             (self._wanted, Status.RAN, "decoys were supplied for {}"),
             (self._guessed, Status.RAN, "decoys were supplied for {}, named in the package"),
             (self._asked, Status.RAN, "decoys were supplied for {}, named in the server's error"),
