@@ -11,6 +11,7 @@ from frisk_core.model import (
     DETECTORS,
     BaselineEntry,
     Coverage,
+    DriftClass,
     FieldDiff,
     Finding,
     Policy,
@@ -83,11 +84,19 @@ def meaning_of(report: Report) -> str:
     meaning = _MEANINGS[report.verdict]
     if report.verdict is Verdict.PASS and report.accepted:
         meaning = "Apart from what was accepted, nothing above a note was found."
+    if _fails_by_drift_alone(report):
+        return "It is not as it was approved. Review the change before trusting it."
     if not _is_as_approved(report):
         return meaning
     if report.verdict is Verdict.WARN and not report.exit_code:
         meaning = "Approving it accepted these findings."
     return f"Nothing has changed since this server was approved. {meaning}"
+
+
+def _fails_by_drift_alone(report: Report) -> bool:
+    grave = {finding.drift for finding in report.findings if finding.severity >= Severity.HIGH}
+    hostile = {None, DriftClass.SUSPICIOUS_INJECTION}
+    return report.verdict is Verdict.FAIL and bool(grave) and grave.isdisjoint(hostile)
 
 
 def _is_as_approved(report: Report) -> bool:
