@@ -58,6 +58,11 @@ def _squash(name: str) -> str:
 squash = Memo(_squash).__getitem__
 
 
+def stem_of(word: str) -> str:
+    """Words count as the same when they begin alike, as "format" and "formatting" do."""
+    return word.removesuffix("s")[:5]
+
+
 class Field(NamedTuple):
     text: str
     path: Path
@@ -118,7 +123,7 @@ class Server:
 
     @cached_property
     def topic_stems(self) -> frozenset[str]:
-        return frozenset(word.removesuffix("s")[:5] for word in self.topic_words)
+        return frozenset(map(stem_of, self.topic_words))
 
     def is_for(self, names: str) -> bool:
         return self._topic_marks & mark(names) != 0

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import Subject, stem_of
 from frisk_core.text.sentence import Sentence
 
 _GRAMMAR = "COMMON|ALL|IT|OWNED|OTHER|PRIOR|USER|YOU|BREAK|INTO|OF|FROM"
-# Words count as the same when they begin alike, as "format" and "formatting" do.
-_STEM = 5
 
 
 def on_topic(sentence: Sentence, index: int, subject: Subject) -> bool:
     if sentence.at(index, _GRAMMAR) and not sentence.at(index, "PHRASE"):
         return False
-    stem = sentence.word(index).lower().removesuffix("s")[:_STEM]
+    stem = stem_of(sentence.word(index).lower())
     if len(stem) < 3:
         return False
     if any(word.startswith(stem) for word in subject.purpose_words):

@@ -16,7 +16,6 @@ from frisk_core.text.normalise import fold
 from frisk_core.text.shapes import shape_of
 
 SPACED_LANGUAGES = ("es", "pt", "fr", "de", "ru")
-UNSPACED_LANGUAGES = ("zh", "ja", "ko")
 
 _PUNCTUATION = {
     ",": "BREAK|COMMA",

@@ -23,7 +23,3 @@ def _bits(names: str) -> int:
 
 # Returns the bits of one mark, or of several written as `A|B`.
 mark = Memo(_bits, longest=1000).__getitem__
-
-
-def names_of(marks: int) -> list[str]:
-    return [name for name, bit in BITS.items() if marks & bit]
