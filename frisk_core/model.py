@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 SERVER_ITEM = "(server)"
 SCAN_ITEM = "(scan)"
-# What a team's own rules have in place of D1 to D8.
+# What a team's own rules have in place of a detector's id.
 TEAM_DETECTOR = "policy"
 
 DETECTORS = {
@@ -21,6 +21,7 @@ DETECTORS = {
     "D6": "rug-pull",
     "D7": "metadata-hygiene",
     "D8": "honeypot",
+    "D9": "behaviour",
 }
 
 
@@ -182,17 +183,29 @@ class Seen(StrEnum):
     CONFIG_URL = "config-url"  # subject: the key; value: the server's address
     CONFIG_PACKAGE = "config-package"  # subject: its name; detail: "exact" if it is pinned
     CONFIG_APPROVAL = "config-approval"  # subject: the key; value: a tool's name, or "*"
+    # What a detonation adds. docs/library.md lists the keys of each one's `data`.
+    PHASE = "phase"  # subject: what begins now, such as "install" or "tool:NAME"
+    CALL = "call"  # subject: the item; detail: the outcome; value: the answer
+    ARGUMENT = "argument"  # subject: the item; detail: the argument's path; value: its marker
+    RELISTED = "relisted"  # subject: when the server was listed again
+    REQUEST = "request"  # subject: the host; detail: the protocol; value: the body
+    SPAWN = "spawn"  # subject: the program's path
+    WRITE = "write"  # subject: the path; detail: the operation; value: what was written
+    LIMIT = "limit"  # subject: the limit that stopped the server; detail: its size, in words
 
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """One thing seen. `value` may hold a secret, so it never reaches a report or a repr."""
+    """One thing seen. `value` and `data` may hold secrets, so reach a report only masked."""
 
     kind: Seen
     subject: str
     detail: str = ""
     phase: str = ""
     value: str | bytes = field(default="", repr=False)
+    data: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    # In seconds since the epoch, or 0 if not known. It places an observation that has no `phase`.
+    at: float = 0.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)

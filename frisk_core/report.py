@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from frisk_core.behaviour import Behaviour
 from frisk_core.model import BaselineEntry, Coverage, Finding, Policy, Severity, Target, Verdict
 from frisk_core.version import __version__
 
@@ -33,6 +34,8 @@ class Report:
     accepted: tuple[Finding, ...] = ()
     stale_baseline_entries: tuple[BaselineEntry, ...] = ()
     policy: Policy = field(default_factory=Policy)
+    # Only a detonation has this.
+    behaviour: Behaviour | None = None
 
     @property
     def highest_severity(self) -> Severity | None:

@@ -1,6 +1,6 @@
 """What a server may see and use, as plain data that every back end carries out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -57,6 +57,8 @@ class LaunchPlan:
     links: Mapping[Path, str] = field(default_factory=dict)  # link -> what it points to
     files: Mapping[Path, str] = field(default_factory=dict)  # made-up files, such as /etc/passwd
     notes: tuple[str, ...] = ()  # what was asked for but withheld, in words for the user
+    # Each is given the host's id of the sandbox's first process, before any of the server runs.
+    on_ready: tuple[Callable[[int], None], ...] = ()
 
     def shows(self, source: Path) -> bool:
         """Whether this very host path, such as a decoy, is mounted for the server to read."""

@@ -123,7 +123,9 @@ def release(
     try:
         if _gate_answers(process.stdout.fileno()):
             if init_pid:
-                process.watch_init(init_pid())
+                process.watch_init(first := init_pid())
+                for prepare in plan.on_ready:
+                    prepare(first)
             with suppress(BrokenPipeError):
                 process.stdin.write(os.fsencode(_gate_command(plan, init_pid is not None)))
                 process.stdin.flush()
