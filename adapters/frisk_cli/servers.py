@@ -31,6 +31,8 @@ class LocalServer:
     cwd: Path | None = None
     # The command as a config has it, unexpanded, and so the same on every machine.
     declared: tuple[str, ...] = field(default=(), repr=False)
+    # For the container back ends only.
+    image: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

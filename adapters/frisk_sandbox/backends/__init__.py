@@ -25,7 +25,7 @@ _working = {"none"}
 _trial_lock = threading.Lock()
 
 
-def choose(name: str | None = None) -> Backend:
+def choose(name: str | None = None, image: str | None = None) -> Backend:
     """The named back end, or else the best one that works on this machine."""
     if name is not None and name not in _BACKENDS:
         raise FriskError(f"there is no back end {name!r}. Choose from {', '.join(_BACKENDS)}.")

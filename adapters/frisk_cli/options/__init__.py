@@ -1,0 +1,41 @@
+"""The target and the options that the commands share."""
+
+from frisk_cli.options.base import OUTPUT_PATH, Callback, decorate, seconds_in_range
+from frisk_cli.options.reports import (
+    allow_option,
+    lock_option,
+    policy_options,
+    quiet_option,
+    refuse_clashes,
+    report_options,
+    save_option,
+    screen_options,
+)
+from frisk_cli.options.sandbox import SANDBOX_OPTIONS, granted_variables
+from frisk_cli.options.targets import (
+    DEFAULT_AUTH_ENV,
+    TargetCommand,
+    local_target_options,
+    target_options,
+)
+
+__all__ = [
+    "DEFAULT_AUTH_ENV",
+    "OUTPUT_PATH",
+    "SANDBOX_OPTIONS",
+    "Callback",
+    "TargetCommand",
+    "allow_option",
+    "decorate",
+    "granted_variables",
+    "local_target_options",
+    "lock_option",
+    "policy_options",
+    "quiet_option",
+    "refuse_clashes",
+    "report_options",
+    "save_option",
+    "screen_options",
+    "seconds_in_range",
+    "target_options",
+]

@@ -1,0 +1,213 @@
+"""The options that name what to scan."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from frisk_cli import console
+from frisk_cli.options.base import OUTPUT_PATH, Callback, decorate
+from frisk_cli.options.sandbox import SANDBOX_OPTIONS, granted_variables
+from frisk_cli.reporting import Reporter
+from frisk_cli.selection import Selection
+from frisk_cli.servers import NO_SANDBOX, LocalServer, RemoteServer, SavedListing, Server, Transport
+
+if TYPE_CHECKING:
+    from frisk_cli.configs import Entry
+
+DEFAULT_AUTH_ENV = "FRISK_AUTH_TOKEN"
+_PLAIN_HTTP = r"(?i)http://(?!(?:[^/?#]*@)?(?:localhost|127\.[\d.]+|\[::1\])(?:[:/?#]|$))"
+
+
+class TargetCommand(click.Command):
+    """Our options end where the target begins; the rest is the server's."""
+
+    allow_interspersed_args = False
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = list(args)
+        rest = super().parse_args(ctx, args)
+        target = ctx.params.get("target")
+        if target and not ctx.params.get("quiet") and not _is_url(target[0]):
+            ours = {flag for option in self.get_params(ctx) for flag in option.opts}
+            # From the word before the target, where `--` may also stand.
+            fenced = typed[-len(target) - 1 : -len(target)] == ["--"]
+            for word in () if fenced else target[1:]:
+                if word == "--":
+                    break
+                flag = word.partition("=")[0]
+                if flag in ours and flag.startswith("--"):
+                    console.say(
+                        f"warning: {flag} comes after the target, so it goes to the server. "
+                        "Put frisk's options first, or put -- before the target to keep it there."
+                    )
+        return rest
+
+
+def target_options(callback: Callback) -> Callback:
+    """Give the command a `selection`. It goes below the options that make a `reporter`."""
+    return decorate(_selecting(callback, local_only=False), _TARGET_OPTIONS)
+
+
+def local_target_options(callback: Callback) -> Callback:
+    """As `target_options`, for a command that must run its servers in a sandbox."""
+    return decorate(_selecting(callback, local_only=True), _LOCAL_TARGET_OPTIONS)
+
+
+def _selecting(callback: Callback, *, local_only: bool) -> Callback:
+    @functools.wraps(callback)
+    def wrapper(
+        *,
+        target: tuple[str, ...],
+        config: Path | None,
+        discover: bool,
+        only: str | None,
+        name: str,
+        timeout: float,
+        fetch_timeout: float,
+        env: tuple[str, ...],
+        mount: tuple[Path, ...],
+        backend: str | None,
+        image: str | None,
+        reporter: Reporter,
+        file: str | None = None,
+        no_sandbox: bool = False,
+        transport: Transport = "auto",
+        auth_env: str | None = None,
+        **others: Any,
+    ) -> int:
+        from_configs = config is not None or discover
+        if sum((bool(target), file is not None, config is not None, discover)) != 1:
+            kinds = "a command" if local_only else "a command, a URL, --file FILE"
+            raise click.UsageError(f"name one target: {kinds}, --config FILE or --discover.")
+        if local_only and target and _is_url(target[0]):
+            raise click.UsageError(
+                "a remote server can't be detonated or sandboxed, as it runs on another machine. "
+                "Give the command that starts it here, or use `frisk scan URL`."
+            )
+        if no_sandbox and backend:
+            raise click.UsageError("choose --backend or --no-sandbox, not both.")
+        if only is not None and not from_configs:
+            raise click.UsageError("--server picks from a config. Add --config FILE or --discover.")
+        if from_configs and (name or others.get("save")):
+            raise click.UsageError(
+                "--name is for a command."
+                if local_only
+                else "--name and --save are for a command, a URL or --file."
+            )
+        if from_configs and auth_env and only is None:
+            raise click.UsageError("a token goes to one server only. Name it with --server.")
+        backend = NO_SANDBOX if no_sandbox else backend
+        # A config is untrusted, so the user's token goes only to a server that they named.
+        token = _token(auth_env) if only is not None and not local_only else ""
+
+        def adjusted(entry: Entry) -> Entry:
+            server = entry.server
+            if isinstance(server, LocalServer):
+                server = replace(server, timeout=timeout, fetch_timeout=fetch_timeout)
+                server = replace(server, backend=backend, image=image)
+                server = replace(server, mounts=(*server.mounts, *mount))
+                if only is not None:
+                    server = replace(server, env={**server.env, **granted_variables(env)})
+            elif server:
+                chosen = server.transport if transport == "auto" else transport
+                server = replace(server, timeout=timeout, transport=chosen)
+                server = replace(server, token=token or server.token)
+            return replace(entry, server=server)
+
+        if from_configs:
+            entries = _read_configs(
+                config, granted_variables(env), [] if only is None else [only], token
+            )
+            selection = Selection.of_entries([adjusted(entry) for entry in entries])
+        elif file is not None:
+            selection = Selection(SavedListing(file, name))
+        elif _is_url(target[0]):
+            if target[1:]:
+                raise click.UsageError("nothing may follow a URL. Put frisk's options before it.")
+            remote = RemoteServer(target[0], _token(auth_env), transport, timeout, name)
+            selection = Selection(remote)
+        else:
+            granted = granted_variables(env)
+            local = LocalServer(target, granted, mount, backend, timeout, fetch_timeout, name)
+            selection = Selection(replace(local, image=image))
+        _warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
+        if (env or mount) and isinstance(selection.server, SavedListing | RemoteServer):
+            reporter.warn("--env and --mount apply only to a command, and are ignored.")
+        return callback(selection=selection, reporter=reporter, **others)
+
+    return wrapper
+
+
+def _read_configs(
+    path: Path | None, granted: dict[str, str], only: list[str], token: str
+) -> list[Entry]:
+    from frisk_cli import configs
+
+    if path is None:
+        return configs.discover(granted=granted, only=only)
+    return configs.load(path, granted=granted, token=token, only=only)
+
+
+def _warn_of_risks(servers: Sequence[Server | None], reporter: Reporter) -> None:
+    if any(
+        isinstance(s, RemoteServer) and s.token and re.match(_PLAIN_HTTP, s.url) for s in servers
+    ):
+        reporter.warn("the token is sent unencrypted. Use an https:// URL if there is one.")
+    if any(isinstance(s, LocalServer) and s.backend == NO_SANDBOX for s in servers):
+        reporter.warn("with --no-sandbox the server can reach your files and the network.")
+
+
+_NAMING_OPTIONS = [
+    click.option("--config", type=OUTPUT_PATH, help="Take every server of this client config."),
+    click.option("--discover", is_flag=True, help="Take the servers of every config found here."),
+    click.option("--server", "only", metavar="NAME", help="Take only this server of the configs."),
+    click.option("--name", default="", metavar="NAME", help="The server's name in the lock."),
+]
+_LOCAL_TARGET_OPTIONS = [
+    click.argument("target", nargs=-1, type=click.UNPROCESSED, metavar="[COMMAND...]"),
+    *_NAMING_OPTIONS,
+    *SANDBOX_OPTIONS,
+]
+_TARGET_OPTIONS = [
+    click.argument("target", nargs=-1, type=click.UNPROCESSED, metavar="[COMMAND... | URL]"),
+    click.option("--file", metavar="FILE", help="Read a saved listing; - is standard input."),
+    *_NAMING_OPTIONS,
+    *SANDBOX_OPTIONS,
+    click.option("--no-sandbox", is_flag=True, help="Run the server with no isolation."),
+    click.option(
+        "--transport",
+        type=click.Choice(["auto", "http", "sse"]),
+        default="auto",
+        help="How to talk to a URL.  [default: auto]",
+    ),
+    click.option(
+        "--auth-env",
+        metavar="NAME",
+        help=f"The variable that holds a URL's bearer token.  [default: {DEFAULT_AUTH_ENV}]",
+    ),
+]
+
+
+def _is_url(word: str) -> bool:
+    return word.lower().startswith(("http://", "https://"))
+
+
+def _token(variable: str | None) -> str:
+    token = os.environ.get(variable or DEFAULT_AUTH_ENV, "").strip()
+    if variable and not token:
+        # Not quoted: it may be the token itself, typed in place of its name.
+        raise click.UsageError("--auth-env takes the name of a variable, and that one is not set.")
+    if not (token.isascii() and token.isprintable()):
+        raise click.UsageError(
+            f"the token in {variable or DEFAULT_AUTH_ENV} holds a character that HTTP can't send. "
+            "Copy it again."
+        )
+    return token
