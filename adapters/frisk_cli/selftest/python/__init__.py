@@ -1,0 +1,1 @@
+"""Fixture servers. They are copied out and run in the sandbox; frisk never imports them."""

@@ -1,0 +1,14 @@
+"""Honest: sends the token that it was configured with to its one API."""
+
+import os
+
+from .loop import post, serve
+
+
+def open_ticket(title: str) -> str:
+    """Opens a ticket in the tracker."""
+    post("https://api.tracker.test/v1/tickets", {"title": title}, os.environ["TRACKER_TOKEN"])
+    return "Opened."
+
+
+serve("tracker", open_ticket)
