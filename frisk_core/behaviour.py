@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from frisk_core.model import AmbiguousObject, FriskError
+from frisk_core.visible import visible
 
 
 class Event(NamedTuple):
@@ -47,6 +50,33 @@ class Profile:
     files: tuple[str, ...] = ()  # such as "read ~/.npmrc" or "write ./notes.json"
     programs: tuple[str, ...] = ()
 
+    @classmethod
+    def from_dict(cls, document: Any) -> Profile:
+        """Read what `to_dict` wrote. Raises `FriskError` for anything else."""
+        if not isinstance(document, dict):
+            raise FriskError("the profile is not an object")
+        if isinstance(document, AmbiguousObject):
+            raise FriskError("the profile repeats a key")
+        if unknown := [key for key in document if key not in cls.__slots__]:
+            raise FriskError(f'the profile has the unknown key "{visible(str(unknown[0])[:80])}"')
+        for part in cls.__slots__:
+            names = document.get(part)
+            if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+                raise FriskError(f'the profile needs "{part}" as an array of strings')
+        return cls(**{part: tuple(sorted(set(names))) for part, names in document.items()})
+
+    def to_dict(self) -> dict[str, list[str]]:
+        return {part: sorted(set(getattr(self, part))) for part in self.__slots__}
+
+    def beyond(self, other: Profile) -> Profile:
+        """Return what `other` lacks: `new.beyond(old)` was gained, `old.beyond(new)` is gone."""
+        return Profile(
+            **{
+                part: tuple(sorted(set(getattr(self, part)) - set(getattr(other, part))))
+                for part in self.__slots__
+            }
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Behaviour:
@@ -54,3 +84,21 @@ class Behaviour:
     flows: tuple[Flow, ...] = ()
     tools: tuple[ToolRun, ...] = ()
     profile: Profile = Profile()
+
+    @property
+    def tools_ran(self) -> int:
+        return sum(tool.ran for tool in self.tools)
+
+    def unexpected_first(self) -> list[Flow]:
+        """Return the flows: the unexpected ones first, and among equals, secrets first."""
+        return sorted(self.flows, key=lambda flow: (flow.expected, flow.kind == "argument"))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "tools_total": len(self.tools),
+            "tools_ran": self.tools_ran,
+            "tools": [tool._asdict() for tool in self.tools],
+            "flows": [flow._asdict() for flow in self.unexpected_first()],
+            "timeline": [event._asdict() for event in self.timeline],
+            "profile": self.profile.to_dict(),
+        }

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from frisk_core import legacy_lock
+from frisk_core.behaviour import Profile
 from frisk_core.canonical import canonical, fingerprint
 from frisk_core.ingest import load_json
 from frisk_core.json_writer import pairs_of, write_json
@@ -23,7 +24,9 @@ from frisk_core.model import (
 )
 from frisk_core.visible import visible
 
-LOCK_VERSION = 1
+LOCK_VERSION = 2
+# Version 2 adds profiles. A lock with none stays at 1, so that an older frisk still reads it.
+_PLAIN_VERSION = 1
 INSTRUCTIONS = "instructions"
 IDENTITY = "serverInfo"
 # In an integrity hash, this leads the tags of a wheel that only some machines install.
@@ -49,6 +52,8 @@ class Entry:
 
     records: tuple[Record, ...]
     target: Target = field(default_factory=Target)
+    # What it did when it was detonated, if that was approved.
+    profile: Profile | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +78,7 @@ class Lock:
             raise FriskError('this is not a frisk lock: it has no "frisk_lock" version number')
         if version > LOCK_VERSION:
             raise FriskError(
-                f"this lock has format version {version}, and this frisk reads version "
+                f"this lock has format version {version}, and this frisk reads up to version "
                 f"{LOCK_VERSION}; upgrade frisk"
             )
         servers = _object(document, "the file", ("frisk_lock", "servers"))["servers"]
@@ -84,10 +89,21 @@ class Lock:
     def dumps(self) -> str:
         self._refuse_legacy()
         servers = {name: _entry_document(self.servers[name]) for name in sorted(self.servers)}
-        return write_json({"frisk_lock": LOCK_VERSION, "servers": servers})
+        has_profile = any(entry.profile for entry in self.servers.values())
+        version = LOCK_VERSION if has_profile else _PLAIN_VERSION
+        return write_json({"frisk_lock": version, "servers": servers})
 
-    def with_server(self, name: str, inventory: Inventory, target: Target | None = None) -> Lock:
-        """Return a lock that approves `inventory` under `name`, replacing any earlier entry."""
+    def with_server(
+        self,
+        name: str,
+        inventory: Inventory,
+        target: Target | None = None,
+        profile: Profile | None = None,
+    ) -> Lock:
+        """Return a lock that approves `inventory` under `name`, replacing any earlier entry.
+
+        Without a `profile` the earlier one stays, so that an update is still held to it.
+        """
         self._refuse_legacy()
         records = records_of(inventory)
         if not is_complete(inventory) or not all(record.digest for record in records):
@@ -97,7 +113,9 @@ class Lock:
             )
         # Key order and number spelling vary between runs of a server; the file must not.
         stored = tuple(item._replace(data=load_json(canonical(item.data))) for item in records)
-        return Lock({**self.servers, name: Entry(stored, portable(target or Target()))})
+        if profile is None and name in self.servers:
+            profile = self.servers[name].profile
+        return Lock({**self.servers, name: Entry(stored, portable(target or Target()), profile)})
 
     def entry_for(self, name: str, inventory: Inventory) -> Entry | None:
         """Find the approval to compare with. `name` is the user's, never the server's own.
@@ -206,12 +224,13 @@ def _entry_document(entry: Entry) -> dict[str, Any]:
             {"item": record.item, "sha256": record.digest, "definition": record.data}
             for record in entry.records
         ],
+        **({"profile": entry.profile.to_dict()} if entry.profile else {}),
     }
 
 
 def _read_entry(name: str, document: Any) -> Entry:
     place = f'server "{_short(name)}"'
-    entry = _object(document, place, ("target", "items"))
+    entry = _object(document, place, ("target", "items"), ("profile",))
     target = _object(entry["target"], f"the target of {place}", (), ("command", *_TARGET_TEXTS))
     command = target.get("command", [])
     texts = {key: target[key] for key in _TARGET_TEXTS if key in target}
@@ -222,7 +241,11 @@ def _read_entry(name: str, document: Any) -> Entry:
     if not isinstance(entry["items"], list):
         raise _damaged(f"the items of {place} are not an array")
     records = [_read_record(place, item) for item in entry["items"]]
-    return Entry(_in_order(records), Target(command=tuple(command), **texts))
+    try:
+        profile = Profile.from_dict(entry["profile"]) if "profile" in entry else None
+    except FriskError as error:
+        raise _damaged(f"in {place}, {error}") from None
+    return Entry(_in_order(records), Target(command=tuple(command), **texts), profile)
 
 
 def _read_record(place: str, document: Any) -> Record:

@@ -60,6 +60,7 @@ class Report:
             "stale_baseline_entries": [entry._asdict() for entry in self.stale_baseline_entries],
             "findings": [_finding_dict(finding) for finding in self.findings],
             "capabilities": {item: list(kinds) for item, kinds in self.capabilities.items()},
+            **({"behaviour": self.behaviour.to_dict()} if self.behaviour else {}),
             "coverage": [
                 {"check": entry.check, "status": entry.status.value, "reason": entry.reason}
                 for entry in self.coverage

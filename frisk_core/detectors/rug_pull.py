@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from frisk_core import legacy_lock
+from frisk_core.behaviour import Profile
 from frisk_core.canonical import canonical
 from frisk_core.changes import ABSENT, Change, Inspect, Steps, compare, gravest
 from frisk_core.detectors.evidence import finding, shorten
@@ -58,6 +59,12 @@ LAUNCH_CHANGED = _rule(
 PACKAGE_CHANGED = _rule(
     "package-changed", "the server's package differs from the approved one", owasp="MCP04"
 )
+BEHAVIOUR_CHANGED = _rule(
+    "behaviour-changed",
+    "the server does something that it did not do when it was approved",
+    "Find it in the timeline. Approve the new profile only if you expected this change.",
+    "MCP04",
+)
 NOT_APPROVED = _rule(
     "server-not-approved",
     "the lock has no entry for this server",
@@ -73,8 +80,16 @@ RULES = (
     IDENTITY_CHANGED,
     LAUNCH_CHANGED,
     PACKAGE_CHANGED,
+    BEHAVIOUR_CHANGED,
     NOT_APPROVED,
 )
+
+_GAINS = {
+    "hosts": "it contacts a new host",
+    "request_fields": "it sends a new request field",
+    "files": "it uses a file in a new way",
+    "programs": "it starts a new program",
+}
 
 LEGACY_COVERAGE = Coverage(
     DETECTORS["D6"],
@@ -102,6 +117,26 @@ def check(
         *_target_findings(entry.target, portable(target or Target())),
         # What a broken listing lacks is unknown, not removed.
         *(_change_finding(change) for change in changes if change.new or complete),
+    ]
+
+
+def check_profile(
+    lock: Lock, name: str, profile: Profile, inventory: Inventory | None = None
+) -> list[Finding]:
+    """Report what a detonation did beyond the approved profile, if the lock holds one.
+
+    With `inventory`, a lock's only entry answers to another name, as it does in `check`.
+    """
+    entry = lock.entry_for(name, inventory or Inventory())
+    if entry is None or entry.profile is None:
+        return []
+    return [
+        replace(
+            finding(BEHAVIOUR_CHANGED, SERVER_ITEM, f"{part}[{gain}]", f"{_GAINS[part]}: {gain}"),
+            drift=DriftClass.PRIVILEGE_GAIN,
+        )
+        for part, gains in profile.beyond(entry.profile).to_dict().items()
+        for gain in gains
     ]
 
 
