@@ -59,6 +59,8 @@ class LaunchPlan:
     notes: tuple[str, ...] = ()  # what was asked for but withheld, in words for the user
     # Each is given the host's id of the sandbox's first process, before any of the server runs.
     on_ready: tuple[Callable[[int], None], ...] = ()
+    # A command that becomes the sandbox's own, keeping its process id. A back end may ignore it.
+    wrapper: tuple[str, ...] = ()
 
     def shows(self, source: Path) -> bool:
         """Whether this very host path, such as a decoy, is mounted for the server to read."""

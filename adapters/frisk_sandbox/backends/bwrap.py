@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import stat
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -26,6 +27,8 @@ class Bubblewrap(LinuxBackend):
             raise SandboxError("bubblewrap is not installed. Install the package `bubblewrap`.")
         # Root owns the device nodes that bubblewrap binds writable, and could change their modes.
         guard = [*process.script_command("launcher.py"), "guard"] if os.geteuid() == 0 else []
+        # A set-user-id bubblewrap would lose its rights under a tracer.
+        wrapper = () if os.stat(tool).st_mode & stat.S_ISUID else plan.wrapper
         with ExitStack() as opened:
             passed: list[int] = []
 
@@ -39,7 +42,7 @@ class Bubblewrap(LinuxBackend):
             arguments = share(b"".join(os.fsencode(option) + b"\0" for option in options))
             command = [*guard, tool, "--args", arguments, "--", *process.GATE]
             return process.release(
-                process.start(lambda: process.SandboxProcess(command, passed)),
+                process.start(lambda: process.SandboxProcess(command, passed, wrapper)),
                 plan,
                 cleanup,
                 backend=self.name,

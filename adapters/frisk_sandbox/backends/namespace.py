@@ -28,7 +28,7 @@ class Namespaces(LinuxBackend):
             passed = [process.data_fd(data, opened) for data in (marshal.dumps(orders), b"")]
             command = [*process.script_command("launcher.py"), "run", *map(str, passed)]
             return process.release(
-                process.start(lambda: process.SandboxProcess(command, passed)),
+                process.start(lambda: process.SandboxProcess(command, passed, plan.wrapper)),
                 plan,
                 cleanup,
                 backend=self.name,

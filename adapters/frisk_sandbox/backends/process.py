@@ -35,14 +35,16 @@ _EXIT_SECONDS = 5
 class SandboxProcess(subprocess.Popen[bytes]):
     """Once `wait()` or `poll()` gives a status, the whole tree and its scratch space are gone."""
 
-    def __init__(self, command: Sequence[str], pass_fds: Sequence[int]) -> None:
+    def __init__(
+        self, command: Sequence[str], pass_fds: Sequence[int], wrapper: Sequence[str] = ()
+    ) -> None:
         self.cleanup = ExitStack()
         self._lock = threading.RLock()
         self._init: int | None = None
         # Some Pythons find their own shared library only through this variable.
         library_path = os.environ.get("LD_LIBRARY_PATH") if command[0] == sys.executable else None
         super().__init__(
-            command,
+            [*wrapper, *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

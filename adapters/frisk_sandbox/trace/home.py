@@ -1,0 +1,81 @@
+"""Finds what changed in the fake home, and what its files hold, without trusting anything in it."""
+
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from itertools import islice
+from pathlib import Path
+
+from frisk_sandbox.trace import limits
+from frisk_sandbox.trace.record import Record
+from frisk_sandbox.walk import FOLDER_FLAGS, Walk
+
+
+class Home:
+    """Remembers the folder as it is now. Paths are spelled `~/…`."""
+
+    def __init__(self, root: Path, record: Record) -> None:
+        self._root, self._record = root, record
+        self.before, _ = self._list()
+
+    def changes(self) -> Iterator[tuple[float, str, str]]:
+        """Each difference's time, path and operation."""
+        after, whole = self._list()
+        for path, new in after.items():
+            # A server can set a file's modification time, but not its change time.
+            if operation := _difference(self.before.get(path), new):
+                yield new.st_ctime, path, operation
+        for path in sorted(self.before.keys() - after.keys()) if whole else ():
+            folder = after.get(os.path.dirname(path))
+            yield (folder.st_ctime if folder else self._changed_at()), path, "delete"
+
+    def content(self, path: str) -> bytes:
+        """The start of a plain file, reached through no link; else nothing."""
+        *folders, name = path.split("/")[1:] or [""]
+        with suppress(OSError), ExitStack() as opened:
+
+            def enter(name: str, flags: int, parent: int | None) -> int:
+                handle = os.open(name, flags, dir_fd=parent)
+                opened.callback(os.close, handle)
+                return handle
+
+            folder = enter(str(self._root), FOLDER_FLAGS, None)
+            for step in folders:
+                folder = enter(step, FOLDER_FLAGS, folder)
+            # O_PATH opens nothing, so a FIFO's other end is not woken.
+            file = enter(name, os.O_PATH | os.O_NOFOLLOW, folder)
+            if stat.S_ISREG(os.fstat(file).st_mode):
+                return os.read(enter(f"/proc/self/fd/{file}", os.O_RDONLY, None), limits.FILE_BYTES)
+        return b""
+
+    def _changed_at(self) -> float:
+        with suppress(OSError):
+            return self._root.stat().st_ctime
+        return time.time()
+
+    def _list(self) -> tuple[dict[str, os.stat_result], bool]:
+        walk = Walk(self._root)
+        found = {f"~/{path}": status for path, status in islice(walk, limits.HOME_ENTRIES)}
+        whole = not walk.missed and len(found) < limits.HOME_ENTRIES
+        if not whole:
+            self._record.gap("part of the fake home was locked, too deep or too large to compare")
+        return found, whole and self._root.exists()
+
+
+def _difference(old: os.stat_result | None, new: os.stat_result) -> str | None:
+    if old is None or stat.S_IFMT(old.st_mode) != stat.S_IFMT(new.st_mode):
+        return "link" if stat.S_ISLNK(new.st_mode) else "create"
+    is_folder = stat.S_ISDIR(new.st_mode)
+    if not is_folder and _version(old) != _version(new):
+        return "write"
+    if old.st_mode != new.st_mode:
+        return "chmod"
+    # Rewritten, with its size kept and its time put back. A new hard link is no write.
+    touched = old.st_ctime_ns != new.st_ctime_ns and old.st_nlink == new.st_nlink
+    return "write" if touched and not is_folder else None
+
+
+def _version(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_size, status.st_mtime_ns

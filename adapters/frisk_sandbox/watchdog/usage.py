@@ -1,0 +1,146 @@
+"""Measures a running sandbox from outside."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from frisk_sandbox.plan import LaunchPlan, Mode
+from frisk_sandbox.walk import Walk
+
+_BLOCK_BYTES = 512
+
+
+class Size(NamedTuple):
+    bytes: int = 0
+    entries: int = 0
+
+
+class Processes:
+    """Through the sandbox's own /proc, which lists its processes and no others."""
+
+    def __init__(self, first: int) -> None:
+        self._proc = f"/proc/{first}/root/proc"
+
+    def folders(self) -> list[str]:
+        return [f"{self._proc}/{name}" for name in os.listdir(self._proc) if name.isdigit()]
+
+    def threads(self) -> int:
+        return sum(_total(f"{folder}/status", b"Threads") or 0 for folder in self.folders())
+
+    def uses_more_memory_than(self, limit: int) -> bool:
+        tasks = [_live_task(folder) for folder in self.folders()]
+        rough = [_total(f"{task}/status", b"RssAnon|RssShmem|VmSwap") or 0 for task in tasks]
+        if sum(rough) * 1024 <= limit:
+            return False
+        # That counts what forks share once for each. The fair share is slower to get.
+        fair = (_total(f"{task}/smaps_rollup", b"Pss_Anon|Pss_Shmem|SwapPss") for task in tasks)
+        return sum(r if f is None else f for r, f in zip(rough, fair, strict=True)) * 1024 > limit
+
+    def nameless_bytes(self) -> int:
+        """The size of the open files that no folder lists: deleted ones, and those in memory."""
+        sizes = {}
+        for task in map(_live_task, self.folders()):
+            with suppress(OSError):
+                for name in os.listdir(f"{task}/fd"):
+                    with suppress(OSError):
+                        file = os.stat(f"{task}/fd/{name}")
+                        if stat.S_ISREG(file.st_mode) and file.st_nlink == 0:
+                            sizes[file.st_dev, file.st_ino] = file.st_blocks * _BLOCK_BYTES
+        return sum(sizes.values())
+
+
+class Folder:
+    """A writable folder on the host's disk."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._free = _free_bytes(path)
+        self._start = Size()
+        self._start = self.growth(None)
+
+    def growth(self, limit: Size | None) -> Size:
+        """Counting stops once it is past `limit`."""
+        size, entries = -self._start.bytes, -self._start.entries
+        walk, linked = Walk(self._path), set()
+        for _, status in walk:
+            entries += 1
+            if status.st_ino not in linked:
+                size += status.st_blocks * _BLOCK_BYTES
+            if status.st_nlink > 1:
+                linked.add(status.st_ino)
+            if limit and (size > limit.bytes or entries > limit.entries):
+                break
+        if walk.missed and limit:  # then all that the disk has lost may be in there
+            size = max(size, self._free - _free_bytes(self._path))
+        return Size(max(size, 0), max(entries, 0))
+
+
+class MemoryFolder:
+    """A writable folder with a small file system of its own."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.capacity = (found := os.statvfs(path)).f_blocks * found.f_frsize
+
+    def growth(self, _limit: Size | None) -> Size:
+        found = os.statvfs(self._path)
+        used = (found.f_blocks - found.f_bfree) * found.f_frsize
+        return Size(used, found.f_files - found.f_ffree)
+
+    def is_full(self) -> bool:
+        return os.statvfs(self._path).f_bavail == 0
+
+
+def private_folders(plan: LaunchPlan, first: int) -> Iterator[Folder | MemoryFolder]:
+    """The writable folders that last only as long as this sandbox."""
+    root = Path(f"/proc/{first}/root")
+    uppers = dict(_upper_layers(Path(f"/proc/{first}/mountinfo").read_bytes().splitlines()))
+    targets = [m.target for m in plan.mounts if m.mode in (Mode.EMPTY, Mode.THROWAWAY)]
+    for target in (Path("/dev/shm"), *targets):
+        inside = root / target.relative_to("/")
+        if not inside.is_dir():
+            continue
+        if target in uppers:
+            yield Folder(uppers[target])
+        elif 0 < (small := MemoryFolder(inside)).capacity <= plan.limits.tmpfs_bytes:
+            yield small
+        else:
+            yield Folder(inside)
+
+
+def _upper_layers(table: Iterable[bytes]) -> Iterator[tuple[Path, Path]]:
+    """Where the host keeps what is written to each overlay."""
+    for row in table:
+        # bubblewrap mounts them while the host's root is at /oldroot.
+        if upper := re.search(rb"[ ,]upperdir=(?:/oldroot)?(/[^,]*)", row):
+            target, layer = _unescaped(row.split(b" ")[4]), _unescaped(upper[1])
+            if os.path.isdir(layer):
+                yield target, layer
+
+
+def _unescaped(name: bytes) -> Path:
+    return Path(os.fsdecode(re.sub(rb"\\([0-3][0-7]{2})", lambda m: bytes([int(m[1], 8)]), name)))
+
+
+def _live_task(folder: str) -> str:
+    """A process whose first thread has ended shows its memory and files only under the others."""
+    with suppress(OSError, IndexError):
+        return f"{folder}/task/{os.listdir(f'{folder}/task')[-1]}"
+    return folder
+
+
+def _total(path: str, keys: bytes) -> int | None:
+    with suppress(OSError), open(path, "rb") as file:
+        if found := re.findall(rb"^(?:%b):\s*(\d+)" % keys, file.read(), re.MULTILINE):
+            return sum(map(int, found))
+    return None
+
+
+def _free_bytes(path: Path) -> int:
+    with suppress(OSError):
+        return (found := os.statvfs(path)).f_bfree * found.f_frsize
+    return 0
