@@ -152,7 +152,7 @@ def portable(target: Target) -> Target:
 
 def is_locked(finding: Finding) -> bool:
     """Whether a finding is about text that a lock holds, and so approves."""
-    if finding.rule.detector in ("D6", "D8"):
+    if finding.rule.detector in ("D6", "D8", "D9"):
         return False
     key = re.split(r"[.\[#]", finding.field)[0]
     return finding.item != SERVER_ITEM or key in (INSTRUCTIONS, IDENTITY)

@@ -9,6 +9,7 @@ from html import escape
 
 from frisk_core.model import Finding, Status
 from frisk_core.render import wording
+from frisk_core.render.behaviour import html as behaviour
 from frisk_core.render.style import STYLE
 from frisk_core.report import MultiReport, Report
 from frisk_core.version import __version__
@@ -17,7 +18,8 @@ from frisk_core.visible import visible
 
 def render_html(report: Report | MultiReport) -> str:
     servers = wording.servers_of(report)
-    style_hash = base64.b64encode(hashlib.sha256(STYLE.encode()).digest()).decode()
+    style = STYLE + (behaviour.STYLE if any(server.behaviour for server in servers) else "")
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = (
         f"default-src 'none'; style-src 'sha256-{style_hash}'; base-uri 'none'; form-action 'none'"
     )
@@ -25,7 +27,7 @@ def render_html(report: Report | MultiReport) -> str:
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>frisk report: {report.verdict}</title>\n<style>{STYLE}</style>\n</head>",
+        f"<title>frisk report: {report.verdict}</title>\n<style>{style}</style>\n</head>",
         "<body>\n<main>\n<h1>frisk report</h1>",
         *(_summary(report) if isinstance(report, MultiReport) else ()),
         *(line for number, server in enumerate(servers, 1) for line in _server(number, server)),
@@ -82,6 +84,7 @@ def _server(number: int, report: Report) -> Iterator[str]:
         yield from _finding(finding, accepted=True)
     stale = map(wording.stale_of, report.stale_baseline_entries)
     yield _rows(wording.STALE, ((_badge("stale", "info"), _text(entry)) for entry in stale))
+    yield from behaviour.sections(report)
     capabilities = wording.items_by_capability(report).items()
     yield _rows(
         "Capabilities",

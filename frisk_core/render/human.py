@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from frisk_core.model import TEAM_DETECTOR, Finding, Status
 from frisk_core.render import wording
+from frisk_core.render.behaviour import human as behaviour
 from frisk_core.report import MultiReport, Report
 from frisk_core.visible import visible
 
@@ -52,6 +53,7 @@ class _Writer:
         yield from (list(self._finding(found, accepted=True)) for found in report.accepted)
         stale = [f"· {visible(wording.stale_of(e))}" for e in report.stale_baseline_entries]
         yield self._section(wording.STALE, stale)
+        yield from (self._section(*part) for part in behaviour.sections(report, self._paint))
         capabilities = wording.items_by_capability(report).items()
         yield self._section(
             "Capabilities", [f"{visible(kind):<15}  {_some(items)}" for kind, items in capabilities]

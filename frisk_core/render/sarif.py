@@ -12,6 +12,8 @@ from urllib.parse import quote
 from frisk_core.json_writer import write_json
 from frisk_core.model import DETECTORS, SCAN_ITEM, Finding, Rule, Severity, Status, Verdict
 from frisk_core.render import wording
+from frisk_core.render.behaviour import outline
+from frisk_core.render.behaviour import sarif as behaviour
 from frisk_core.report import MultiReport, Report
 from frisk_core.version import __version__
 from frisk_core.visible import visible
@@ -48,16 +50,18 @@ def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, 
     rules = {_INCONCLUSIVE.id: _INCONCLUSIVE} | {one.rule.id: one.rule for _, one, _ in found}
     indexes = {rule_id: index for index, rule_id in enumerate(rules)}
     seen: Counter[str] = Counter()
+    routes = {id(one): outline.routes_of(one.behaviour) for one in servers if one.behaviour}
     results = []
     for server, finding, is_accepted in found:
         seen[finding.fingerprint] += 1
+        location = _location(server, finding, anchors)
         results.append(
             {
                 "ruleId": finding.rule.id,
                 "ruleIndex": indexes[finding.rule.id],
                 "level": _LEVELS[finding.severity][0],
                 "message": _message(_describe(server, finding)),
-                "locations": [_location(server, finding, anchors)],
+                "locations": [location],
                 "partialFingerprints": {
                     "primaryLocationLineHash": f"{finding.fingerprint}:{seen[finding.fingerprint]}"
                 },
@@ -65,6 +69,8 @@ def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, 
                 | ({"drift": finding.drift.value} if finding.drift else {}),
             }
         )
+        if flows := behaviour.code_flows(routes.get(id(server), []), finding, location, _message):
+            results[-1]["codeFlows"] = flows
         if is_accepted:
             why = wording.waiver_of(finding)
             suppression = {"kind": "external", "status": "accepted", "justification": why}
@@ -122,7 +128,8 @@ def _server(server: Report) -> dict[str, Any]:
     # The command line is left out, as it may hold a home path.
     facts = {key: visible(value) for key, value in wording.facts_of(server) if key != "target"}
     summary = {"verdict": server.verdict.value, "riskScore": server.risk_score}
-    return {"name": visible(server.name), **summary, "ruleset": server.ruleset, **facts}
+    observed = {"behaviour": behaviour.properties(server.behaviour)} if server.behaviour else {}
+    return {"name": visible(server.name), **summary, "ruleset": server.ruleset, **facts, **observed}
 
 
 def _rule(rule: Rule) -> dict[str, Any]:

@@ -118,6 +118,8 @@ def tally_of(report: Report) -> str:
         plural(report.items_scanned, "definition"),
         ", ".join(found) or "no findings",
     ]
+    if behaviour := report.behaviour:
+        parts.insert(2, f"{behaviour.tools_ran:,} of {plural(len(behaviour.tools), 'tool')} ran")
     if report.accepted:
         parts.append(f"{len(report.accepted):,} accepted")
     if report.stale_baseline_entries:

@@ -1,0 +1,1 @@
+"""What a detonated server did, in each format."""
