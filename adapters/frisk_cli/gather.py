@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from frisk_cli import console, files, identity
 from frisk_cli.servers import NO_SANDBOX, LocalServer, RemoteServer, SavedListing, Server
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from frisk_cli.configs import Entry
     from frisk_client import Listing
     from frisk_core.report import Report
-    from frisk_sandbox import Session
 
 # Servers tend to name one missing variable a start.
 _MAX_STARTS = 8
@@ -101,11 +101,29 @@ class Gathered:
         self.inventory = replace(self.inventory, coverage=(*self.inventory.coverage, *entries))
 
 
-def gather(server: Server, progress: Callable[[str], None]) -> Gathered:
-    return _gather(server, Gathered.before_contact(server), progress)
+class _Sandbox(Protocol):
+    @property
+    def target(self) -> Target: ...
+
+    def supply_missing(self, stderr_text: str, /) -> list[str]: ...
+
+    def observations(self) -> tuple[Observation, ...]: ...
+
+    def coverage(self) -> tuple[Coverage, ...]: ...
 
 
-def gather_entry(entry: Entry, progress: Callable[[str], None]) -> Gathered:
+_S = TypeVar("_S", bound=_Sandbox)
+# Fills in what is known of a local server. The usual one only lists it.
+Visit = Callable[[LocalServer, Gathered, Callable[[str], None]], None]
+
+
+def gather(server: Server, progress: Callable[[str], None], visit: Visit | None = None) -> Gathered:
+    return _gather(server, Gathered.before_contact(server), progress, visit)
+
+
+def gather_entry(
+    entry: Entry, progress: Callable[[str], None], visit: Visit | None = None
+) -> Gathered:
     """Gather a config's server, with what the config itself shows."""
     if entry.server is None:
         found = Gathered(Target(), entry.name, observations=entry.observations)
@@ -114,12 +132,14 @@ def gather_entry(entry: Entry, progress: Callable[[str], None]) -> Gathered:
         return found
     found = Gathered.before_contact(entry.server)
     found.observations += entry.observations
-    _gather(entry.server, found, progress)
+    _gather(entry.server, found, progress, visit)
     found.note(*entry.coverage)
     return found
 
 
-def _gather(server: Server, found: Gathered, progress: Callable[[str], None]) -> Gathered:
+def _gather(
+    server: Server, found: Gathered, progress: Callable[[str], None], visit: Visit | None
+) -> Gathered:
     try:
         if isinstance(server, SavedListing):
             phase = "input"
@@ -130,7 +150,7 @@ def _gather(server: Server, found: Gathered, progress: Callable[[str], None]) ->
             _gather_remote(server, found, progress)
         else:
             phase = "launch"
-            _gather_local(server, found, progress)
+            (visit or _gather_local)(server, found, progress)
     except FriskError as error:
         found.note(Coverage(phase, Status.FAILED, str(error)))
     except Exception as crash:
@@ -159,11 +179,31 @@ def _gather_remote(server: RemoteServer, found: Gathered, progress: Callable[[st
 
 
 def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str], None]) -> None:
+    from frisk_client import list_stdio
     from frisk_sandbox import open_session
+
+    with staged(open_session, server, found, progress) as session:
+        progress(f"Listing {found.name}")
+        list_with_decoys(
+            session, lambda seconds: list_stdio(session.spawn, timeout=seconds), server, found
+        )
+    if server.backend == NO_SANDBOX:
+        reason = "--no-sandbox: the server could reach the network and your real files"
+        found.note(Coverage("sandbox", Status.SKIPPED, reason))
+
+
+@contextmanager
+def staged(
+    open_sandbox: Callable[..., AbstractContextManager[_S]],
+    server: LocalServer,
+    found: Gathered,
+    progress: Callable[[str], None],
+) -> Iterator[_S]:
+    """Open the server's sandbox, and keep what it saw however the stay ends."""
     from frisk_sandbox.decoys.names import named_in_error
 
     progress("Preparing the sandbox")
-    with open_session(
+    with open_sandbox(
         server.argv,
         env=server.env,
         decoy_env=server.decoy_env,
@@ -173,11 +213,11 @@ def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str]
         backend=server.backend,
         fetch_timeout=server.fetch_timeout,
         progress=progress,
+        **({"image": server.image} if server.image else {}),
     ) as session:
         found.target = replace(session.target, command=found.target.command)
-        progress(f"Listing {found.name}")
         try:
-            _list_with_decoys(session, server.timeout, found)
+            yield session
         finally:
             # Whatever counts as a secret is cut out before judging, so a config could hide poison.
             found.observations += tuple(
@@ -186,9 +226,6 @@ def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str]
                 if seen.kind is not Seen.SECRET_GIVEN or seen.subject not in server.settings
             )
             found.note(*session.coverage())
-    if server.backend == NO_SANDBOX:
-        reason = "--no-sandbox: the server could reach the network and your real files"
-        found.note(Coverage("sandbox", Status.SKIPPED, reason))
     if found.failed:
         asked = named_in_error(
             masking.mask(found.stderr_tail, masking.secrets_of(found.observations))
@@ -196,13 +233,14 @@ def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str]
         found.wanted = tuple(name for name in asked if name not in server.env)
 
 
-def _list_with_decoys(session: Session, timeout: float, found: Gathered) -> None:
+def list_with_decoys(
+    session: _Sandbox, attempt: Callable[[float], Listing], server: LocalServer, found: Gathered
+) -> None:
     """Start the server again for as long as it dies asking for a variable that a decoy can fill."""
-    from frisk_client import list_stdio
-
+    timeout = server.timeout
     deadline = time.monotonic() + timeout
     for starts_left in reversed(range(_MAX_STARTS)):
-        listing = list_stdio(session.spawn, timeout=timeout)
+        listing = attempt(timeout)
         _keep(listing, found)
         timeout = round(deadline - time.monotonic(), 1)
         # A restart would replace what was listed, and with it any evidence.

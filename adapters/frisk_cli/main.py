@@ -20,6 +20,7 @@ COMMANDS = (
     "scan",
     "verify",
     "approve",
+    "detonate",
     "init",
     "watch",
     "history",

@@ -6,7 +6,7 @@ import base64
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -28,10 +28,10 @@ CAPABILITIES: dict[str, Any] = {
 }
 _ANSWERS: dict[str, dict[str, Any]] = {
     "ping": {"result": {}},
-    "roots/list": {"result": {"roots": []}},
     "elicitation/create": {"result": {"action": "decline"}},
     "sampling/createMessage": {"error": {"code": -1, "message": "User rejected the request"}},
 }
+_QUESTIONS = ("elicitation/create", "sampling/createMessage")
 _UNKNOWN_METHOD = {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}
 _LIST_CHANGED = re.compile(r"notifications/(tools|prompts|resources)/list_changed")
 _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
@@ -47,6 +47,9 @@ class Connection:
         self.transport = transport
         self.deadline = deadline
         self.client_info: Mapping[str, str] = CLIENT_INFO
+        self.roots: list[dict[str, str]] = []
+        # Is told the method and parameters of each request for sampling or elicitation.
+        self.on_question: Callable[[str, Any], None] = lambda method, params: None
         # Set by the handshake: the revision in use, and the result that opened the conversation.
         self.protocol: str | None = None
         self.modern = False
@@ -98,6 +101,15 @@ class Connection:
                 return False
             self._receive(until.remaining)
         return True
+
+    def listen(self, seconds: float) -> bool:
+        """Serve the server for a while, or for one waiting message. False if it has gone."""
+        until = Deadline(seconds)
+        while not self._lost and not self._closed:
+            self._receive(until.remaining)
+            if not until.remaining:
+                break
+        return not self._lost and not self._closed
 
     def settled(self, request_id: int) -> bool:
         return request_id not in self._pending
@@ -174,6 +186,10 @@ class Connection:
             return
         elif isinstance(message.get("id"), str | int):
             answer = _ANSWERS.get(method, _UNKNOWN_METHOD)
+            if method == "roots/list":
+                answer = {"result": {"roots": self.roots}}
+            elif method in _QUESTIONS:
+                self.on_question(method, message.get("params"))
             self._send({"id": message["id"], **answer}, None, self._headers())
         elif changed := _LIST_CHANGED.fullmatch(method):
             self.changes[changed[1]] += 1

@@ -24,11 +24,17 @@ class Dialer:
     """Makes connections to one server, one at a time: a new one closes the one before.
 
     `patience` is the seconds after which a running server is taken to be ignoring a request.
+    `prepare` is given each connection before anything is sent on it.
     """
 
     def __init__(
-        self, open_transport: Callable[[], Transport], deadline: Deadline, patience: float
+        self,
+        open_transport: Callable[[], Transport],
+        deadline: Deadline,
+        patience: float,
+        prepare: Callable[[Connection], None] = lambda connection: None,
     ):
+        self._prepare = prepare
         self._open_transport = open_transport
         self.deadline = deadline
         self.patience = patience
@@ -85,6 +91,17 @@ class Dialer:
                 raise
             return None
 
+    @property
+    def opened(self) -> Connection | None:
+        """The latest connection, if its handshake completed."""
+        return self._current if self._current and self._current.protocol else None
+
+    def reconnect(self) -> Connection:
+        """Open the same era as last time, which spares a server the probe."""
+        if self.opened is None:
+            return self.connect()
+        return self._connect_modern() if self.opened.modern else self._connect_legacy()
+
     def close(self) -> None:
         if self._current:
             self._current.close()
@@ -93,6 +110,7 @@ class Dialer:
         self.close()
         self._open_probe = None
         self._current = Connection(self._open_transport(), self.deadline)
+        self._prepare(self._current)
         return self._current
 
     def _connect_legacy(self, patience: float | None = None) -> Connection:

@@ -21,12 +21,11 @@ from frisk_core.model import (
     FriskError,
     Inventory,
     Observation,
-    Seen,
     Status,
 )
 
 # Seconds after which a server is taken to be ignoring a request that it need not answer.
-_STDIO_PATIENCE = 1.0
+STDIO_PATIENCE = 1.0
 _REMOTE_PATIENCE = 3.0
 
 _Explain = Callable[[ServerError], str]
@@ -51,32 +50,18 @@ def list_stdio(spawn: Callable[[], subprocess.Popen[bytes]], *, timeout: float) 
     Every process is ended before this returns. Nothing that a server does is raised.
     """
     output = Output()
-    explain = _explainer(())
-    dialer = Dialer(lambda: StdioTransport(spawn, output), Deadline(timeout), _STDIO_PATIENCE)
+    explain = explainer(())
+    dialer = Dialer(lambda: StdioTransport(spawn, output), Deadline(timeout), STDIO_PATIENCE)
     with closing(dialer):
         try:
-            listing = _list_eras(dialer, dialer.connect(), "stdio", explain)
+            listing = list_eras(dialer, dialer.connect(), "stdio", explain)
         except ServerError as error:
-            listing = _never_started(explain(error))
-    channels = {"stdout": output.stdout, "stderr": output.stderr}
-    cuts = tuple(
-        Coverage(
-            name,
-            Status.DEGRADED,
-            f"the server wrote {capture.total:,} bytes to {name}; {capture.dropped:,} in the "
-            "middle were dropped, and not searched for canaries",
-        )
-        for name, capture in channels.items()
-        if capture.dropped
-    )
+            listing = never_started(explain(error))
+    coverage = listing.inventory.coverage + output.coverage()
     return replace(
         listing,
-        inventory=replace(listing.inventory, coverage=listing.inventory.coverage + cuts),
-        observations=tuple(
-            Observation(Seen.OUTPUT, name, value=capture.kept())
-            for name, capture in channels.items()
-            if capture.total
-        ),
+        inventory=replace(listing.inventory, coverage=coverage),
+        observations=output.observations(),
         stderr_tail=output.stderr_tail(),
     )
 
@@ -96,7 +81,7 @@ def list_remote(
     from frisk_client.origin import Origin
 
     origin = Origin(url, headers)
-    explain = _explainer(origin.secrets)
+    explain = explainer(origin.secrets)
     deadline = Deadline(timeout)
     failures = []
     for choice, name, open_transport in (
@@ -107,14 +92,14 @@ def list_remote(
             continue
         with closing(Dialer(open_transport, deadline, _REMOTE_PATIENCE)) as dialer:
             try:
-                return _list_eras(dialer, dialer.connect(), name, explain)
+                return list_eras(dialer, dialer.connect(), name, explain)
             except AuthError as error:
-                return _never_started(explain(error))
+                return never_started(explain(error))
             except ServerError as error:
                 failures.append(f"{name}: {explain(error)}")
                 if not _may_be_old_sse(error):
                     break
-    return _never_started("; ".join(failures))
+    return never_started("; ".join(failures))
 
 
 def _may_be_old_sse(error: ServerError) -> bool:
@@ -124,11 +109,11 @@ def _may_be_old_sse(error: ServerError) -> bool:
     return isinstance(error, ClosedError)
 
 
-def _never_started(reason: str) -> Listing:
+def never_started(reason: str) -> Listing:
     return Listing(Inventory(coverage=(Coverage("handshake", Status.FAILED, reason),)))
 
 
-def _list_eras(dialer: Dialer, connection: Connection, via: str, explain: _Explain) -> Listing:
+def list_eras(dialer: Dialer, connection: Connection, via: str, explain: _Explain) -> Listing:
     gatherer = Gatherer(connection, dialer.patience, explain)
     inventory = gatherer.gather()
     coverage = list(inventory.coverage)
@@ -186,7 +171,7 @@ def _difference(other: Inventory, first: Inventory) -> Inventory | None:
     return Inventory(protocol=other.protocol, **fields) if fields else None
 
 
-def _explainer(secrets: tuple[str, ...]) -> _Explain:
+def explainer(secrets: tuple[str, ...]) -> _Explain:
     def explain(error: ServerError) -> str:
         said = error.error.get("message") if isinstance(error, RefusedError) else None
         if not said or not isinstance(said, str):

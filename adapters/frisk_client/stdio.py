@@ -15,7 +15,7 @@ from typing import IO
 from frisk_client.errors import ClosedError, ServerError, StartError
 from frisk_client.transport import TOO_LARGE, Deadline, Inbox, in_background
 from frisk_core import limits
-from frisk_core.model import FriskError
+from frisk_core.model import Coverage, FriskError, Observation, Seen, Status
 
 # Seconds that a process gets at each step of being ended.
 _EXIT_GRACE = 0.5
@@ -72,6 +72,28 @@ class Output:
             # The cut word goes too: half of a secret could not be recognised and masked.
             tail = re.sub(rb"\A\S*\s?", b"", tail[-limits.STDERR_TAIL_BYTES :])
         return tail.decode("utf-8", "replace")
+
+    def observations(self) -> tuple[Observation, ...]:
+        return tuple(
+            Observation(Seen.OUTPUT, name, value=capture.kept())
+            for name, capture in self._channels()
+            if capture.total
+        )
+
+    def coverage(self) -> tuple[Coverage, ...]:
+        return tuple(
+            Coverage(
+                name,
+                Status.DEGRADED,
+                f"the server wrote {capture.total:,} bytes to {name}; {capture.dropped:,} in the "
+                "middle were dropped, and not searched for canaries",
+            )
+            for name, capture in self._channels()
+            if capture.dropped
+        )
+
+    def _channels(self) -> tuple[tuple[str, Capture], ...]:
+        return ("stdout", self.stdout), ("stderr", self.stderr)
 
 
 class StdioTransport:

@@ -1,0 +1,56 @@
+"""Turn a server's behaviour into plain data for the core. A failure is data too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from frisk_cli import gather
+from frisk_cli.gather import Gathered
+from frisk_cli.selection import Selection
+from frisk_cli.servers import LocalServer
+from frisk_client.driving import limits
+from frisk_client.driving.driver import Driver
+from frisk_client.driving.plan import Pace
+
+
+def detonate(
+    server: LocalServer, progress: Callable[[str], None], *, calls: int = limits.CALLS
+) -> Gathered:
+    return gather.gather(server, progress, partial(_visit, Pace(calls)))
+
+
+def detonate_all(
+    selection: Selection, progress: Callable[[str], None], pace: Pace
+) -> list[Gathered]:
+    """One at a time: on a busy machine, an effect is more likely to be tied to the wrong call."""
+    visit = partial(_visit, pace)
+    if selection.server:
+        return [gather.gather(selection.server, progress, visit)]
+
+    def show(number: int, name: str, step: str) -> None:
+        progress(f"[{number}/{len(selection.entries)}] {name}: {step}")
+
+    return [
+        gather.gather_entry(entry, partial(show, number, entry.name), visit)
+        for number, entry in enumerate(selection.entries)
+    ]
+
+
+def _visit(
+    pace: Pace, server: LocalServer, found: Gathered, progress: Callable[[str], None]
+) -> None:
+    from frisk_sandbox.detonation import open_detonation
+
+    with gather.staged(open_detonation, server, found, progress) as stage:
+        stage.install(server.fetch_timeout)
+        driver = Driver(stage, pace, samples=stage.samples, progress=progress)
+        try:
+            progress(f"Listing {found.name}")
+            gather.list_with_decoys(stage, driver.open, server, found)
+            if not found.unreached:
+                driver.drive(found.inventory)
+        finally:
+            driver.close()
+            found.observations += driver.observations()
+            found.note(*driver.coverage())
