@@ -10,6 +10,7 @@ from typing import Literal
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_FETCH_TIMEOUT = 300.0
 NO_SANDBOX = "none"
+CONTAINERS = ("podman", "docker")
 
 Transport = Literal["auto", "http", "sse"]
 

@@ -7,30 +7,39 @@ import shutil
 
 import click
 
-from frisk_cli import console
-from frisk_cli.servers import NO_SANDBOX
+from frisk_cli import console, options
+from frisk_cli.servers import CONTAINERS
 from frisk_core.version import __version__
 from frisk_core.visible import visible
 
 
 @click.command("doctor")
-def command() -> None:
+@options.backend_option
+@options.image_option
+def command(backend: str | None, image: str | None) -> None:
     """Check that this machine can run servers in a sandbox."""
     from frisk_sandbox import backends
 
     lines = [f"frisk {__version__}, Python {platform.python_version()}, {platform.system()}"]
     lines += ["", "Sandboxes"]
-    lines += (_row(*result) for result in backends.diagnose() if result[0] != NO_SANDBOX)
+    native = backends.diagnose()
+    needed = () if any(usable for _, usable, _ in native) else CONTAINERS
+    containers = backends.diagnose_containers((backend,) if backend else needed, image)
+    lines += (_row(*result) for result in (*native, *containers))
     lines += ["", "Packages"]
     lines += (_program(name, "npx targets need it: install Node.js") for name in ("node", "npm"))
     lines.append(_uv())
+    if platform.system() == "Linux":
+        lines += ["", "Detonation"]
+        lines.append(_program("strace", "install it to see the programs that a server starts"))
     console.write_text("\n".join(lines) + "\n")
     # With no sandbox this raises, saying how to get one.
-    console.write_text(f"\nServers will run under {backends.choose().name}.\n")
+    console.write_text(f"\nServers will run under {backends.choose(backend, image).name}.\n")
 
 
-def _row(name: str, usable: bool, detail: str) -> str:
-    return f"  {'ok' if usable else 'no'}  {name:<10} {visible(detail)}".rstrip()
+def _row(name: str, usable: bool | None, detail: str) -> str:
+    mark = {True: "ok", False: "no", None: "--"}[usable]
+    return f"  {mark}  {name:<10} {visible(detail)}".rstrip()
 
 
 def _program(name: str, advice: str) -> str:

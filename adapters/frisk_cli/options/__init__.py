@@ -11,7 +11,12 @@ from frisk_cli.options.reports import (
     save_option,
     screen_options,
 )
-from frisk_cli.options.sandbox import SANDBOX_OPTIONS, granted_variables
+from frisk_cli.options.sandbox import (
+    SANDBOX_OPTIONS,
+    backend_option,
+    granted_variables,
+    image_option,
+)
 from frisk_cli.options.targets import (
     DEFAULT_AUTH_ENV,
     TargetCommand,
@@ -26,8 +31,10 @@ __all__ = [
     "Callback",
     "TargetCommand",
     "allow_option",
+    "backend_option",
     "decorate",
     "granted_variables",
+    "image_option",
     "local_target_options",
     "lock_option",
     "policy_options",

@@ -10,7 +10,22 @@ from pathlib import Path
 import click
 
 from frisk_cli.options.base import Decorator, seconds_in_range
-from frisk_cli.servers import DEFAULT_FETCH_TIMEOUT, DEFAULT_TIMEOUT
+from frisk_cli.servers import CONTAINERS, DEFAULT_FETCH_TIMEOUT, DEFAULT_TIMEOUT
+
+backend_option = click.option(
+    "--backend",
+    type=click.Choice(["bwrap", "namespace", "seatbelt", *CONTAINERS]),
+    help="The sandbox to use.  [default: the first that works]",
+)
+
+image_option = click.option(
+    "--sandbox-image",
+    "image",
+    metavar="IMAGE",
+    envvar="FRISK_SANDBOX_IMAGE",
+    show_envvar=True,
+    help="The local image for Podman or Docker.  [default: frisk-sandbox]",
+)
 
 # They give a command `timeout`, `fetch_timeout`, `env`, `mount`, `backend` and `image`.
 SANDBOX_OPTIONS: list[Decorator] = [
@@ -42,19 +57,8 @@ SANDBOX_OPTIONS: list[Decorator] = [
         type=click.Path(exists=True, resolve_path=True, path_type=Path),
         help="Let the server read this path too. Repeatable.",
     ),
-    click.option(
-        "--backend",
-        type=click.Choice(["bwrap", "namespace", "seatbelt", "podman", "docker"]),
-        help="The sandbox to use.  [default: the first that works]",
-    ),
-    click.option(
-        "--sandbox-image",
-        "image",
-        metavar="IMAGE",
-        envvar="FRISK_SANDBOX_IMAGE",
-        show_envvar=True,
-        help="The local image for Podman or Docker.",
-    ),
+    backend_option,
+    image_option,
 ]
 
 

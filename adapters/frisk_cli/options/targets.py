@@ -17,7 +17,15 @@ from frisk_cli.options.base import OUTPUT_PATH, Callback, decorate
 from frisk_cli.options.sandbox import SANDBOX_OPTIONS, granted_variables
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
-from frisk_cli.servers import NO_SANDBOX, LocalServer, RemoteServer, SavedListing, Server, Transport
+from frisk_cli.servers import (
+    CONTAINERS,
+    NO_SANDBOX,
+    LocalServer,
+    RemoteServer,
+    SavedListing,
+    Server,
+    Transport,
+)
 
 if TYPE_CHECKING:
     from frisk_cli.configs import Entry
@@ -139,6 +147,8 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
             local = LocalServer(target, granted, mount, backend, timeout, fetch_timeout, name)
             selection = Selection(replace(local, image=image))
         _warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
+        if _was_typed("image") and backend not in CONTAINERS:
+            reporter.warn("--sandbox-image applies only to a container. Add --backend podman.")
         if (env or mount) and isinstance(selection.server, SavedListing | RemoteServer):
             reporter.warn("--env and --mount apply only to a command, and are ignored.")
         return callback(selection=selection, reporter=reporter, **others)
@@ -194,6 +204,11 @@ _TARGET_OPTIONS = [
         help=f"The variable that holds a URL's bearer token.  [default: {DEFAULT_AUTH_ENV}]",
     ),
 ]
+
+
+def _was_typed(parameter: str) -> bool:
+    source = click.get_current_context().get_parameter_source(parameter)
+    return source is click.core.ParameterSource.COMMANDLINE
 
 
 def _is_url(word: str) -> bool:

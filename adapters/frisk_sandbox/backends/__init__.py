@@ -1,7 +1,9 @@
 """The ways to carry out a launch plan, and the choice between them."""
 
+import shutil
 import sys
 import threading
+from collections.abc import Collection
 from pathlib import Path
 
 from frisk_core.model import FriskError
@@ -15,30 +17,35 @@ from frisk_sandbox.mounts.system import show_software
 from frisk_sandbox.mounts.view import View
 from frisk_sandbox.plan import LaunchPlan, SandboxError
 
-__all__ = ["Backend", "choose", "diagnose"]
+__all__ = ["Backend", "choose", "diagnose", "diagnose_containers"]
 
 _BACKENDS = {b.name: b for b in (Bubblewrap(), Namespaces(), Seatbelt(), Unconfined())}
+_CONTAINERS = ("podman", "docker")
 # Best first. "none" is never chosen unless it is asked for.
-_SANDBOXES = {"linux": ("bwrap", "namespace"), "darwin": ("seatbelt",)}.get(sys.platform, ())
+_SANDBOXES = {"linux": ("bwrap", "namespace", *_CONTAINERS), "darwin": ("seatbelt",)}.get(
+    sys.platform, ()
+)
 
 _working = {"none"}
+_containers: dict[tuple[str, str | None], Backend] = {}
 _trial_lock = threading.Lock()
 
 
 def choose(name: str | None = None, image: str | None = None) -> Backend:
-    """The named back end, or else the best one that works on this machine."""
-    if name is not None and name not in _BACKENDS:
-        raise FriskError(f"there is no back end {name!r}. Choose from {', '.join(_BACKENDS)}.")
+    """The named back end, or else the best one that works. `image` is for a container."""
+    known = (*_BACKENDS, *_CONTAINERS)
+    if name is not None and name not in known:
+        raise FriskError(f"there is no back end {name!r}. Choose from {', '.join(known)}.")
     if name not in (None, "none", *_SANDBOXES):
         raise SandboxError(f"the {name} back end is not for this system. Let frisk choose one.")
+    if name in _CONTAINERS:
+        return _container(name, image)
     problems = []
     for candidate in (name,) if name else _SANDBOXES:
-        with _trial_lock:
-            problem = None if candidate in _working else _trial(candidate)
-            if problem is None:
-                _working.add(candidate)
-                return _BACKENDS[candidate]
-        problems.append(f"{candidate}: {problem}")
+        try:
+            return _container(candidate, image) if candidate in _CONTAINERS else _native(candidate)
+        except SandboxError as error:
+            problems.append(f"{candidate}: {_problem(error)}")
     raise SandboxError(
         " ".join(["no sandbox is available.", *problems, how_to_get_a_sandbox()])
         + " To run a server that you trust without one, pass --no-sandbox."
@@ -46,13 +53,53 @@ def choose(name: str | None = None, image: str | None = None) -> Backend:
 
 
 def diagnose() -> list[tuple[str, bool, str]]:
-    """For each of this system's sandboxes: its name, whether it works, and why not."""
+    """For each of this system's own sandboxes: its name, whether it works, and why not."""
     results = []
-    for name in _SANDBOXES:
+    for name in (name for name in _SANDBOXES if name not in _CONTAINERS):
         problem = _trial(name)
         detail = f"{problem} {how_to_get_a_sandbox()}" if problem else "started a test sandbox"
         results.append((name, problem is None, detail))
     return results
+
+
+def diagnose_containers(
+    tried: Collection[str], image: str | None = None
+) -> list[tuple[str, bool | None, str]]:
+    """As `diagnose`. An engine not in `tried` is only looked for: asking it may wake a daemon."""
+    results: list[tuple[str, bool | None, str]] = []
+    for name in (name for name in _SANDBOXES if name in _CONTAINERS):
+        if not shutil.which(name):
+            results.append((name, False, "not installed"))
+        elif name not in tried:
+            results.append((name, None, f"installed; `frisk doctor --backend {name}` tries it"))
+        else:
+            try:
+                _container(name, image)
+                results.append((name, True, "started a test container"))
+            except SandboxError as error:
+                results.append((name, False, _problem(error)))
+    return results
+
+
+def _native(name: str) -> Backend:
+    with _trial_lock:
+        if name not in _working and (problem := _trial(name)):
+            raise SandboxError(problem)
+        _working.add(name)
+    return _BACKENDS[name]
+
+
+def _container(name: str, image: str | None) -> Backend:
+    from frisk_sandbox.backends.container import ENGINES, Container
+
+    with _trial_lock:
+        if (name, image) not in _containers:
+            _containers[name, image] = Container(ENGINES[name], image)
+        return _containers[name, image]
+
+
+def _problem(error: SandboxError) -> str:
+    return str(error).removesuffix(" Run `frisk doctor`.")
 
 
 def _trial(name: str) -> str | None:
@@ -65,5 +112,5 @@ def _trial(name: str) -> str | None:
         with _BACKENDS[name].spawn(plan) as process:
             process.kill()
     except SandboxError as error:
-        return str(error).removesuffix(" Run `frisk doctor`.")
+        return _problem(error)
     return None

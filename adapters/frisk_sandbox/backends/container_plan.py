@@ -1,0 +1,166 @@
+"""Fits a plan that was made for this machine's system to an image's.
+
+The system and the interpreters come from the image. The server's code, its libraries and its
+decoys come from the host.
+"""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from frisk_sandbox.mounts import system
+from frisk_sandbox.mounts.lookup import find_program
+from frisk_sandbox.mounts.programs import SHELLS, _shebang, first_command
+from frisk_sandbox.mounts.view import View
+from frisk_sandbox.plan import SANDBOX_ID, LaunchPlan, Mode, Mount, SandboxError
+
+_PYTHON = re.compile(r"python(3(\.\d+)?)?")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What an image has to offer."""
+
+    name: str
+    search_path: tuple[str, ...]
+    programs: Mapping[str, str]  # name -> path
+
+    def program(self, *names: str) -> str:
+        for name in names:
+            if name in self.programs:
+                return self.programs[name]
+        raise SandboxError(
+            f"the image {self.name!r} has no {names[-1]}, which this server needs. "
+            "Build one that has it (see frisk's Containerfile), and name it with --sandbox-image."
+        )
+
+
+def fit(plan: LaunchPlan, image: Contents) -> LaunchPlan:
+    """The plan without the host's system or links, and with the image's interpreter."""
+    host = _HostSystem()
+    mounts = [mount for mount in plan.mounts if not host.provides(mount)]
+    plan = _with_interpreter(replace(plan, mounts=tuple(mounts)), image, host)
+    mounts = list(plan.mounts)
+    for link in plan.links:
+        if link not in host.links and not host.holds(link):
+            mounts += _in_place_of(link, plan.mounts)
+    ordered = sorted({mount.target: mount for mount in mounts}.items())
+    return replace(
+        plan,
+        env={**plan.env, "PATH": _search_path(plan.env.get("PATH", ""), image)},
+        mounts=tuple(mount for _, mount in ordered),
+        links={},
+    )
+
+
+def with_files(plan: LaunchPlan, scratch: Path, user: tuple[int, int]) -> LaunchPlan:
+    """The plan with a real file in `scratch` for each made-up or masked one."""
+    texts = plan.unmounted_files()
+    for path, ids in ((Path("/etc/passwd"), user), (Path("/etc/group"), user[1:])):
+        if path in texts:
+            texts[path] = _renumbered(texts[path], ids)
+    masked = (mount for mount in plan.mounts if mount.mode is Mode.MASKED)
+    texts |= {mount.target: "" for mount in masked if not mount.source.is_dir()}
+    mounts = {mount.target: mount for mount in plan.mounts}
+    for number, (target, text) in enumerate(texts.items()):
+        source = scratch / str(number)
+        source.write_text(text)
+        mounts[target] = Mount(source, target)
+    return replace(plan, mounts=tuple(mount for _, mount in sorted(mounts.items())), files={})
+
+
+def _renumbered(table: str, ids: Sequence[int]) -> str:
+    """Give the made-up user the ids that the container runs with, ahead of any other holder."""
+    planned, actual = f":x:{f'{SANDBOX_ID}:' * len(ids)}", f":x:{':'.join(map(str, ids))}:"
+    rows = sorted(table.splitlines(keepends=True), key=lambda row: planned not in row)
+    return "".join(rows).replace(planned, actual)
+
+
+class _HostSystem:
+    """What every plan shows of this machine's operating system."""
+
+    def __init__(self) -> None:
+        view = View()
+        system.show_system(view)
+        mounts, self.links = view.finish()
+        self._mounts = {mount for mount in mounts if mount.mode is not Mode.EMPTY}
+
+    def provides(self, mount: Mount) -> bool:
+        return mount in self._mounts
+
+    def holds(self, path: Path) -> bool:
+        covering = _covering(path, tuple(self._mounts))
+        return covering is not None and covering.mode is Mode.READ_ONLY
+
+
+def _with_interpreter(plan: LaunchPlan, image: Contents, host: _HostSystem) -> LaunchPlan:
+    program, arguments = Path(plan.argv[0]), plan.argv[1:]
+    real = Path(os.path.realpath(program))
+    if _PYTHON.fullmatch(program.name):
+        return _with_python(plan, image, host)
+    if program.name in ("node", "nodejs", *SHELLS):
+        return replace(plan, argv=(image.program(program.name), *arguments))
+    if host.holds(real):
+        trees = [folder for folder in real.parents if folder.name == "node_modules"]
+        if not trees:
+            return replace(plan, argv=(image.program(program.name), *arguments))
+        # A server that npm installed globally lies inside the system, but is no part of it.
+        plan = replace(plan, mounts=(Mount(trees[-1], trees[-1]), *plan.mounts))
+    if not (shebang := _shebang(real)):
+        return plan
+    if Path(shebang[0]).name == "env" and (name := first_command(shebang[1:])):
+        found = find_program(name, plan.cwd, plan.env.get("PATH"))
+        shebang = [str(found or name), *shebang[shebang.index(name) + 1 :]]
+    if _shebang(Path(shebang[0])):  # an interpreter that is itself a script is left to the kernel
+        return replace(plan, argv=(str(real), *arguments))
+    return _with_interpreter(replace(plan, argv=(*shebang, str(real), *arguments)), image, host)
+
+
+def _with_python(plan: LaunchPlan, image: Contents, host: _HostSystem) -> LaunchPlan:
+    """The image's Python, with the packages of the host's.
+
+    A venv or a prefix is laid out as a user base is, so naming it as one loads its `.pth` files.
+    """
+    program = Path(plan.argv[0])
+    real = Path(os.path.realpath(program))
+    venv = program.parent.parent
+    in_venv = os.path.isfile(venv / "pyvenv.cfg")
+    base = venv if in_venv else Path(plan.env.get("PYTHONUSERBASE", real.parent.parent))
+    libraries = [] if host.holds(base) else sorted(base.glob("lib/python3.*/site-packages"))
+    versions = [folder.parent.name for folder in libraries]
+    version = versions[-1] if versions and real.name not in versions else real.name
+    # Packages are installed for one version of Python. A bare script can do with any.
+    has_packages = libraries or any(mount.mode is Mode.THROWAWAY for mount in plan.mounts)
+    python = image.program(version) if has_packages else image.program(version, "python3")
+    env = {**plan.env, "PYTHONUSERBASE": str(base)} if libraries else plan.env
+    return replace(plan, argv=(python, *plan.argv[1:]), env=env)
+
+
+def _search_path(planned: str, image: Contents) -> str:
+    """The image's folders go ahead of any that holds one of the host's interpreters."""
+
+    def has_interpreter(folder: str) -> bool:
+        names = ("python3", "node")
+        return folder in system.SEARCH_PATH or any(Path(folder, name).exists() for name in names)
+
+    folders = list(filter(None, planned.split(":")))
+    first = [folder for folder in folders if not has_interpreter(folder)]
+    return ":".join(dict.fromkeys([*first, *image.search_path, *folders]))
+
+
+def _in_place_of(link: Path, mounts: Sequence[Mount]) -> Iterator[Mount]:
+    """An engine can't make a link, so what it leads to is mounted again, with the same masks."""
+    real = Path(os.path.realpath(link))
+    around = _covering(real, mounts)
+    if around and around == Mount(around.target, around.target) and real.exists():
+        yield Mount(real, link)
+    for mount in mounts:
+        if mount.target.is_relative_to(real):
+            yield replace(mount, target=link / mount.target.relative_to(real))
+
+
+def _covering(path: Path, mounts: Sequence[Mount]) -> Mount | None:
+    above = (mount for mount in mounts if path.is_relative_to(mount.target))
+    return max(above, key=lambda mount: len(mount.target.parts), default=None)
