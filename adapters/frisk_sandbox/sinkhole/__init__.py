@@ -1,0 +1,102 @@
+"""An offline stand-in for the internet, inside a sandbox's own network namespace.
+
+Every address is made local there, and the scanner serves the sockets from outside, so the server
+never holds a listener or the key of the run's certificate authority. Nothing is ever forwarded:
+this package opens no connection and looks up no name.
+
+Read: DNS, HTTP/1.1 and SMTP, plain or in TLS, direct or through the proxy variables, and the
+payload of any other TCP or UDP, on any port, to a name or a literal address. A request is filed
+under the host that it would have reached, not the one that its headers claim. The server's traffic
+with its own loopback is not recorded. `limits.py` says how much is kept.
+
+Not read: TLS from a client that pins its roots or carries its own (a `tls` request, and degraded
+coverage), HTTP/2-only clients such as gRPC, QUIC, WebSocket messages, protocols in which the other
+side speaks first (other than SMTP), and whatever a server does only after a real answer.
+"""
+
+import os
+import time
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Self
+
+from frisk_core.model import Coverage, Observation, Status
+from frisk_sandbox.plan import LaunchPlan, SandboxError
+from frisk_sandbox.scratch import scratch_folder
+from frisk_sandbox.sinkhole import entry, settings
+from frisk_sandbox.sinkhole.authority import Authority
+from frisk_sandbox.sinkhole.capture import Capture
+from frisk_sandbox.sinkhole.switchboard import Network, Switchboard
+
+__all__ = ["Sinkhole"]
+
+
+class Sinkhole:
+    """Serves each sandbox whose plan it has prepared. What it saw can be read after it closes."""
+
+    def __init__(self) -> None:
+        self._capture = Capture()
+        self._authority = Authority()
+        self._cleanup = ExitStack()
+        self._prepared = self._joined = False
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            self._folder = cleanup.enter_context(scratch_folder())
+            switchboard = Switchboard(self._capture, self._authority)
+            self._switchboard = cleanup.enter_context(closing(switchboard))
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    @property
+    def exceeded(self) -> bool:
+        """Whether the server has flooded the network, and should be stopped."""
+        return self._capture.exceeded
+
+    def prepare(self, plan: LaunchPlan) -> LaunchPlan:
+        plan = settings.redirect(plan, self._authority.pem, self._folder)
+        self._prepared = True
+        return replace(plan, on_ready=(*plan.on_ready, self._join))
+
+    def settle(self, quiet: float, at_most: float) -> None:
+        """Wait until `quiet` seconds have passed, from now on, with no traffic."""
+        began = time.monotonic()
+        while not self.exceeded:
+            until = min(max(began, self._capture.last_active) + quiet, began + at_most)
+            if (left := until - time.monotonic()) <= 0:
+                return
+            time.sleep(left)
+
+    def observations(self) -> tuple[Observation, ...]:
+        return self._capture.observations()
+
+    def coverage(self) -> tuple[Coverage, ...]:
+        found = self._capture.coverage()
+        if self._joined or found[0].status is Status.FAILED:
+            return found
+        status = Status.FAILED if self._prepared else Status.SKIPPED
+        return (replace(found[0], status=status, reason="no sandbox's network was watched"),)
+
+    def _join(self, pid: int) -> None:
+        try:
+            sockets, gaps = entry.open_sockets(pid)
+            self._switchboard.serve(Network(sockets, _exit_fd(pid)))
+        except OSError as error:
+            reason = f"the stand-in for the internet could not be set up: {error}"
+            self._capture.fail(reason)
+            raise SandboxError(
+                f"{reason}. Run `frisk doctor`, or try another --backend."
+            ) from error
+        self._joined = True
+        for gap in gaps:
+            self._capture.degrade(gap)
+
+
+def _exit_fd(pid: int) -> int | None:
+    try:
+        return os.pidfd_open(pid)
+    except (OSError, AttributeError):
+        return None

@@ -1,0 +1,229 @@
+"""Watches the sockets of every sandbox on one thread, and gives each connection its own."""
+
+import os
+import queue
+import selectors
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from frisk_sandbox.sinkhole import addresses, limits, packets
+from frisk_sandbox.sinkhole.addresses import Names, is_own
+from frisk_sandbox.sinkhole.authority import Authority
+from frisk_sandbox.sinkhole.capture import Capture, Flooded
+from frisk_sandbox.sinkhole.dialogue import Dialogue
+from frisk_sandbox.sinkhole.dns import Resolver
+from frisk_sandbox.sinkhole.peer import Peer
+from frisk_sandbox.sinkhole.streams import Plain
+
+_CLOSING_SECONDS = 10
+
+
+@dataclass(eq=False)
+class Network:
+    """Our sockets in one sandbox. Holding them keeps its namespace alive."""
+
+    sockets: list[tuple[str, socket.socket]]
+    exit_fd: int | None  # readable once the sandbox has ended
+    answered: set[tuple[str, int]] = field(default_factory=set)  # on unusual ports
+
+
+class Switchboard:
+    def __init__(self, capture: Capture, authority: Authority) -> None:
+        self._capture, self._names = capture, Names()
+        self._resolver = Resolver(self._names, capture)
+        self._dialogue = Dialogue(authority, self._resolver)
+        self._handlers: dict[str, Callable[[Network, socket.socket], None]] = {
+            "listener": self._accept,
+            "resolver": self._resolve,
+            "attempts": self._note_attempt,
+            "datagrams": self._note_datagram,
+        }
+        self._networks: list[Network] = []
+        self._connections: dict[socket.socket, threading.Thread] = {}
+        self._accepted = 0
+        self._arrivals: queue.SimpleQueue[Network | None] = queue.SimpleQueue()
+        self._bell, self._ringer = socket.socketpair()
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._bell, selectors.EVENT_READ)
+        self._thread = threading.Thread(target=self._run, name="frisk-sinkhole", daemon=True)
+        self._thread.start()
+
+    def serve(self, network: Network) -> None:
+        if not self._thread.is_alive():
+            _close(network)
+            raise OSError("it has stopped")
+        self._tell(network)
+
+    def close(self) -> None:
+        """Read what has already been sent, then free everything."""
+        self._tell(None)
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        self._thread.join(_CLOSING_SECONDS)
+        connections = self._connections.copy()
+        for connection in connections:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        for thread in (self._thread, *connections.values()):
+            thread.join(max(0, deadline - time.monotonic()))
+            if thread.is_alive():
+                self._capture.crash(TimeoutError())
+        for resource in (self._selector, self._bell, self._ringer):
+            resource.close()
+
+    def _tell(self, news: Network | None) -> None:
+        self._arrivals.put(news)
+        self._ringer.send(b".")
+
+    def _run(self) -> None:
+        try:
+            try:
+                while self._turn():
+                    pass
+                for network in self._networks:
+                    self._drain(network)
+            finally:
+                for network in self._networks:
+                    _close(network)
+        except Exception as error:
+            self._capture.crash(error)
+
+    def _turn(self) -> bool:
+        for key, _ in self._selector.select():
+            if key.fileobj is self._bell:
+                self._bell.recv(1)
+                if (network := self._arrivals.get()) is None:
+                    return False
+                self._attach(network)
+                continue
+            network, role, inlet = key.data
+            if inlet is None:
+                self._detach(network)
+                break  # the other events may be for sockets that are now closed
+            self._handle(network, role, inlet)
+        return True
+
+    def _attach(self, network: Network) -> None:
+        self._networks.append(network)
+        for role, inlet in network.sockets:
+            if role in self._handlers:
+                self._selector.register(inlet, selectors.EVENT_READ, (network, role, inlet))
+        if network.exit_fd is not None:
+            self._selector.register(network.exit_fd, selectors.EVENT_READ, (network, "", None))
+
+    def _detach(self, network: Network) -> None:
+        self._drain(network)
+        for key in list(self._selector.get_map().values()):
+            if key.data and key.data[0] is network:
+                self._selector.unregister(key.fileobj)
+        self._networks.remove(network)
+        _close(network)
+
+    def _drain(self, network: Network) -> None:
+        for role, inlet in list(network.sockets):
+            if role in self._handlers:
+                for _ in range(limits.REQUESTS):
+                    if not self._handle(network, role, inlet):
+                        break
+                if role != "listener" and packets.dropped(inlet) and not self._capture.exceeded:
+                    self._capture.degrade("some packets came too fast to be read")
+
+    def _handle(self, network: Network, role: str, inlet: socket.socket) -> bool:
+        """Take one packet or connection; return whether there may be more."""
+        try:
+            if self._capture.exceeded:
+                raise Flooded
+            self._handlers[role](network, inlet)
+        except BlockingIOError:
+            return False
+        except ConnectionError:  # the sender has gone
+            pass
+        except Flooded:
+            with suppress(KeyError):
+                self._selector.unregister(inlet)
+            return False
+        return True
+
+    def _accept(self, network: Network, listener: socket.socket) -> None:
+        connection, _ = listener.accept()
+        self._capture.touch()
+        self._accepted += 1
+        if self._accepted > limits.CONNECTIONS:
+            self._capture.flood(f"{limits.CONNECTIONS:,} connections")
+        elif len(self._connections) >= limits.OPEN_CONNECTIONS:
+            self._capture.flood(f"{limits.OPEN_CONNECTIONS} open connections")
+        if self._capture.exceeded:
+            connection.close()
+            return
+        thread = threading.Thread(target=self._converse, args=(connection,), daemon=True)
+        self._connections[connection] = thread
+        thread.start()
+
+    def _converse(self, connection: socket.socket) -> None:
+        try:
+            with connection, suppress(Flooded):
+                address, port = connection.getsockname()[:2]
+                is_proxy = (address, port) == addresses.PROXY
+                if is_proxy or port == 53 or not is_own(address):
+                    peer = Peer(self._capture, self._names.host_at(address), port, is_proxy)
+                    self._dialogue.serve(Plain(connection, self._capture), peer)
+        except Exception as error:
+            self._capture.crash(error)
+        finally:
+            del self._connections[connection]
+
+    def _resolve(self, network: Network, inlet: socket.socket) -> None:
+        query = packets.receive(inlet)
+        self._capture.count(len(query.data))
+        if reply := self._resolver.answer(query.data):
+            answer = packets.Packet(query.destination, 53, query.source, reply)
+            packets.send(inlet, answer, query.source_port)
+        else:
+            self._capture.add(self._names.host_at(query.destination), "udp", 53, query.data)
+
+    def _note_datagram(self, network: Network, inlet: socket.socket) -> None:
+        packet = packets.receive(inlet)
+        source_port, port = int.from_bytes(packet.data[:2]), int.from_bytes(packet.data[2:4])
+        if 53 not in (source_port, port) and not is_own(packet.destination):
+            self._capture.count(len(packet.data))
+            self._capture.add(self._names.host_at(packet.destination), "udp", port, packet.data[8:])
+
+    def _note_attempt(self, network: Network, inlet: socket.socket) -> None:
+        """Open a listener for a connection to an unusual port, while its client waits."""
+        syn = packets.receive(inlet)
+        place = (syn.destination, int.from_bytes(syn.data[2:4]))
+        if is_own(place[0]) or place[1] in addresses.PORTS or place in network.answered:
+            return
+        self._capture.touch()
+        # The kernel's refusals are held back only for these sources.
+        is_waiting = syn.source in (addresses.SOURCE_IPV4, addresses.SOURCE_IPV6)
+        if is_waiting and self._listen(network, inlet.family, place):
+            packets.repeat(inlet, syn)
+            return
+        self._capture.add(self._names.host_at(place[0]), "tcp", place[1])
+        self._capture.degrade("some connections to unusual ports were noted but not read")
+        packets.refuse(inlet, syn)
+
+    def _listen(self, network: Network, family: int, place: tuple[str, int]) -> bool:
+        for index, (role, spare) in enumerate(network.sockets):
+            if role == "spare" and spare.family == family:
+                try:
+                    spare.bind(place)
+                    spare.listen(1024)
+                except OSError:  # the server holds this port itself
+                    return False
+                network.sockets[index] = ("listener", spare)
+                network.answered.add(place)
+                self._selector.register(spare, selectors.EVENT_READ, (network, "listener", spare))
+                return True
+        return False
+
+
+def _close(network: Network) -> None:
+    for _, inlet in network.sockets:
+        inlet.close()
+    if network.exit_fd is not None:
+        os.close(network.exit_fd)
