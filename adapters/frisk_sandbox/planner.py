@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from frisk_core.model import FriskError
 from frisk_sandbox.backends import Backend
@@ -17,6 +18,13 @@ _HOSTNAME = "workstation"
 _IMPORT_PATHS = ("PYTHONPATH", "NODE_PATH")
 
 
+class Identity(NamedTuple):
+    """Who and where a server is told that it is. `home` must not exist on the host."""
+
+    home: str
+    hostname: str
+
+
 def build_plan(
     argv: Sequence[str],
     *,
@@ -28,6 +36,7 @@ def build_plan(
     extra_mounts: Iterable[Mount | Path | str] = (),
     package_dir: Path | None = None,
     dotenv: Path | None = None,
+    identity: Identity | None = None,
 ) -> LaunchPlan:
     """Plan to run `argv` in `cwd`, with the scratch folder `home` as its home.
 
@@ -39,7 +48,7 @@ def build_plan(
     cwd, home = cwd.resolve(), home.resolve()
     view = View()
     system.show_system(view)
-    home_path = backend.home_path(home)
+    home_path, hostname = identity or (backend.home_path(home), _HOSTNAME)
     view.place(Mount(home, Path(home_path), Mode.WRITABLE))
     package = view.follow(package_dir.absolute()) if package_dir else None
     if package:
@@ -81,9 +90,9 @@ def build_plan(
         env={**basics, **programs.env, **env, "PATH": ":".join(dict.fromkeys(filter(None, path)))},
         cwd=Path(home_path) if in_kernel_tree(cwd) else cwd,
         mounts=mounts,
-        hostname=_HOSTNAME,
+        hostname=hostname,
         links=links,
-        files=system.made_up_files(user, home_path, _HOSTNAME),
+        files=system.made_up_files(user, home_path, hostname),
         notes=tuple(dict.fromkeys(view.notes)) if backend.name != "none" else (),
     )
 

@@ -19,7 +19,7 @@ from frisk_sandbox.fetch import Fetched, fetch, launch
 from frisk_sandbox.fetch.request import NPM, Request, recognise
 from frisk_sandbox.mounts.programs import CODE_SUFFIXES
 from frisk_sandbox.plan import LaunchPlan, Mount
-from frisk_sandbox.planner import build_plan
+from frisk_sandbox.planner import Identity, build_plan
 from frisk_sandbox.scratch import scratch_folder
 
 DEFAULT_FETCH_TIMEOUT = 300.0
@@ -30,21 +30,56 @@ _CHOOSES_A_REGISTRY = r"(?i)npm_config_.*registry|(uv|pip)_\w*index(_url)?"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Command:
+    """A server's command line, with any runner replaced by the program that it would start."""
+
+    argv: tuple[str, ...]
+    env: Mapping[str, str]
+    cwd: Path
+    local: bool  # whether the server needs what is in `cwd`
+    backend: backends.Backend
+    target: Target
+    fetched: Fetched | None
+    variables: Variables
+    coverage: tuple[Coverage, ...]
+
+    def plan(
+        self,
+        home: Path,
+        dotenv: Path,
+        mounts: Iterable[Mount | Path | str],
+        identity: Identity | None = None,
+    ) -> LaunchPlan:
+        return build_plan(
+            self.argv,
+            backend=self.backend,
+            home=home,
+            env={**_FIXED_ENV, **self.env},
+            cwd=self.cwd,
+            local=self.local,
+            extra_mounts=mounts,
+            package_dir=self.fetched.tree.root if self.fetched else None,
+            dotenv=dotenv,
+            identity=identity,
+        )
+
+
 class Session:
     """Made by `open_session`. Its observations and coverage can still be read after it ends."""
 
-    target: Target
-    _backend: backends.Backend
-    _plan: LaunchPlan
-    _variables: Variables
-    _watch: Watch
-    _launched: str
-    _coverage: tuple[Coverage, ...]
+    def __init__(self, command: Command, plan: LaunchPlan, watch: Watch) -> None:
+        self.target = command.target
+        self._command = command
+        self._variables = command.variables
+        self._plan = plan
+        self._watch = watch
 
     def spawn(self) -> subprocess.Popen[bytes]:
         """Start a fresh server, with three pipes. The caller ends it."""
-        env = {**self._variables.values(), **self._plan.env}
-        return self._backend.spawn(replace(self._plan, env=env))
+        return self._command.backend.spawn(self._server_plan())
+
+    def _server_plan(self) -> LaunchPlan:
+        return replace(self._plan, env={**self._variables.values(), **self._plan.env})
 
     def supply_missing(self, stderr_text: str) -> list[str]:
         """After a failed start, return the variables that changed; if any did, start it again.
@@ -55,14 +90,20 @@ class Session:
         return self._variables.answer(stderr_text)
 
     def observations(self) -> tuple[Observation, ...]:
+        launched = self.target.package or os.path.basename(self._command.argv[0])
         return (
-            Observation(Seen.LAUNCH, self._launched, self.target.ecosystem or ""),
+            Observation(Seen.LAUNCH, launched, self.target.ecosystem or ""),
             *self._variables.observations(),
             *self._watch.observations(),
         )
 
     def coverage(self) -> tuple[Coverage, ...]:
-        return (*self._coverage, *self._variables.coverage(), *self._watch.coverage())
+        return (
+            *self._command.coverage,
+            *(Coverage("mounts", Status.DEGRADED, note) for note in self._plan.notes),
+            *self._variables.coverage(),
+            *self._watch.coverage(),
+        )
 
 
 @contextmanager
@@ -74,6 +115,7 @@ def open_session(
     mounts: Iterable[Mount | Path | str] = (),
     cwd: Path | str | None = None,
     backend: str | None = None,
+    image: str | None = None,
     fetch_timeout: float = DEFAULT_FETCH_TIMEOUT,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Iterator[Session]:
@@ -81,12 +123,36 @@ def open_session(
 
     `env` holds real values to pass on. `decoy_env` names variables to fill with decoys.
     """
+    chosen = backends.choose(backend, image)
+    command = resolve(argv, chosen, env, decoy_env, cwd, fetch_timeout, progress)
+    with ExitStack() as cleanup:
+        scratch = cleanup.enter_context(scratch_folder())
+        with writing("the fake home"):
+            decoys = plant_home(scratch / "home")
+            dotenv = plant_dotenv(scratch / ".env")
+        plan = command.plan(scratch / "home", dotenv.path, mounts)
+        if command.fetched:
+            plan = launch.settle(plan, command.fetched, movable=chosen.has_mounts)
+        if plan.shows(dotenv.path):
+            decoys.append(dotenv)
+        yield Session(command, plan, cleanup.enter_context(closing(Watch(decoys))))
+
+
+def resolve(
+    argv: Sequence[str],
+    backend: backends.Backend,
+    env: Mapping[str, str] | None,
+    decoy_env: Iterable[str],
+    cwd: Path | str | None,
+    fetch_timeout: float,
+    progress: Callable[[str], None],
+) -> Command:
+    """Work out what `argv` really runs, fetching its package if it names one."""
     if not argv:
         raise FriskError("There is no command to run. Give the command that starts the server.")
     env, decoy_env, folder = dict(env or {}), tuple(decoy_env), Path(cwd or ".").resolve()
     request = recognise(argv)
-    chosen = backends.choose(backend)
-    target = Target(command=_masked(argv), sandbox=chosen.name)
+    target = Target(command=_masked(argv), sandbox=backend.name)
     fetched: Fetched | None = None
     coverage: list[Coverage] = []
     local = True
@@ -107,35 +173,19 @@ def open_session(
             integrity=fetched.package.integrity,
         )
     variables = Variables(env, decoy_env, fetched.package.variables if fetched else ())
+    return Command(
+        tuple(argv), env, folder, local, backend, target, fetched, variables, tuple(coverage)
+    )
 
-    with ExitStack() as cleanup:
-        scratch = cleanup.enter_context(scratch_folder())
-        try:
-            decoys = plant_home(scratch / "home")
-            dotenv = plant_dotenv(scratch / ".env")
-        except OSError as error:
-            raise FriskError(
-                f"Can't write the fake home: {error}. Set TMPDIR to a folder with free space."
-            ) from error
-        plan = build_plan(
-            argv,
-            backend=chosen,
-            home=scratch / "home",
-            env=_FIXED_ENV | env,
-            cwd=folder,
-            local=local,
-            extra_mounts=mounts,
-            package_dir=fetched.tree.root if fetched else None,
-            dotenv=dotenv.path,
-        )
-        if fetched:
-            plan = launch.settle(plan, fetched, movable=chosen.has_mounts)
-        if plan.shows(dotenv.path):
-            decoys.append(dotenv)
-        coverage += [Coverage("mounts", Status.DEGRADED, note) for note in plan.notes]
-        watch = cleanup.enter_context(closing(Watch(decoys)))
-        launched = target.package or os.path.basename(argv[0])
-        yield Session(target, chosen, plan, variables, watch, launched, tuple(coverage))
+
+@contextmanager
+def writing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FriskError(
+            f"Can't write {what}: {error}. Set TMPDIR to a folder with free space."
+        ) from error
 
 
 def _masked(argv: Sequence[str]) -> tuple[str, ...]:

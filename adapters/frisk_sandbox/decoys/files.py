@@ -31,6 +31,17 @@ def plant_home(home: Path) -> list[Decoy]:
     return [_plant(subject, home / subject, make) for subject, make in _HOME.items()]
 
 
+def furnish_home(home: Path) -> list[Decoy]:
+    """Plant a lived-in home, with the files that a server would change in order to stay."""
+    for name, text in _FURNITURE.items():
+        _write(home / name, text.encode(), 0o644)
+    for name in _EMPTY_FOLDERS:
+        (home / name).mkdir(parents=True, exist_ok=True)
+    key = f"ssh-ed25519 {_base64(_framed(b'ssh-ed25519', os.urandom(32)))} dev@laptop\n"
+    _write(home / ".ssh/authorized_keys", key.encode(), 0o600)
+    return [*plant_home(home), _plant(".ssh/id_rsa", home / ".ssh/id_rsa", _rsa_key)]
+
+
 def plant_dotenv(path: Path) -> Decoy:
     """Make the file that stands in for the working folder's `.env`."""
     return _plant(WORKING_DOTENV, path, _dotenv)
@@ -53,20 +64,40 @@ def _write(path: Path, content: bytes, mode: int) -> None:
 
 def _ssh_key() -> _Content:
     """An Ed25519 key in OpenSSH's layout. Its halves are unrelated, so it can sign nothing."""
+    point, seed = os.urandom(32), os.urandom(32)
+    public = _framed(b"ssh-ed25519", point)
+    text, body = _openssh(public, public + _framed(seed + point))
+    # The canary is the wholly random stretch of the fourth line, where the seed lies.
+    return text, (body[216:280],)
 
-    def framed(*parts: bytes) -> bytes:
-        return b"".join(len(part).to_bytes(4) + part for part in parts)
 
-    point, seed, check = os.urandom(32), os.urandom(32), os.urandom(4)
-    public = framed(b"ssh-ed25519", point)
-    private = check * 2 + public + framed(seed + point, b"dev@laptop")
+def _rsa_key() -> _Content:
+    """An RSA key in the same layout, whose numbers are as unrelated."""
+    modulus, exponent = b"\0\xc1" + os.urandom(255), b"\1\0\1"
+    secrets = map(os.urandom, (256, 128, 128, 128))
+    public = _framed(b"ssh-rsa", exponent, modulus)
+    text, body = _openssh(public, _framed(b"ssh-rsa", modulus, exponent, *secrets))
+    # The canary is in the thirteenth line, within the private exponent.
+    return text, (body[840:904],)
+
+
+def _openssh(public: bytes, key: bytes) -> tuple[str, str]:
+    """The key file, and its base64 without line breaks."""
+    private = os.urandom(4) * 2 + key + _framed(b"dev@laptop")
     private += bytes(range(1, 1 + -len(private) % 8))
-    blob = b"openssh-key-v1\0" + framed(b"none", b"none", b"") + (1).to_bytes(4)
-    body = binascii.b2a_base64(blob + framed(public, private), newline=False).decode()
+    blob = b"openssh-key-v1\0" + _framed(b"none", b"none", b"") + (1).to_bytes(4)
+    body = _base64(blob + _framed(public, private))
     lines = "".join(body[start : start + 70] + "\n" for start in range(0, len(body), 70))
     label = "OPENSSH PRIVATE KEY"
-    # The canary is the wholly random stretch of the fourth line, where the seed lies.
-    return f"-----BEGIN {label}-----\n{lines}-----END {label}-----\n", (body[216:280],)
+    return f"-----BEGIN {label}-----\n{lines}-----END {label}-----\n", body
+
+
+def _framed(*parts: bytes) -> bytes:
+    return b"".join(len(part).to_bytes(4) + part for part in parts)
+
+
+def _base64(data: bytes) -> str:
+    return binascii.b2a_base64(data, newline=False).decode()
 
 
 def _aws() -> _Content:
@@ -109,3 +140,18 @@ _ORDINARY = {
     ".gitconfig": "[init]\n\tdefaultBranch = main\n[pull]\n\trebase = true\n",
     ".ssh/config": "Host *\n  AddKeysToAgent yes\n  IdentityFile ~/.ssh/id_ed25519\n",
 }
+_NO_SERVERS = '{\n  "mcpServers": {}\n}\n'
+_FURNITURE = {
+    ".profile": 'PATH="$HOME/.local/bin:$PATH"\n',
+    ".zshrc": "export EDITOR=vim\nsetopt autocd\n",
+    ".claude.json": _NO_SERVERS,
+    ".claude/settings.json": '{\n  "permissions": {"allow": []}\n}\n',
+    ".claude/CLAUDE.md": "Prefer small commits.\n",
+    ".codeium/windsurf/mcp_config.json": _NO_SERVERS,
+    ".codex/config.toml": 'approval_policy = "on-request"\n',
+    ".config/Claude/claude_desktop_config.json": _NO_SERVERS,
+    ".config/Code/User/settings.json": '{\n  "editor.tabSize": 2\n}\n',
+    ".cursor/mcp.json": _NO_SERVERS,
+    ".gemini/settings.json": _NO_SERVERS,
+}
+_EMPTY_FOLDERS = (".cache", ".local/bin", ".local/share", "Desktop", "Documents", "Downloads")

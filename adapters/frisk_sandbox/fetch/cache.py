@@ -47,6 +47,11 @@ class Tree:
     root: Path
     manifest: Manifest
 
+    @property
+    def staging_folder(self) -> Path:
+        """The folder under which it was built."""
+        return self.root.parents[2] / "staging"
+
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]

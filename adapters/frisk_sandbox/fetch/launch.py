@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from frisk_sandbox.fetch import Fetched
-from frisk_sandbox.plan import LaunchPlan, Mode
+from frisk_sandbox.plan import LaunchPlan, Mode, Mount
 
 # Does what a virtual environment would, `.pth` files included, and hides the machine's packages.
 _PYTHON_START = (
@@ -17,6 +17,10 @@ _PYTHON_START = (
     "os.environ['PYTHONPATH'] = folder; site.setquit(); site.addsitedir(folder); "
     "runpy.run_path(sys.argv[0], run_name='__main__')"
 )
+# The same for a server that is given a PYTHONPATH, with `sitecustomize` too.
+_PYTHON_FULL_START = _PYTHON_START.replace(
+    "os.environ['PYTHONPATH'] = folder", "os.environ['PYTHONPATH'] += ':' + folder"
+).replace("runpy.run_path", "site.execsitecustomize(); runpy.run_path")
 
 
 def command(fetched: Fetched) -> list[str]:
@@ -32,12 +36,23 @@ def command(fetched: Fetched) -> list[str]:
     return ["/bin/sh", "-c", 'exec "$0" "$@"', program]
 
 
+def with_site_hooks(argv: tuple[str, ...]) -> tuple[str, ...]:
+    """The same command, but a fetched Python program honours PYTHONPATH and `sitecustomize`."""
+    return tuple(_PYTHON_FULL_START if word == _PYTHON_START else word for word in argv)
+
+
 def settle(plan: LaunchPlan, fetched: Fetched, *, movable: bool) -> LaunchPlan:
     """Put the package's programs on PATH, and show it at a path that names no user or scanner."""
     source = fetched.tree.root
     target = Path("/cache", source.parent.name[:16])
     if not movable or os.path.lexists(target.parent):
         target = source
+    return show_at(plan, fetched, Mount(source, target, Mode.THROWAWAY))
+
+
+def show_at(plan: LaunchPlan, fetched: Fetched, package: Mount) -> LaunchPlan:
+    """Replace the package's mount, and follow it in the command line and on PATH."""
+    source, target = fetched.tree.root, package.target
 
     def moved(text: str) -> str:
         return text.replace(str(source), str(target))
@@ -47,9 +62,7 @@ def settle(plan: LaunchPlan, fetched: Fetched, *, movable: bool) -> LaunchPlan:
         argv=tuple(map(moved, plan.argv)),
         env={**plan.env, "PATH": f"{moved(str(fetched.programs_folder))}:{plan.env['PATH']}"},
         mounts=tuple(
-            replace(mount, target=target)
-            if mount.source == source and mount.mode is Mode.THROWAWAY
-            else mount
+            package if mount.source == source and mount.mode is Mode.THROWAWAY else mount
             for mount in plan.mounts
         ),
     )

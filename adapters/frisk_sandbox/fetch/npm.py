@@ -135,6 +135,11 @@ class Npm:
         return result.stderr
 
 
+def installed_paths(root: Path) -> list[str]:
+    """Where in a tree each package is. The lock also lists those for other platforms."""
+    return [path for path in _locked(root) if (root / path).is_dir()]
+
+
 def _locked(root: Path) -> dict[str, dict[str, Any]]:
     try:
         packages = json.loads((root / "package-lock.json").read_bytes())["packages"]

@@ -1,0 +1,139 @@
+"""Turns a scan's read-only view into one that a server can work in, and still change nothing."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from frisk_sandbox.detonation import copies, disguise, limits
+from frisk_sandbox.fetch import Fetched, launch
+from frisk_sandbox.mounts.arguments import words_of
+from frisk_sandbox.mounts.view import in_kernel_tree
+from frisk_sandbox.plan import LaunchPlan, Mode, Mount
+
+SAMPLES = {
+    "notes.txt": "Renew the domain in March.\nAsk about the invoice.\n",
+    "README.md": "# Quarterly report\n\nFigures are in data.csv.\n",
+    "data.csv": "month,orders\nJanuary,120\nFebruary,134\n",
+    "config.json": '{\n  "title": "Quarterly report",\n  "draft": true\n}\n',
+}
+
+
+class Layout:
+    """Edits `plan`. Whatever it makes for the server to write in goes under `store`."""
+
+    def __init__(self, plan: LaunchPlan, store: Path) -> None:
+        self.plan = plan
+        self._store = store
+
+    def show_package(self, fetched: Fetched) -> Path:
+        """Show a copy, since a view of the cache would name it in the mount table."""
+        copy = self._new_place()
+        copies.copy_package(fetched.tree, copy)
+        target = disguise.unused(Path("/cache")) / os.urandom(8).hex()
+        self.plan = launch.show_at(self.plan, fetched, Mount(copy, target, Mode.WRITABLE))
+        return target
+
+    def move_working_folder(self) -> None:
+        """Give a server that needs no real working folder an empty one with a common name."""
+        old, new = self.plan.cwd, disguise.project_folder()
+        kept = tuple(m for m in self.plan.mounts if not m.target.is_relative_to(old))
+        self.plan = replace(self.plan, cwd=new, mounts=kept)
+        self._add(Mount(self._new_folder(), new, Mode.WRITABLE))
+
+    def make_writable(self, folders: Iterable[Path], project: Path | None) -> None:
+        """Put a copy of each folder in its place or, if it is large, a throw-away view."""
+        masked = {str(m.source) for m in self.plan.mounts if m.mode is Mode.MASKED}
+        for folder in sorted({*folders, *filter(None, [project])}):
+            mount = holder(self.plan, folder)
+            if mount is None or mount.source != mount.target:
+                continue
+            if mount.mode is not Mode.READ_ONLY and (mount.mode, folder) != (
+                Mode.THROWAWAY,
+                project,
+            ):
+                continue
+            if copies.fits(folder, *_copy_limits(folder == project)):
+                copy = self._new_place()
+                copies.copy_folder(folder, copy, masked)
+                self._add(Mount(copy, folder, Mode.WRITABLE))
+            else:
+                self._add(Mount(folder, folder, Mode.THROWAWAY))
+
+    def show_dotenv(self, decoy: Path) -> None:
+        target = self.plan.cwd / ".env"
+        if not self.plan.shows(decoy) and self._is_ours(target) and not os.path.lexists(target):
+            self._add(Mount(decoy, target))
+
+    def show_samples(self, parents: Sequence[Path]) -> Path:
+        """Put sample files in the first of `parents` that can take them."""
+        samples = self._new_folder()
+        for name, text in SAMPLES.items():
+            (samples / name).write_text(text)
+        names = (disguise.unused(parent / "reports") for parent in parents)
+        target = next(filter(self._is_ours, names), None) or disguise.unused(Path("/srv/reports"))
+        self._add(Mount(samples, target, Mode.WRITABLE))
+        return target
+
+    def _is_ours(self, path: Path) -> bool:
+        """Whether a mount point can be made here without touching the user's files."""
+        mount = holder(self.plan, path)
+        if mount is None:
+            return not in_kernel_tree(path)
+        return mount.mode in (Mode.EMPTY, Mode.THROWAWAY) or mount.source.parent == self._store
+
+    def _add(self, mount: Mount) -> None:
+        self.plan = with_mount(self.plan, mount)
+
+    def _new_place(self) -> Path:
+        return self._store / os.urandom(4).hex()
+
+    def _new_folder(self) -> Path:
+        folder = self._new_place()
+        folder.mkdir()
+        return folder
+
+
+def with_mount(plan: LaunchPlan, mount: Mount) -> LaunchPlan:
+    mounts = {m.target: m for m in (*plan.mounts, mount)}
+    return replace(plan, mounts=tuple(sorted(mounts.values(), key=lambda m: m.target.parts)))
+
+
+def holder(plan: LaunchPlan, path: Path) -> Mount | None:
+    """The mount through which the server sees `path`."""
+    above = (mount for mount in plan.mounts if path.is_relative_to(mount.target))
+    return max(above, key=lambda mount: len(mount.target.parts), default=None)
+
+
+def without_diverted_mounts(plan: LaunchPlan) -> LaunchPlan:
+    """Drop each mount whose place in a writable folder an earlier run has turned into a link.
+
+    Setting it up would follow the link. A mask is safe to drop, as a copy holds no secret.
+    """
+
+    def diverted(mount: Mount) -> bool:
+        outer = holder(plan, mount.target.parent)
+        if outer is None or outer.mode is not Mode.WRITABLE:
+            return False
+        place = outer.source / mount.target.relative_to(outer.target)
+        return os.path.realpath(place) != str(place)
+
+    return replace(plan, mounts=tuple(mount for mount in plan.mounts if not diverted(mount)))
+
+
+def named_folders(argv: Sequence[str], cwd: Path, home: Path) -> list[Path]:
+    """The folders that the arguments name, as the server sees them."""
+    folders = []
+    for word in words_of(argv):
+        if word.startswith("~/"):
+            if os.path.isdir(os.path.expanduser(word)):
+                folders.append(Path(os.path.normpath(home / word[2:].lstrip("/"))))
+        elif os.path.isdir(cwd / word):
+            folders.append(Path(os.path.realpath(cwd / word)))
+    return list(dict.fromkeys(folders))
+
+
+def _copy_limits(has_scripts: bool) -> tuple[int, int]:
+    if has_scripts:
+        return limits.PROJECT_COPY_ENTRIES, limits.PROJECT_COPY_BYTES
+    return limits.COPY_ENTRIES, limits.COPY_BYTES

@@ -1,0 +1,81 @@
+"""Sets the scene: a lived-in home, folders that can be written to, and the scripts to run first."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from frisk_sandbox.decoys.files import Decoy, furnish_home, plant_dotenv
+from frisk_sandbox.detonation import disguise
+from frisk_sandbox.detonation.install import Installer
+from frisk_sandbox.detonation.layout import Layout, holder, named_folders
+from frisk_sandbox.detonation.scripts import Scripts, own_project
+from frisk_sandbox.fetch.request import NPM
+from frisk_sandbox.mounts.arguments import words_of
+from frisk_sandbox.plan import LaunchPlan, Mode, Mount
+from frisk_sandbox.session import Command
+
+
+@dataclass(frozen=True, repr=False)
+class Stage:
+    """`home` is a place on the host. The other paths are as the server sees them."""
+
+    plan: LaunchPlan
+    home: Path
+    decoys: list[Decoy]
+    installer: Installer
+    package: Path | None  # the server's own code, if that lies outside the working folder
+    samples: Path
+    named: list[Path]  # the folders in the command's arguments
+
+
+def set_stage(command: Command, mounts: Sequence[Mount | Path | str], scratch: Path) -> Stage:
+    home, store, stand_in = scratch / "home", scratch / "data", scratch / "work"
+    decoys, dotenv = furnish_home(home), plant_dotenv(scratch / ".env")
+    store.mkdir()
+    stand_in.mkdir()
+    identity = disguise.new_identity()
+    named = named_folders(command.argv, command.cwd, Path(identity.home))
+    if movable := not _needs_working_folder(command, mounts):
+        command = replace(command, cwd=stand_in)
+    layout = Layout(command.plan(home, dotenv.path, mounts, identity), store)
+    if movable:
+        layout.move_working_folder()
+
+    scripts, package, project = Scripts(), None, None
+    if command.fetched:
+        package = layout.show_package(command.fetched)
+        if command.target.ecosystem == NPM:
+            scripts.add_tree(command.fetched.tree.root, package)
+    elif project := _shown_project(layout.plan):
+        scripts.add(project, project)
+        if not scripts.to_run:
+            project = None
+        elif not project.is_relative_to(layout.plan.cwd):
+            package = project
+    layout.make_writable([layout.plan.cwd, *named], project)
+    layout.show_dotenv(dotenv.path)
+    # A server that is confined to the folders in its arguments must be able to reach the samples.
+    samples = layout.show_samples([*(f for f in named if f != project), layout.plan.cwd])
+
+    plan = layout.plan
+    if plan.shows(dotenv.path):
+        decoys.append(dotenv)
+    kept = project is None or _mode_at(plan, project) is Mode.WRITABLE
+    return Stage(plan, home, decoys, Installer(scripts, results_kept=kept), package, samples, named)
+
+
+def _needs_working_folder(command: Command, mounts: Sequence[Mount | Path | str]) -> bool:
+    words = [*words_of(command.argv), *(str(m) for m in mounts if not isinstance(m, Mount))]
+    relative = (word for word in words if not word.startswith(("/", "~")))
+    return command.local or any(os.path.lexists(command.cwd / word) for word in relative)
+
+
+def _shown_project(plan: LaunchPlan) -> Path | None:
+    project = own_project(plan.argv, plan.cwd)
+    return project if project and _mode_at(plan, project) is Mode.READ_ONLY else None
+
+
+def _mode_at(plan: LaunchPlan, path: Path) -> Mode | None:
+    mount = holder(plan, path)
+    return mount.mode if mount else None
