@@ -1,32 +1,20 @@
 // Lists a Streamable HTTP server. The result is a JSON array of the server's own replies, as it
 // wrote them: they are parsed here only to find the next page, and judged only by the core.
 
-const MODERN = "2026-07-28";
-const LEGACY = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-const MODERN_ERRORS = [-32020, -32021, -32022];
-const METHOD_NOT_FOUND = -32601;
-const MAX_PAGES = 1000;
-// Half of what the core reads, which leaves room for the frame around the replies.
-const MAX_BYTES = 32 * 1024 * 1024;
-const TOTAL_SECONDS = 60;
-// For requests that a server may fairly ignore.
-const PATIENCE_SECONDS = 5;
-// How long a stream that stays open after its reply is watched for a second one.
-const LINGER_MS = 200;
+import {
+  CAPABILITIES,
+  CLIENT_INFO,
+  Connection,
+  Failure,
+  LEGACY,
+  MODERN,
+  PATIENCE_SECONDS,
+  TOTAL_SECONDS,
+  isObject,
+} from "./connection.js";
 
-// The command line's own introduction, so that a server shows both the same definitions.
-const CLIENT_INFO = { name: "mcp", version: "0.1.0" };
-const CAPABILITIES = {
-  roots: { listChanged: true },
-  sampling: {},
-  elicitation: { form: {}, url: {} },
-};
-const ANSWERS = new Map([
-  ["ping", { result: {} }],
-  ["roots/list", { result: { roots: [] } }],
-  ["elicitation/create", { result: { action: "decline" } }],
-  ["sampling/createMessage", { error: { code: -1, message: "User rejected the request" } }],
-]);
+const MODERN_ERRORS = [-32020, -32021, -32022];
+const MAX_PAGES = 1000;
 const LISTS = [
   { method: "tools/list", key: "tools", capability: "tools" },
   { method: "prompts/list", key: "prompts", capability: "prompts" },
@@ -37,22 +25,6 @@ const LISTS = [
 const STANDARD_EXECUTION = /^{"taskSupport":"(forbidden|optional|required)"}$/;
 const PLACEHOLDER = "REDACTED";
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
-
-/** `kind` is blocked, silent, refused, or fatal when nothing else is worth trying. */
-class Failure extends Error {
-  constructor(kind, message, { status, error } = {}) {
-    super(message);
-    Object.assign(this, { kind, status, error });
-  }
-
-  get unsupported() {
-    return this.error?.code === METHOD_NOT_FOUND || [404, 405, 501].includes(this.status);
-  }
-
-  get transient() {
-    return this.status === 429 || this.status > 501;
-  }
-}
 
 /**
  * Return text for the core to scan. Whatever could not be read stands in it as a JSON-RPC error,
@@ -80,8 +52,6 @@ export async function fetchListing(url, { token, signal, onProgress } = {}) {
     throw Object.assign(new Error(cause.message), { command: saveCommand(url, token) });
   }
 }
-
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
 function httpUrl(text) {
   const url = URL.canParse(text) ? new URL(text) : null;
@@ -344,203 +314,5 @@ function identity(raw) {
     return JSON.stringify(entry, sorted);
   } catch {
     return raw; // Nested deeper than the stack allows.
-  }
-}
-
-/** One conversation, in one era. */
-class Connection {
-  protocol = null;
-  // Reasons to think that the lists are not all that a client would be shown.
-  doubts = new Set();
-  #session = null;
-  #listed = new Set();
-
-  constructor(server) {
-    this.server = server;
-  }
-
-  /** Return the reply's `raw` text and its `result`, or throw a `Failure`. */
-  async request(method, params, { patience, nameMethod = true } = {}) {
-    const id = ++this.server.lastId;
-    const headers = {};
-    if (this.protocol === MODERN) {
-      if (nameMethod) headers["Mcp-Method"] = method;
-      const _meta = {
-        "io.modelcontextprotocol/protocolVersion": MODERN,
-        "io.modelcontextprotocol/clientCapabilities": CAPABILITIES,
-        "io.modelcontextprotocol/clientInfo": CLIENT_INFO,
-      };
-      params = { ...params, _meta };
-    }
-    const signal = this.#signal(patience);
-    try {
-      const response = await this.#post({ id, method, params }, headers, signal);
-      this.#checkAccess(response);
-      if (method === "initialize") this.#session = response.headers.get("Mcp-Session-Id");
-      const reply = await this.#readReply(response, id, method.split("/")[0]);
-      if (!response.ok || !reply || reply.error != null) throw this.#refusal(response, reply);
-      return reply;
-    } catch (cause) {
-      if (cause instanceof Failure) throw cause;
-      if (this.server.signal.aborted) {
-        throw new Failure("fatal", `The server did not finish within ${TOTAL_SECONDS} seconds.`);
-      }
-      if (signal.aborted) throw new Failure("silent", "The server did not answer.");
-      throw new Failure(
-        "blocked",
-        "The browser could not read the server. Either the server does not allow requests from " +
-          "this page (CORS), or the network blocked the connection, or nothing is listening. " +
-          "Browsers don't say which.",
-      );
-    }
-  }
-
-  /** Send what needs no reply. If it is lost, the next request shows that. */
-  async tell(message) {
-    await this.#post(message, {}, this.#signal(PATIENCE_SECONDS)).catch(() => {});
-  }
-
-  close() {
-    if (!this.#session) return;
-    this.#fetch("DELETE", {}, AbortSignal.timeout(PATIENCE_SECONDS * 1000)).catch(() => {});
-  }
-
-  #signal(seconds) {
-    const { signal } = this.server;
-    return seconds ? AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]) : signal;
-  }
-
-  #post(message, headers, signal) {
-    const accept = "application/json, text/event-stream";
-    headers = { ...headers, Accept: accept, "Content-Type": "application/json" };
-    return this.#fetch("POST", headers, signal, JSON.stringify({ jsonrpc: "2.0", ...message }));
-  }
-
-  #fetch(method, headers, signal, body) {
-    const { url, token } = this.server;
-    if (token) headers.Authorization = `Bearer ${token}`;
-    if (this.protocol) headers["MCP-Protocol-Version"] = this.protocol;
-    if (this.#session) headers["Mcp-Session-Id"] = this.#session;
-    return fetch(url, {
-      method,
-      headers,
-      body,
-      signal,
-      redirect: "manual",
-      credentials: "omit",
-      referrerPolicy: "no-referrer",
-      cache: "no-store",
-    });
-  }
-
-  #checkAccess({ type, status }) {
-    if (type === "opaqueredirect") {
-      const advice = "Give the final URL; often only a slash at the end differs.";
-      throw new Failure("fatal", `The server redirects, which is never followed here. ${advice}`);
-    }
-    if (status !== 401 && status !== 403) return;
-    const problem = this.server.token ? "refused the token" : "needs a token";
-    const origin = status === 403 ? ", or does not accept this page's origin" : "";
-    throw new Failure(
-      "fatal",
-      `The server ${problem}${origin} (HTTP ${status}). ` +
-        "The command line reads a token from FRISK_AUTH_TOKEN.",
-    );
-  }
-
-  #refusal({ status, ok }, reply) {
-    const error = reply?.error;
-    let message = `It answered HTTP ${status}${ok ? " with no MCP reply" : ""}.`;
-    if (Number.isInteger(error?.code)) message = `It answered with JSON-RPC error ${error.code}.`;
-    if (status === 400 && LEGACY.includes(this.protocol) && !this.#session) {
-      message += " If it uses sessions, its CORS rules must expose the Mcp-Session-Id header.";
-    }
-    return new Failure("refused", message, { status, error });
-  }
-
-  async #readReply(response, id, topic) {
-    const stream = /^\s*text\/event-stream/i.test(response.headers.get("Content-Type"));
-    const reader = response.body?.getReader();
-    if (!reader) return null;
-    const stop = () => reader.cancel().catch(() => {});
-    const chunks = this.#chunks(reader, stop);
-    let reply = null;
-    for await (const batch of stream ? eventData(chunks) : wholeBody(chunks)) {
-      for (const raw of batch) {
-        const message = parseObject(raw);
-        if (!message) continue;
-        if ("result" in message || "error" in message) {
-          if (String(message.id) !== String(id) && (response.ok || reply)) continue;
-          if (reply) this.doubts.add("The server gave one request two replies.");
-          else setTimeout(stop, LINGER_MS);
-          reply ??= { raw, result: message.result, error: message.error };
-          if (response.ok) this.#listed.add(topic);
-        } else if (typeof message.method === "string") await this.#serve(message);
-      }
-    }
-    return reply;
-  }
-
-  async #serve({ id, method }) {
-    const changed = /^notifications\/(\w+)\/list_changed$/.exec(method)?.[1];
-    if (this.#listed.has(changed)) this.doubts.add(`The ${changed} changed after being listed.`);
-    if (id === undefined) return;
-    const unknown = { error: { code: METHOD_NOT_FOUND, message: "Method not found" } };
-    await this.tell({ id, ...(ANSWERS.get(method) ?? unknown) });
-  }
-
-  async *#chunks(reader, stop) {
-    const decoder = new TextDecoder();
-    try {
-      for (let chunk; !(chunk = await reader.read()).done; ) {
-        this.server.bytes += chunk.value.length;
-        if (this.server.bytes > MAX_BYTES) {
-          throw new Failure("fatal", `The server sent more than ${MAX_BYTES >> 20} MiB.`);
-        }
-        yield decoder.decode(chunk.value, { stream: true });
-      }
-    } finally {
-      stop();
-    }
-  }
-}
-
-function parseObject(raw) {
-  try {
-    const value = JSON.parse(raw);
-    return isObject(value) ? value : null;
-  } catch {
-    return null;
-  }
-}
-
-async function* wholeBody(chunks) {
-  let text = "";
-  for await (const chunk of chunks) text += chunk;
-  yield [text];
-}
-
-/** For each chunk of an event stream, the data of the events that it completes. */
-async function* eventData(chunks) {
-  let partial = "";
-  let afterReturn = false;
-  let data = [];
-  let type = "";
-  for await (const chunk of chunks) {
-    const lines = chunk.slice(afterReturn && chunk[0] === "\n" ? 1 : 0).split(/\r\n|\r|\n/);
-    afterReturn = chunk.endsWith("\r");
-    lines[0] = partial + lines[0];
-    partial = lines.pop();
-    const events = [];
-    for (const line of lines) {
-      if (line.startsWith("data:")) data.push(line.slice(5));
-      if (line.startsWith("event:")) type = line.slice(6).trim();
-      if (line) continue;
-      if (type === "endpoint") return; // An HTTP+SSE server, whose stream never ends.
-      // Clients skip events of other types, so a reply in one would be a decoy.
-      if (type === "" || type === "message") events.push(data.join("\n"));
-      [data, type] = [[], ""];
-    }
-    yield events;
   }
 }

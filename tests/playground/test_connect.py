@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -52,7 +53,8 @@ def server():
 @pytest.fixture(scope="module")
 def module_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("connect")
-    source = (HERE.parents[1] / "playground/src/connect.js").read_text()
+    shutil.copytree(HERE.parents[1] / "playground/src", folder, dirs_exist_ok=True)
+    source = (folder / "connect.js").read_text()
     # The real limit on pages takes a browser many seconds to reach.
     limit = f"MAX_PAGES = {MAX_PAGES};"
     assert limit in source
@@ -265,7 +267,7 @@ def test_plain_http_is_refused_where_it_is_unsafe(browser, module_folder, scheme
 
     def answer(route):  # Every request is answered here, so none leaves the browser.
         asked.append(route.request.url)
-        name = "connect.js" if route.request.url.endswith(".js") else "index.html"
+        name = route.request.url.rpartition("/")[2] or "index.html"
         route.fulfill(path=module_folder / name)
 
     with browser.new_context() as context:
