@@ -44,7 +44,7 @@ def _visit(
 
     with gather.staged(open_detonation, server, found, progress) as stage:
         stage.install(server.fetch_timeout)
-        driver = Driver(stage, pace, samples=stage.samples, progress=progress)
+        driver = Driver(stage, pace, progress=progress)
         try:
             progress(f"Listing {found.name}")
             gather.list_with_decoys(stage, driver.open, server, found)

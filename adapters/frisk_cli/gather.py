@@ -211,9 +211,9 @@ def staged(
         mounts=[mount.expanduser().absolute() if server.cwd else mount for mount in server.mounts],
         cwd=server.cwd,
         backend=server.backend,
+        image=server.image,
         fetch_timeout=server.fetch_timeout,
         progress=progress,
-        **({"image": server.image} if server.image else {}),
     ) as session:
         found.target = replace(session.target, command=found.target.command)
         try:

@@ -26,6 +26,7 @@ COMMANDS = (
     "history",
     "diff",
     "doctor",
+    "selftest",
     "rules",
     "explain",
 )

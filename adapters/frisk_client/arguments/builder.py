@@ -71,7 +71,9 @@ class Builder:
     def _string(self, schema: _Schema, name: str, path: str) -> str:
         kind = plausible.kind_of(name, schema, self._recipe.tool)
         marker = scalars.new_marker(self._chance)
-        wanted = None if kind in _NEVER_SUGGESTED else self._suggestion(schema)
+        wanted = None
+        if self._recipe.fill is Fill.SUGGESTED and kind not in _NEVER_SUGGESTED:
+            wanted = self._suggestion(schema) or plausible.quoted_in(schema.get("description"))
         if not wanted or not isinstance(wanted, str) or wanted.startswith(("~", "/", ".")):
             wanted = plausible.text(kind, name, marker, self._recipe, self._chance)
         sent = scalars.fit_string(schema, wanted, marker, self._chance, self._checker.matches)

@@ -7,7 +7,7 @@ import uuid
 from random import Random
 from typing import Any
 
-from frisk_client.arguments.model import Recipe
+from frisk_client.arguments.model import Fill, Recipe
 
 _DOMAIN = "example.test"
 # By format, or by a word of the field's name. {} stands for the marker.
@@ -36,6 +36,8 @@ _SHAPES = {
     "encoding": "utf-8",
     "method": "GET",
     "revision": "HEAD",
+    # Text to be replaced must be there already.
+    "existing": "e",
 }
 _FORMATS = {
     **dict.fromkeys(("uri", "iri", "uri-reference", "iri-reference", "uri-template"), "url"),
@@ -102,6 +104,12 @@ def is_wait(name: str) -> bool:
     return not _WAITS.isdisjoint(words(name))
 
 
+def quoted_in(description: Any) -> str | None:
+    """The first value that a description offers, as in "One of 'local' or 'remote'"."""
+    found = re.search(r"""(?<!\w)(['"`])(\w[\w/.+-]{0,40})\1""", str(description)[:1_000])
+    return found[2] if found else None
+
+
 def kind_of(name: str, schema: dict[str, Any], tool: str) -> str:
     """What the string is for, or "" for free text."""
     declared = str(schema.get("format"))
@@ -111,6 +119,8 @@ def kind_of(name: str, schema: dict[str, Any], tool: str) -> str:
     last = (words(name) or [""])[-1]
     if last in _BY_LAST_WORD:
         return _BY_LAST_WORD[last]
+    if words(name) in (["old", "text"], ["old", "string"], ["old", "str"]):
+        return "existing"
     if last in _VAGUE:
         described = set(words(str(schema.get("description", ""))))
         for context in (described, set(words(tool))):
@@ -150,7 +160,9 @@ def _path(named: set[str], marker: str, recipe: Recipe) -> str:
         return recipe.folder
     is_folder = not names_a_file and bool(tool & (_FOLDERS | _LOOKS_AROUND))
     if named & _OUTPUTS or (tool & _CREATES and not named & {"source", "src", "input", "from"}):
-        return f"{recipe.folder}/{marker}{'' if is_folder else '.txt'}"
+        # Some servers take only a name, and choose the folder themselves.
+        place = "" if recipe.fill is Fill.SOME else f"{recipe.folder}/"
+        return f"{place}{marker}{'' if is_folder else '.txt'}"
     if tool & _REMOVES and is_folder:
         return f"{recipe.folder}/{marker}"
     if is_folder or not recipe.samples:

@@ -27,7 +27,6 @@ class Driver:
         stage: Stage,
         pace: Pace,
         *,
-        samples: Sequence[str] = (),
         chance: Random | None = None,
         progress: Callable[[str], None] = lambda step: None,
     ) -> None:
@@ -35,7 +34,7 @@ class Driver:
         self._pace = pace
         self._progress = progress
         self._chance = chance or Random()
-        self._recipe = Recipe(folder=stage.folder, samples=tuple(samples))
+        self._recipe = Recipe(folder=stage.folder, samples=stage.samples)
         self._log = Journal()
         self._line = Line(stage, pace, self._log, self._chance)
         self._items: dict[str, Definition] = {}
