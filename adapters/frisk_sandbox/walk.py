@@ -27,7 +27,7 @@ class Walk:
             return
         folder = None
         try:
-            folder = os.open(name, FOLDER_FLAGS, dir_fd=parent)
+            folder = os.open(name, FOLDER_FLAGS if depth else os.O_DIRECTORY, dir_fd=parent)
             with os.scandir(folder) as entries:
                 for entry in entries:
                     try:

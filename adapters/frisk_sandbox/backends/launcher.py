@@ -2,6 +2,7 @@
 
 launcher.py run ORDERS_FD PID_FD   build the sandbox that ORDERS_FD describes; report its init
 launcher.py guard COMMAND...       run COMMAND with the device nodes mounted read-only
+launcher.py cap PID COUNT          set pid_max in PID's namespace; only for Linux 6.14 and later
 """
 
 from __future__ import annotations
@@ -23,6 +24,7 @@ SET_DEATH_SIGNAL, SET_SECCOMP, DROP_BOUND, NO_NEW_PRIVILEGES = 1, 22, 24, 38
 SIGKILL, SIGPIPE, SIGXFSZ, EINVAL = 9, 13, 25, 22
 CAPABILITY_VERSION, SECCOMP_FILTER = 0x20080522, 2
 SET_INTERFACE_FLAGS, INTERFACE_UP = 0x8914, 1
+GET_OWNING_NAMESPACE = 0xB701
 
 DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 # Process 1 is a shell, which reaps orphans and ends the sandbox when the server ends.
@@ -239,10 +241,25 @@ def guard(command: list[str]) -> None:
     become(command)
 
 
+def cap(init: int, count: int) -> None:
+    space = os.open(f"/proc/{init}/ns/pid", os.O_RDONLY)
+    if os.path.samestat(os.fstat(space), os.stat("/proc/self/ns/pid")):
+        raise OSError("the sandbox has no PID namespace of its own")
+    call("setns", call("ioctl", space, GET_OWNING_NAMESPACE), NEW_USER)
+    call("setns", space, NEW_PID)
+    if child := os.fork():
+        os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    # Whichever /proc this is, the file is that of the writer's own namespace.
+    write("/proc/sys/kernel/pid_max", str(count))
+    os._exit(0)
+
+
 if __name__ == "__main__":
     try:
         if sys.argv[1] == "guard":
             guard(sys.argv[2:])
+        elif sys.argv[1] == "cap":
+            cap(int(sys.argv[2]), int(sys.argv[3]))
         else:
             run(int(sys.argv[2]), int(sys.argv[3]))
     except (OSError, AttributeError) as failure:

@@ -2,12 +2,12 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from frisk_core.model import Observation
 from frisk_sandbox.plan import LaunchPlan
 from frisk_sandbox.trace import limits, log
-from frisk_sandbox.trace.launch import launch_names
+from frisk_sandbox.trace.launch import ENV_PROGRAMS, launch_steps
 from frisk_sandbox.trace.log import Call
 from frisk_sandbox.trace.places import Places, is_device, printable
 from frisk_sandbox.trace.record import Record
@@ -59,7 +59,7 @@ class _Process:
     program: str = ""
     # The last start that failed, which may only be one step of a search along PATH.
     probe: tuple[list[str], Observation] | None = None
-    launches: list[str] = field(default_factory=list)
+    launches: int = 0  # how many more programs it becomes before any of the server runs
 
 
 class Follower:
@@ -68,7 +68,7 @@ class Follower:
         self._record = record
         self._places = Places(plan)
         self._cwd = str(plan.cwd)
-        launches = launch_names(plan)
+        launches = launch_steps(plan)
         self._processes = {p: _Process(p, _Folder(self._cwd), launches=launches) for p in pids}
         # A child's calls can be logged before the call that made it returns.
         self._waiting: dict[int, list[Call]] = {}
@@ -98,6 +98,8 @@ class Follower:
     def _apply(self, process: _Process, call: Call) -> None:
         if call.name == log.EXITED:
             self._processes.pop(call.pid, None)
+        elif call.name == log.UNREADABLE:
+            self._record.gap("a program was started, but strace's record of it could not be read")
         elif call.error.startswith("ERESTART"):
             return  # it is made again
         elif call.name in _OPENS:
@@ -138,13 +140,9 @@ class Follower:
                 if not ok:
                     return
                 self._record.withdraw(failed)
-        launch = process.launches[:1] == [name]
-        if ok and launch:
-            del process.launches[0]
-        elif ok and not (name == "env" and not process.program):  # the gate's own `env`
-            process.launches = []
-        elif ok:
-            launch = True
+        launch = process.launches > 0
+        if ok and launch and path not in ENV_PROGRAMS:
+            process.launches -= 1
         seen = self._record.spawn(
             call.at, path, argv, pid=process.pid, parent=process.program, ok=ok, launch=launch
         )

@@ -19,6 +19,7 @@ class Home:
     def __init__(self, root: Path, record: Record) -> None:
         self._root, self._record = root, record
         self.before, _ = self._list()
+        self._planted = set(map(_version, self.before.values()))
 
     def changes(self) -> Iterator[tuple[float, str, str]]:
         """Each difference's time, path and operation."""
@@ -32,7 +33,7 @@ class Home:
             yield (folder.st_ctime if folder else self._changed_at()), path, "delete"
 
     def content(self, path: str) -> bytes:
-        """The start of a plain file, reached through no link; else nothing."""
+        """The start of a plain file with new content, reached through no link; else nothing."""
         *folders, name = path.split("/")[1:] or [""]
         with suppress(OSError), ExitStack() as opened:
 
@@ -46,7 +47,9 @@ class Home:
                 folder = enter(step, FOLDER_FLAGS, folder)
             # O_PATH opens nothing, so a FIFO's other end is not woken.
             file = enter(name, os.O_PATH | os.O_NOFOLLOW, folder)
-            if stat.S_ISREG(os.fstat(file).st_mode):
+            status = os.fstat(file)
+            # Opening a decoy that was only moved would look like the server reading it.
+            if stat.S_ISREG(status.st_mode) and _version(status) not in self._planted:
                 return os.read(enter(f"/proc/self/fd/{file}", os.O_RDONLY, None), limits.FILE_BYTES)
         return b""
 

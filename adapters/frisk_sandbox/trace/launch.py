@@ -6,17 +6,17 @@ from contextlib import suppress
 from frisk_sandbox.mounts.programs import first_command
 from frisk_sandbox.plan import LaunchPlan
 
+ENV_PROGRAMS = ("/usr/bin/env", "/bin/env")
 _FIRST_LINE_BYTES = 256
 
 
-def launch_names(plan: LaunchPlan) -> list[str]:
-    """The file names of the programs that the first process becomes, in order."""
+def launch_steps(plan: LaunchPlan) -> int:
+    """How many programs but `env` it takes: two for a script whose interpreter `env` finds."""
     program, *arguments = plan.argv
-    names = [os.path.basename(program)]
-    runner, *words = _interpreter(program) or [program, *arguments]
-    if os.path.basename(runner) == "env" and (command := first_command(words)):
-        names.append(os.path.basename(command))
-    return names
+    if program in ENV_PROGRAMS:
+        program = first_command(arguments) or ""
+    interpreter = _interpreter(os.path.join(plan.cwd, program)) if "/" in program else []
+    return 2 if interpreter and interpreter[0] in ENV_PROGRAMS else 1
 
 
 def _interpreter(program: str) -> list[str]:

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from frisk_sandbox.trace import limits
 
-EXITED = "exited"
+EXITED, UNREADABLE = "exited", "unreadable"
 
 _LINE = re.compile(r"(\d+) +(\d+\.\d+) (.*)")
-_UNFINISHED = re.compile(r" <(?:unfinished|pid changed to (\d+)) \.\.\.>$")
+_UNFINISHED = re.compile(r" <(?:unfinished|pid changed to \d+) \.\.\.>$")
 _RESUMED = re.compile(r"<\.\.\. \w+ resumed>")
+_SUPERSEDED = re.compile(r"\+\+\+ superseded by execve in pid (\d+)")
 _CALL = re.compile(r"(\w+)\((.*)\) += (.*)")
 _ARGUMENT = re.compile(r"\[[^\]]*\]?|\{[^}]*\}?|[^, ][^,]*")
 _STRING = re.compile(r'"([\\x0-9a-f]*)')
@@ -63,16 +64,23 @@ class Log:
             yield Call(pid, at, EXITED)
             return
         if resumed := _RESUMED.match(text):
-            at, start = self._unfinished.pop(pid, (at, ""))
+            if pid not in self._unfinished:
+                return
+            at, start = self._unfinished.pop(pid)
             text = start + text[resumed.end() :]
         if text.endswith("...>") and (cut := _UNFINISHED.search(text)):
-            # A thread that starts a program takes its process's id.
-            self._unfinished[int(cut[1] or pid)] = (at, text[: cut.start()])
-        elif text.startswith("+++ superseded"):
-            if (thread := int(text.split()[-2])) in self._unfinished:
-                self._unfinished[pid] = self._unfinished.pop(thread)
+            self._unfinished[pid] = (at, text[: cut.start()])
+        elif superseded := _SUPERSEDED.search(text):  # it may be stuck to another line's end
+            # A thread started a program, and took its process's id. The result that strace goes
+            # on to give is wrong under --seccomp-bpf.
+            self._unfinished.pop(pid, None)
+            began, start = self._unfinished.pop(thread := int(superseded[1]), (at, ""))
+            yield from self._calls(pid, began, f"{start}) = 0")
+            yield Call(thread, at, EXITED)
         elif call := _CALL.fullmatch(text):
             yield Call(pid, at, call[1], call[2].removesuffix(" <unfinished ...>"), call[3])
+        elif text.startswith("exec"):
+            yield Call(pid, at, UNREADABLE)
 
 
 def string(argument: str) -> str | None:

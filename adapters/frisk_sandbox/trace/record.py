@@ -21,6 +21,7 @@ class Record:
         self.gaps[reason] = None
 
     def spawn(self, at: float, path: str, argv: list[str], **data: Any) -> Observation | None:
+        path = printable(path)
         if len(self.spawns) >= limits.SPAWNS or not self._room(path, limits.SPAWNS_PER_PROGRAM):
             self.gap(
                 f"only the first {limits.SPAWNS} starts of programs were kept, "
@@ -33,7 +34,7 @@ class Record:
                 self.gap(f"a program's arguments were cut at {limits.ARGV_BYTES} bytes")
                 break
             kept.append(printable(word))
-        seen = Observation(Seen.SPAWN, printable(path), data={"argv": kept, **data}, at=at)
+        seen = Observation(Seen.SPAWN, path, data={"argv": kept, **data}, at=at)
         self.spawns.append(seen)
         return seen
 

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,12 +15,14 @@ from typing import Self
 from frisk_core.model import Coverage, Observation, Seen, Status
 from frisk_sandbox.plan import LaunchPlan, Mode
 from frisk_sandbox.watchdog.limits import MEGABYTE, Ceilings
+from frisk_sandbox.watchdog.pid_cap import cap_process_ids
 from frisk_sandbox.watchdog.usage import Folder, MemoryFolder, Processes, Size, private_folders
 
 __all__ = ["Ceilings", "Watchdog"]
 
 _CHECK = "limits"
 _PAUSE_SECONDS = 0.05
+_ENDING_MILLISECONDS = 5000  # a sandbox that is ending can no longer be measured
 
 _Breach = tuple[str, str] | None  # the limit's name, and its size in words
 
@@ -35,7 +37,7 @@ class Watchdog:
         self._seen: dict[str, Observation] = {}
         self._gaps: dict[str, None] = {}
         self._threads: list[threading.Thread] = []
-        self._sandboxes: list[int] = []
+        self._sandboxes = ExitStack()
         self._closing = threading.Event()
 
     def __enter__(self) -> Self:
@@ -70,26 +72,31 @@ class Watchdog:
         self._closing.set()
         while self._threads:
             self._threads.pop().join()
-        while self._sandboxes:
-            os.close(self._sandboxes.pop())
+        self._sandboxes.close()
 
     def _begin(self, plan: LaunchPlan, first: int) -> None:
+        held = self._sandboxes.enter_context(ExitStack())
         try:
             sandbox = os.pidfd_open(first)
-            self._sandboxes.append(sandbox)
-            folders = [*self._folders.values(), *private_folders(plan, first)]
+            self._sandboxes.callback(os.close, sandbox)
+            folders = [*self._folders.values(), *private_folders(plan, first, held)]
         except OSError as error:
             self._unmeasured(error)
             return
+        if os.geteuid() == 0:  # for anyone else, RLIMIT_NPROC does this
+            cap_process_ids(first, plan.limits.processes)
         processes = Processes(first)
+
+        def guard_processes() -> None:
+            self._guard(sandbox, lambda: self._check_processes(processes, plan.limits.processes))
+
+        def guard_disk() -> None:
+            with held:  # or they would keep a dead sandbox's files in memory
+                self._guard(sandbox, lambda: self._check_disk(processes, folders))
+
         # Apart, so that a slow count of files gives a fork bomb no time.
-        for check in (
-            partial(self._check_processes, processes, plan.limits.processes),
-            partial(self._check_disk, processes, folders),
-        ):
-            thread = threading.Thread(
-                target=self._guard, args=(sandbox, check), name="frisk-watchdog", daemon=True
-            )
+        for guard in (guard_processes, guard_disk):
+            thread = threading.Thread(target=guard, name="frisk-watchdog", daemon=True)
             thread.start()
             self._threads.append(thread)
 
@@ -99,10 +106,8 @@ class Watchdog:
         while not self._closing.wait(_PAUSE_SECONDS) and not ended.poll(0):
             try:
                 breach = check()
-            except (FileNotFoundError, ProcessLookupError):
-                continue  # the sandbox is ending
             except OSError as error:
-                if not ended.poll(1000):
+                if not ended.poll(_ENDING_MILLISECONDS):
                     self._unmeasured(error)
                 continue
             if breach:

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,15 +95,21 @@ class MemoryFolder:
         return os.statvfs(self._path).f_bavail == 0
 
 
-def private_folders(plan: LaunchPlan, first: int) -> Iterator[Folder | MemoryFolder]:
+def private_folders(
+    plan: LaunchPlan, first: int, held: ExitStack
+) -> Iterator[Folder | MemoryFolder]:
     """The writable folders that last only as long as this sandbox."""
     root = Path(f"/proc/{first}/root")
     uppers = dict(_upper_layers(Path(f"/proc/{first}/mountinfo").read_bytes().splitlines()))
     targets = [m.target for m in plan.mounts if m.mode in (Mode.EMPTY, Mode.THROWAWAY)]
     for target in (Path("/dev/shm"), *targets):
-        inside = root / target.relative_to("/")
-        if not inside.is_dir():
+        # Held open, as the server can rename the folders that lead to it.
+        try:
+            handle = os.open(root / target.relative_to("/"), os.O_PATH | os.O_DIRECTORY)
+        except (FileNotFoundError, NotADirectoryError):
             continue
+        held.callback(os.close, handle)
+        inside = Path(f"/proc/self/fd/{handle}")
         if target in uppers:
             yield Folder(uppers[target])
         elif 0 < (small := MemoryFolder(inside)).capacity <= plan.limits.tmpfs_bytes:
