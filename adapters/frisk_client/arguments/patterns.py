@@ -6,6 +6,7 @@ import importlib
 import re
 import string
 import warnings
+from collections.abc import Callable
 from random import Random
 from typing import Any
 
@@ -18,7 +19,7 @@ _parser = importlib.import_module("re._parser")
 
 _ALPHABET = string.ascii_lowercase + string.digits + string.ascii_uppercase + "_-./:@ "
 _REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
-_CATEGORIES = {
+_CATEGORIES: dict[str, Callable[[str], bool]] = {
     "DIGIT": str.isdigit,
     "SPACE": str.isspace,
     "WORD": lambda c: c.isalnum() or c == "_",
