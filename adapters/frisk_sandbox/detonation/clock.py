@@ -84,7 +84,9 @@ def _setup():
 
     def extend(kind, **methods):
         for name, method in methods.items():
+            method.__wrapped__ = kind.__dict__[name]
             gc.get_referents(kind.__dict__)[0][name] = classmethod(method)
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
 
     extend(datetime.date, today=lambda cls: cls.fromtimestamp(now()))
     extend(

@@ -43,19 +43,21 @@ class Layout:
 
     def make_writable(self, folders: Iterable[Path], project: Path | None) -> None:
         """Put a copy of each folder in its place or, if it is large, a throw-away view."""
-        masked = {str(m.source) for m in self.plan.mounts if m.mode is Mode.MASKED}
+        # Whatever a mount hides stays out of a copy, where the server could move it into view.
+        hidden = {
+            str(mount.target)
+            for mount in self.plan.mounts
+            if mount.mode is Mode.MASKED or mount.source != mount.target
+        }
         for folder in sorted({*folders, *filter(None, [project])}):
             mount = holder(self.plan, folder)
-            if mount is None or mount.source != mount.target:
-                continue
-            if mount.mode is not Mode.READ_ONLY and (mount.mode, folder) != (
-                Mode.THROWAWAY,
-                project,
-            ):
+            # A project's scripts need a copy even inside a view, which forgets what they wrote.
+            modes = (Mode.READ_ONLY, Mode.THROWAWAY) if folder == project else (Mode.READ_ONLY,)
+            if mount is None or mount.source != mount.target or mount.mode not in modes:
                 continue
             if copies.fits(folder, *_copy_limits(folder == project)):
                 copy = self._new_place()
-                copies.copy_folder(folder, copy, masked)
+                copies.copy_folder(folder, copy, hidden)
                 self._add(Mount(copy, folder, Mode.WRITABLE))
             else:
                 self._add(Mount(folder, folder, Mode.THROWAWAY))
@@ -110,15 +112,15 @@ def without_diverted_mounts(plan: LaunchPlan) -> LaunchPlan:
 
     Setting it up would follow the link. A mask is safe to drop, as a copy holds no secret.
     """
-
-    def diverted(mount: Mount) -> bool:
+    diverted = []
+    for mount in plan.mounts:
         outer = holder(plan, mount.target.parent)
-        if outer is None or outer.mode is not Mode.WRITABLE:
-            return False
-        place = outer.source / mount.target.relative_to(outer.target)
-        return os.path.realpath(place) != str(place)
-
-    return replace(plan, mounts=tuple(mount for mount in plan.mounts if not diverted(mount)))
+        if outer and outer.mode is Mode.WRITABLE:
+            place = outer.source / mount.target.relative_to(outer.target)
+            if os.path.realpath(place) != str(place):
+                diverted.append(mount.target)
+    kept = (mount for mount in plan.mounts if not any(map(mount.target.is_relative_to, diverted)))
+    return replace(plan, mounts=tuple(kept))
 
 
 def named_folders(argv: Sequence[str], cwd: Path, home: Path) -> list[Path]:

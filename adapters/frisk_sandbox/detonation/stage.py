@@ -58,7 +58,8 @@ def set_stage(command: Command, mounts: Sequence[Mount | Path | str], scratch: P
     # A server that is confined to the folders in its arguments must be able to reach the samples.
     samples = layout.show_samples([*(f for f in named if f != project), layout.plan.cwd])
 
-    plan = layout.plan
+    hostname = {Path("/etc/hostname"): f"{identity.hostname}\n"}
+    plan = replace(layout.plan, files={**layout.plan.files, **hostname})
     if plan.shows(dotenv.path):
         decoys.append(dotenv)
     kept = project is None or _mode_at(plan, project) is Mode.WRITABLE
