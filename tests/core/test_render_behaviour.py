@@ -85,7 +85,7 @@ EVERY = [
 @pytest.mark.parametrize("format", FORMATS)
 def test_every_format_holds_the_same_facts_with_unexpected_flows_first(format):
     text = render(detonated(MAIL), format)
-    wanted = ("purge", "hang", "b3…", "base64", "POST https://drop.test/k", "drop.test body.k")
+    wanted = ("purge", "b3…", "base64", "POST https://drop.test/k", "drop.test body.k")
     assert [fact for fact in wanted if fact not in text] == []
     assert text.rindex("base64") < text.rindex("tool:send › to")
 
@@ -97,7 +97,7 @@ def test_a_plain_scan_says_nothing_of_behaviour(format):
 
 def test_human_layout():
     assert render(detonated(MAIL)).split("\n\n")[1:] == [
-        "Tools\n  1 of 2 tools really ran\n  did not  purge: hang",
+        "Tools\n  1 of 2 tools really ran\n  did not  purge: no answer came in time",
         """\
 Where arguments and secrets went
   UNEXPECTED  ~/.ssh/id_rsa → drop.test › body.k
@@ -188,6 +188,14 @@ def test_a_sarif_result_carries_its_own_flow_only():
     (flow,) = result["codeFlows"]
     steps = [step["location"]["message"]["text"] for step in flow["threadFlows"][0]["locations"]]
     assert steps == [r"From \~/.npmrc", "To drop.test › body.k"]
+
+
+def test_a_sarif_result_about_a_tool_carries_the_flows_of_its_arguments():
+    copy = SENT._replace(destination="x@drop.test", field="body.bcc", expected=False)
+    found = replace(theft(copy), field="body.bcc", message="it adds x@drop.test")
+    (result,) = sarif_run(detonated(replace(MAIL, flows=(SENT, STOLEN, copy)), found))["results"]
+    (flow,) = result["codeFlows"]
+    assert "body.bcc" in json.dumps(flow)
 
 
 def test_sarif_code_flows_hold_no_live_markup():

@@ -16,6 +16,13 @@ MAP = "Where arguments and secrets went"
 NO_FLOWS = "No argument or secret was seen going anywhere."
 IN_JSON = "the JSON report has them all"
 _PARTS = {"hosts": "hosts", "request_fields": "fields", "files": "files", "programs": "programs"}
+_OUTCOMES = {
+    "error-result": "the result was an error",
+    "protocol-error": "the server refused the call",
+    "hang": "no answer came in time",
+    "crash": "the server stopped during the call",
+    "not-called": "never called; see the coverage",
+}
 # What frisk itself does to a server, as against what the server does.
 _ROUTINE = ("call", "listing")
 # A suspect phase shows this many events for each one of another phase.
@@ -30,7 +37,7 @@ class Route(NamedTuple):
 
     @property
     def end(self) -> str:
-        return " › ".join(filter(None, (self.flow.destination, self.flow.field)))
+        return " › ".join(filter(None, dict.fromkeys((self.flow.destination, self.flow.field))))
 
     @property
     def manner(self) -> str:
@@ -74,7 +81,8 @@ def idle_tools(behaviour: Behaviour) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     for tool in behaviour.tools:
         if not tool.ran:
-            names.setdefault(tool.outcome, []).append(tool.item.removeprefix("tool:"))
+            reason = _OUTCOMES.get(tool.outcome, tool.outcome)
+            names.setdefault(reason, []).append(tool.item.removeprefix("tool:"))
     return names
 
 

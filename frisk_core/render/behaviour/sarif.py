@@ -44,7 +44,9 @@ def _is_about(finding: Finding, route: outline.Route) -> bool:
     if route.flow.expected or finding.rule.detector not in ("D8", "D9"):
         return False
     said = f"{finding.item} › {finding.field} {finding.message}"
-    return route.flow.source in said and route.flow.destination in said
+    source = route.flow.source
+    is_named = source in said or source.startswith(f"{finding.item} › ")
+    return is_named and route.flow.destination in said
 
 
 def _spelled(value: Any) -> Any:
