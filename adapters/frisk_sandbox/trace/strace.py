@@ -17,6 +17,8 @@ from frisk_sandbox.trace.log import Call, Log
 _PIPE_BYTES = 1024 * 1024
 _OPTIONS = (
     *("-f", "-q", "-ttt", "-xx", "-y", "--pidns-translation", "-s", str(limits.STRING_BYTES)),
+    # Or SIGPIPE from a dead scanner makes it detach, which can deadlock with a dying sandbox.
+    "--interruptible=never",
     # "?" excuses a call that this processor or this strace does not have.
     *("-e", "trace=" + ",".join(f"?{name}" for name in CALLS)),
 )

@@ -32,13 +32,12 @@ class Processes:
         return sum(_total(f"{folder}/status", b"Threads") or 0 for folder in self.folders())
 
     def uses_more_memory_than(self, limit: int) -> bool:
-        tasks = [_live_task(folder) for folder in self.folders()]
-        rough = [_total(f"{task}/status", b"RssAnon|RssShmem|VmSwap") or 0 for task in tasks]
-        if sum(rough) * 1024 <= limit:
-            return False
-        # That counts what forks share once for each. The fair share is slower to get.
-        fair = (_total(f"{task}/smaps_rollup", b"Pss_Anon|Pss_Shmem|SwapPss") for task in tasks)
-        return sum(r if f is None else f for r, f in zip(rough, fair, strict=True)) * 1024 > limit
+        # The quick measure counts what forks share once for each. The fair one is taken twice,
+        # as shares shift while processes end.
+        return all(
+            sum(measure(_live_task(folder)) for folder in self.folders()) * 1024 > limit
+            for measure in (_resident_kilobytes, _fair_kilobytes, _fair_kilobytes)
+        )
 
     def nameless_bytes(self) -> int:
         """The size of the open files that no folder lists: deleted ones, and those in memory."""
@@ -137,6 +136,15 @@ def _live_task(folder: str) -> str:
     with suppress(OSError, IndexError):
         return f"{folder}/task/{os.listdir(f'{folder}/task')[-1]}"
     return folder
+
+
+def _resident_kilobytes(task: str) -> int:
+    return _total(f"{task}/status", b"RssAnon|RssShmem|VmSwap") or 0
+
+
+def _fair_kilobytes(task: str) -> int:
+    share = _total(f"{task}/smaps_rollup", b"Pss_Anon|Pss_Shmem|SwapPss")
+    return _resident_kilobytes(task) if share is None else share
 
 
 def _total(path: str, keys: bytes) -> int | None:

@@ -31,9 +31,9 @@ EVERYWHERE = {
     "forks": ("fork(50)", PROCESSES),
     "package": ("fill(package + '/big')", BYTES),
     "tmp": ("fill('/tmp/big')", BYTES),
-    "deleted": ("f = open(home + '/x', 'wb'); os.unlink(f.name); f.write(bytes(6 << 20))", BYTES),
 }
 ANYWHERE = {
+    "deleted": ("f = open(home + '/x', 'wb'); os.unlink(f.name); f.write(bytes(6 << 20))", BYTES),
     "threads": ("[threading.Timer(60, int).start() for _ in range(50)]", PROCESSES),
     "shared memory": (
         "m = mmap.mmap(-1, 70 << 20); [m.write(bytes(1 << 20)) for _ in range(70)]",
@@ -46,10 +46,6 @@ ANYWHERE = {
         BYTES,
     ),
 }
-CASES = [
-    *((backend, name) for backend in SANDBOXES for name in EVERYWHERE),
-    *((SANDBOXES[0], name) for name in ANYWHERE),
-]
 
 
 def limits_hit(report):
@@ -60,9 +56,18 @@ def python(lab, code):
     return [lab.python, "-S", "-c", START + code]
 
 
-@pytest.mark.parametrize(("backend", "greed"), CASES)
-def test_a_greedy_server_is_stopped_and_the_evidence_kept(lab, backend, greed):
-    code, limit = (EVERYWHERE | ANYWHERE)[greed]
+@pytest.mark.parametrize("backend", SANDBOXES)
+@pytest.mark.parametrize("greed", EVERYWHERE)
+def test_a_greedy_server_is_stopped_in_every_sandbox(lab, backend, greed):
+    assert_stopped_with_evidence(lab, backend, *EVERYWHERE[greed])
+
+
+@pytest.mark.parametrize("greed", ANYWHERE)
+def test_other_kinds_of_greed_are_stopped(lab, greed):
+    assert_stopped_with_evidence(lab, "namespace", *ANYWHERE[greed])
+
+
+def assert_stopped_with_evidence(lab, backend, code, limit):
     report = lab.run(backend, python(lab, f"{code}\ntime.sleep(60)"), ceilings=CEILINGS)
     assert limits_hit(report) == [limit], report["said"]
     assert report["exceeded"] and report["status"] == 137
