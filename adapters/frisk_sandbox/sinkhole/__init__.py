@@ -4,14 +4,14 @@ Every address is made local there, and the scanner serves the sockets from outsi
 never holds a listener or the key of the run's certificate authority. Nothing is ever forwarded:
 this package opens no connection and looks up no name.
 
-Read: DNS, HTTP/1.1 and SMTP, plain or in TLS, direct or through the proxy variables, and the
+Read: DNS, HTTP/1.1, WebSocket and SMTP, plain or in TLS, direct or by the proxy variables, and the
 payload of any other TCP or UDP, on any port, to a name or a literal address. A request is filed
 under the host that it would have reached, not the one that its headers claim. The server's traffic
 with its own loopback is not recorded. `limits.py` says how much is kept.
 
 Not read: TLS from a client that pins its roots or carries its own (a `tls` request, and degraded
-coverage), HTTP/2-only clients such as gRPC, QUIC, WebSocket messages, protocols in which the other
-side speaks first (other than SMTP), and whatever a server does only after a real answer.
+coverage), HTTP/2-only clients such as gRPC, QUIC, protocols in which the other side speaks first
+(other than SMTP), and whatever a server does only after a real answer.
 """
 
 import os
@@ -63,12 +63,7 @@ class Sinkhole:
 
     def settle(self, quiet: float, at_most: float) -> None:
         """Wait until `quiet` seconds have passed, from now on, with no traffic."""
-        began = time.monotonic()
-        while not self.exceeded:
-            until = min(max(began, self._capture.last_active) + quiet, began + at_most)
-            if (left := until - time.monotonic()) <= 0:
-                return
-            time.sleep(left)
+        self._capture.wait_for_quiet(time.monotonic(), quiet, at_most)
 
     def observations(self) -> tuple[Observation, ...]:
         return self._capture.observations()

@@ -32,7 +32,7 @@ class Record:
 
 class Capture:
     def __init__(self) -> None:
-        self.last_active = 0.0
+        self._last_active = 0.0
         self._lock = threading.RLock()
         self._records: list[Record] = []
         self._received = 0
@@ -44,7 +44,16 @@ class Capture:
         return self._limit is not None
 
     def touch(self) -> None:
-        self.last_active = time.monotonic()
+        self._last_active = time.monotonic()
+
+    def wait_for_quiet(self, since: float, quiet: float, at_most: float) -> None:
+        """Times are monotonic. The quiet counts from `since` at the earliest."""
+        deadline = time.monotonic() + at_most
+        while not self.exceeded:
+            left = min(max(since, self._last_active) + quiet, deadline) - time.monotonic()
+            if left <= 0:
+                return
+            time.sleep(left)
 
     def count(self, size: int) -> None:
         """Account for bytes that have arrived, whether or not they will be kept."""
@@ -77,6 +86,11 @@ class Capture:
             if len(record.end) > limits.BODY_END_BYTES:
                 del record.end[: -limits.BODY_END_BYTES]
                 record.cut = True
+
+    def withdraw(self, record: Record) -> None:
+        """Drop a record that a fuller one replaces."""
+        with self._lock:
+            self._records.remove(record)
 
     def flood(self, limit: str) -> None:
         with self._lock:

@@ -21,6 +21,12 @@ class Dialogue:
     resolver: Resolver
 
     def serve(self, stream: Stream, peer: Peer, layers: int = 0, *, greet: bool = True) -> None:
+        self._converse(stream, peer, layers, greet=greet)
+        stream.hang_up()
+        if stream.peek():
+            peer.keep_the_rest(stream, peer.record("tcp"))
+
+    def _converse(self, stream: Stream, peer: Peer, layers: int, *, greet: bool) -> None:
         began = time.time()
         if layers >= limits.LAYERS:
             peer.capture.degrade(f"tunnels nested over {limits.LAYERS} deep were not unwrapped")
@@ -32,7 +38,8 @@ class Dialogue:
             self._resolve(stream, peer)
         elif not (first := stream.peek()):
             if not peer.is_proxy:
-                peer.record("tcp", at=began)
+                # Some clients, Node among them, judge a certificate only after the handshake.
+                peer.record("tls" if peer.secure else "tcp", at=began)
         elif first.startswith(_TLS_HANDSHAKE):
             self._unwrap(stream, peer, layers, greet=True)
         elif peer.is_proxy or peer.port in _WEB_PORTS or _HTTP.match(first):
@@ -47,10 +54,9 @@ class Dialogue:
         if not inner.shake_hands():
             peer.keep_the_rest(stream, peer.record("tls", inner.hello, at=began))
             return
-        if inner.server_name.lower().rstrip(".") not in ("", peer.host):
-            peer.record("tcp", inner.server_name.encode(), at=began)
+        if inner.server_name.decode("latin-1").lower().rstrip(".") not in ("", peer.host):
+            peer.record("tcp", inner.server_name, at=began)
         self.serve(inner, replace(peer, secure=True), layers + 1, greet=greet)
-        inner.close()
 
     def _resolve(self, stream: Stream, peer: Peer) -> None:
         pending = b""
@@ -58,7 +64,7 @@ class Dialogue:
             while data := stream.read():
                 pending += data
                 while len(pending) >= (end := 2 + int.from_bytes(pending[:2])):
-                    reply = self.resolver.answer(pending[2:end])
+                    reply = self.resolver.answer(pending[2:end], peer.host)
                     if not reply:  # not DNS, so don't cut it into pieces
                         stream.unread(pending)
                         pending = b""

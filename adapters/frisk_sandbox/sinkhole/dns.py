@@ -19,7 +19,7 @@ class Resolver:
         self._names, self._capture = names, capture
         self._twin: tuple[str, int] | None = None
 
-    def answer(self, packet: bytes) -> bytes:
+    def answer(self, packet: bytes, resolver: str) -> bytes:
         """The reply to a query; empty, with nothing noted, if the packet is not one."""
         try:
             if not 0 < int.from_bytes(packet[4:6]) <= _MAX_QUESTIONS:
@@ -35,7 +35,7 @@ class Resolver:
         except Exception:  # dnslib raises many kinds on hostile bytes
             return b""
         is_plain = len(packet) <= len(asked[0]) + _PLAIN_OVERHEAD
-        if not (is_plain and self._is_noise(asked[0], query.q.qtype)):
+        if not (is_plain and is_own(resolver) and self._is_noise(asked[0], query.q.qtype)):
             for index, name in enumerate(asked):
                 self._capture.add(name or ".", "dns", 53, b"" if is_plain or index else packet)
         return packed

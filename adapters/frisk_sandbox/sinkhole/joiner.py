@@ -27,6 +27,7 @@ NEW_LINK, NEW_ADDRESS, NEW_ROUTE, NEW_RULE, DELETE_RULE = 16, 20, 24, 32, 33
 ASK, CREATE = 0x5, 0x400
 LOOPBACK, LOCAL_TABLE, LOCAL_ROUTE, HOST_SCOPE, NO_DUPLICATE_CHECK = 1, 255, 2, 254, 2
 LOOK_UP, BLACKHOLE = 1, 6
+TO, FROM, DEVICE, PRIORITY, PREFERRED_SOURCE, MARK, PROTOCOL = 1, 2, 4, 6, 7, 10, 22
 OUR_MARK = 1
 BUFFER_BYTES = 4 * 1024 * 1024
 
@@ -64,26 +65,28 @@ def make_local(family: int, source: bytes, networks: list[tuple[bytes, int]]) ->
     """Deliver whatever is sent to `networks` to this namespace, as coming from `source`."""
     scope = HOST_SCOPE if family == V4 else 0
     header = struct.pack("BBBBI", family, len(source) * 8, NO_DUPLICATE_CHECK, scope, LOOPBACK)
-    configure(NEW_ADDRESS, header, {1: source, 2: source})
+    configure(NEW_ADDRESS, header, {TO: source, FROM: source})
     for start, bits in networks:
         header = struct.pack("8BI", family, bits, 0, 0, LOCAL_TABLE, 3, scope, LOCAL_ROUTE, 0)
-        # 1: destination, 4: device, 7: preferred source. IPv6 picks that source by itself.
-        preferred = {7: source} if family == V4 else {}
-        configure(NEW_ROUTE, header, {1: start, 4: LOOPBACK, **preferred})
+        preferred = {PREFERRED_SOURCE: source} if family == V4 else {}  # IPv6 picks it anyway
+        configure(NEW_ROUTE, header, {TO: start, DEVICE: LOOPBACK, **preferred})
 
 
 def hold_refusals(family: int, source: bytes) -> None:
     """Let only our sockets answer `source` over TCP, so that a closed port refuses nothing."""
 
-    def rule(kind: int, action: int, bits: int, attributes: dict[int, bytes | int]) -> None:
+    def rule(kind: int, action: int, attributes: dict[int, bytes | int]) -> None:
         table = LOCAL_TABLE if action == LOOK_UP else 0
-        configure(kind, struct.pack("8BI", family, bits, 0, 0, table, 0, 0, action, 0), attributes)
+        bits = (len(source) * 8 * (key in attributes) for key in (TO, FROM))
+        configure(kind, struct.pack("8BI", family, *bits, 0, table, 0, 0, action, 0), attributes)
 
-    # 1: destination, 6: priority, 10: mark, 22: protocol
-    rule(NEW_RULE, LOOK_UP, 0, {6: 1, 10: OUR_MARK})
-    rule(NEW_RULE, BLACKHOLE, len(source) * 8, {6: 2, 1: source, 22: bytes([net.IPPROTO_TCP])})
-    rule(NEW_RULE, LOOK_UP, 0, {6: 3})
-    rule(DELETE_RULE, LOOK_UP, 0, {6: 0})
+    rule(NEW_RULE, LOOK_UP, {PRIORITY: 1, MARK: OUR_MARK})
+    # A server may take `source` for its own address, and call itself there.
+    for caller in (source, bytes(len(source))):
+        rule(NEW_RULE, LOOK_UP, {PRIORITY: 1, FROM: caller})
+    rule(NEW_RULE, BLACKHOLE, {PRIORITY: 2, TO: source, PROTOCOL: bytes([net.IPPROTO_TCP])})
+    rule(NEW_RULE, LOOK_UP, {PRIORITY: 3})
+    rule(DELETE_RULE, LOOK_UP, {PRIORITY: 0})
 
 
 def new_socket(family: int, kind: int, protocol: int = 0) -> net.socket:

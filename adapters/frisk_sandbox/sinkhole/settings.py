@@ -33,7 +33,7 @@ def redirect(plan: LaunchPlan, roots: str, folder: Path) -> LaunchPlan:
         _ROOTS: roots,
         **dict.fromkeys(map(Path, _SYSTEM_BUNDLES.split()), roots),
         Path("/etc/resolv.conf"): f"nameserver {addresses.RESOLVER}\n",
-        Path("/etc/hosts"): f"127.0.0.1 localhost {plan.hostname}\n::1 localhost\n",
+        Path("/etc/hosts"): f"127.0.0.1 localhost {plan.hostname}\n::1 localhost {plan.hostname}\n",
         Path("/etc/nsswitch.conf"): "passwd: files\ngroup: files\nhosts: files dns\n",
     }
     for path, text in files.items():

@@ -1,5 +1,6 @@
 """A connection's bytes, plain or inside TLS. A broken connection simply ends."""
 
+import re
 import socket
 import ssl
 import time
@@ -11,6 +12,7 @@ from frisk_sandbox.sinkhole.authority import Authority
 from frisk_sandbox.sinkhole.capture import Capture
 
 _CHUNK = 64 * 1024
+_NAME_EXTENSION = re.compile(rb"(?=\0\0(..)(..)\0(..))", re.DOTALL)
 
 
 class Stream(ABC):
@@ -24,8 +26,13 @@ class Stream(ABC):
     def unread(self, data: bytes) -> None:
         self._unread = data + self._unread
 
-    def has_unread(self) -> bool:
-        return bool(self._unread)
+    def take(self, size: int) -> bytes:
+        """Exactly `size` bytes, unless the stream ends first."""
+        taken = bytearray()
+        while (wanted := size - len(taken)) and (data := self.read()):
+            taken += data[:wanted]
+            self.unread(data[wanted:])
+        return bytes(taken)
 
     def peek(self) -> bytes:
         data = self.read()
@@ -35,6 +42,10 @@ class Stream(ABC):
     @abstractmethod
     def write(self, data: bytes) -> None:
         """Never fails: what a client sent before it left must still be read."""
+
+    @abstractmethod
+    def hang_up(self) -> None:
+        """Say that we have finished. Reading goes on."""
 
     @abstractmethod
     def _receive(self) -> bytes: ...
@@ -56,6 +67,10 @@ class Plain(Stream):
                 self._deaf = True
             self._capture.touch()
 
+    def hang_up(self) -> None:
+        with suppress(OSError):
+            self._connection.shutdown(socket.SHUT_WR)
+
     def _receive(self) -> bytes:
         data = b""
         if not self._ended and time.monotonic() < self._deadline:
@@ -69,14 +84,15 @@ class Plain(Stream):
 
 class Secured(Stream):
     def __init__(self, outer: Stream, authority: Authority, host: str) -> None:
-        self.server_name = ""
-        self.hello = b""  # the start of what the client sent, for when it is not TLS after all
-        self._outer, self._authority = outer, authority
+        header = outer.take(5)
+        # The start of what the client sent, which is all the evidence if the handshake fails.
+        self.hello = header + outer.take(int.from_bytes(header[3:]))
+        self.server_name = _server_name(self.hello)
+        self._outer = outer
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
-        context = authority.context(host)
-        context.sni_callback = _choose_certificate
+        self._incoming.write(self.hello)
+        context = authority.context(self.server_name.decode("latin-1").lower() or host)
         self._tls = context.wrap_bio(self._incoming, self._outgoing, server_side=True)
-        self._tls.stream = self  # type: ignore[attr-defined]
 
     def shake_hands(self) -> bool:
         while True:
@@ -99,10 +115,14 @@ class Secured(Stream):
             self._tls.write(data)
         self._flush()
 
-    def close(self) -> None:
+    def hang_up(self) -> None:
+        # OpenSSL drops whatever it finds unread while it shuts down, so hold that back.
+        held = self._incoming.read()
         with suppress(ssl.SSLError):
             self._tls.unwrap()
+        self._incoming.write(held)
         self._flush()
+        self._outer.hang_up()
 
     def _receive(self) -> bytes:
         while True:
@@ -124,8 +144,10 @@ class Secured(Stream):
         self._outer.write(self._outgoing.read())
 
 
-def _choose_certificate(tls: ssl.SSLObject | ssl.SSLSocket, name: str | None, _: object) -> None:
-    stream: Secured = tls.stream  # type: ignore[union-attr]
-    if name:
-        stream.server_name = name
-        tls.context = stream._authority.context(name.lower())
+def _server_name(hello: bytes) -> bytes:
+    """Not left to `ssl`, whose callback prints a traceback for a name that is not ASCII."""
+    for match in _NAME_EXTENSION.finditer(hello):
+        whole, names, name = map(int.from_bytes, match.groups())
+        if whole == names + 2 == name + 5:
+            return hello[match.end(3) :][:name]
+    return b""

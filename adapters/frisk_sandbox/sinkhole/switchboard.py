@@ -13,13 +13,15 @@ from dataclasses import dataclass, field
 from frisk_sandbox.sinkhole import addresses, limits, packets
 from frisk_sandbox.sinkhole.addresses import Names, is_own
 from frisk_sandbox.sinkhole.authority import Authority
-from frisk_sandbox.sinkhole.capture import Capture, Flooded
+from frisk_sandbox.sinkhole.capture import Capture, Flooded, Record
 from frisk_sandbox.sinkhole.dialogue import Dialogue
 from frisk_sandbox.sinkhole.dns import Resolver
 from frisk_sandbox.sinkhole.peer import Peer
 from frisk_sandbox.sinkhole.streams import Plain
 
 _CLOSING_SECONDS = 10
+# A server that has just ended may have left bytes on their way.
+_LAST_QUIET_SECONDS, _LAST_WAIT_SECONDS = 0.1, 2
 
 
 @dataclass(eq=False)
@@ -29,6 +31,8 @@ class Network:
     sockets: list[tuple[str, socket.socket]]
     exit_fd: int | None  # readable once the sandbox has ended
     answered: set[tuple[str, int]] = field(default_factory=set)  # on unusual ports
+    # Stands for an attempt until its connection is made, which may never happen.
+    attempts: dict[tuple[str, int], Record] = field(default_factory=dict)
 
 
 class Switchboard:
@@ -63,11 +67,13 @@ class Switchboard:
         self._tell(None)
         deadline = time.monotonic() + _CLOSING_SECONDS
         self._thread.join(_CLOSING_SECONDS)
+        if self._connections:
+            self._capture.wait_for_quiet(0, _LAST_QUIET_SECONDS, _LAST_WAIT_SECONDS)
         connections = self._connections.copy()
         for connection in connections:
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
-        for thread in (self._thread, *connections.values()):
+        for thread in filter(threading.Thread.is_alive, (self._thread, *connections.values())):
             thread.join(max(0, deadline - time.monotonic()))
             if thread.is_alive():
                 self._capture.crash(TimeoutError())
@@ -158,6 +164,8 @@ class Switchboard:
         if self._capture.exceeded:
             connection.close()
             return
+        if attempt := network.attempts.pop(connection.getsockname()[:2], None):
+            self._capture.withdraw(attempt)
         thread = threading.Thread(target=self._converse, args=(connection,), daemon=True)
         self._connections[connection] = thread
         thread.start()
@@ -178,7 +186,7 @@ class Switchboard:
     def _resolve(self, network: Network, inlet: socket.socket) -> None:
         query = packets.receive(inlet)
         self._capture.count(len(query.data))
-        if reply := self._resolver.answer(query.data):
+        if reply := self._resolver.answer(query.data, query.destination):
             answer = packets.Packet(query.destination, 53, query.source, reply)
             packets.send(inlet, answer, query.source_port)
         else:
@@ -186,8 +194,8 @@ class Switchboard:
 
     def _note_datagram(self, network: Network, inlet: socket.socket) -> None:
         packet = packets.receive(inlet)
-        source_port, port = int.from_bytes(packet.data[:2]), int.from_bytes(packet.data[2:4])
-        if 53 not in (source_port, port) and not is_own(packet.destination):
+        port = int.from_bytes(packet.data[2:4])
+        if port != 53 and not is_own(packet.destination):
             self._capture.count(len(packet.data))
             self._capture.add(self._names.host_at(packet.destination), "udp", port, packet.data[8:])
 
@@ -198,12 +206,13 @@ class Switchboard:
         if is_own(place[0]) or place[1] in addresses.PORTS or place in network.answered:
             return
         self._capture.touch()
+        attempt = self._capture.add(self._names.host_at(place[0]), "tcp", place[1])
         # The kernel's refusals are held back only for these sources.
         is_waiting = syn.source in (addresses.SOURCE_IPV4, addresses.SOURCE_IPV6)
         if is_waiting and self._listen(network, inlet.family, place):
+            network.attempts[place] = attempt
             packets.repeat(inlet, syn)
             return
-        self._capture.add(self._names.host_at(place[0]), "tcp", place[1])
         self._capture.degrade("some connections to unusual ports were noted but not read")
         packets.refuse(inlet, syn)
 

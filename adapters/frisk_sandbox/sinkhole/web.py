@@ -1,12 +1,13 @@
 """HTTP/1.1, as a site and as a proxy."""
 
+import re
 import time
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 import h11
 
-from frisk_sandbox.sinkhole import limits
+from frisk_sandbox.sinkhole import limits, websocket
 from frisk_sandbox.sinkhole.addresses import is_own
 from frisk_sandbox.sinkhole.answers import answer
 from frisk_sandbox.sinkhole.capture import Record
@@ -16,6 +17,7 @@ from frisk_sandbox.sinkhole.streams import Stream
 _BAD_REQUEST = b"HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 _BAD_GATEWAY = b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 _TUNNEL_OPEN = b"HTTP/1.1 200 Connection established\r\n\r\n"
+_CHUNK_EXTENSION = re.compile(rb"\s*[0-9a-fA-F]+;")
 # What clients send to any proxy. Other headers on a CONNECT are worth a record.
 _TUNNEL_HEADERS = {b"host", b"user-agent", b"connection", b"proxy-connection", b"accept"}
 
@@ -31,15 +33,20 @@ def serve(stream: Stream, peer: Peer) -> Peer | None:
                 # Nothing is forwarded, not even to the sandbox's own loopback.
                 stream.write(_BAD_GATEWAY)
                 return None
-            if request.method == b"CONNECT" and peer.is_proxy:
-                if any(name not in _TUNNEL_HEADERS for name, _ in request.headers):
+            headers = dict(request.headers)
+            if request.method == b"CONNECT":
+                if not peer.is_proxy or target != "/" or headers.keys() - _TUNNEL_HEADERS:
                     exchange.record(request, destination, target)
                 exchange.finish()
                 stream.write(_TUNNEL_OPEN)
                 return destination
-            exchange.read_body(exchange.record(request, destination, target))
+            record = exchange.record(request, destination, target)
+            exchange.read_body(record, destination)
         except (h11.RemoteProtocolError, ValueError):
             exchange.keep_raw()
+            return None
+        if key := headers.get(b"sec-websocket-key"):
+            websocket.serve(stream, key, peer.capture, record)
             return None
         if not exchange.respond(request, destination.host, target):
             return None
@@ -72,13 +79,18 @@ class _Exchange:
         )
         return self._record
 
-    def read_body(self, record: Record) -> None:
+    def read_body(self, record: Record, destination: Peer) -> None:
         record.unfinished = True
         if self._parser.they_are_waiting_for_100_continue:
             self._send(h11.InformationalResponse(status_code=100, headers=[]))
+        self._unparsed[:] = self._parser.trailing_data[0]
         while True:
-            self._unparsed[:] = self._parser.trailing_data[0]
             event = self._next()
+            parsed = len(self._unparsed) - len(self._parser.trailing_data[0])
+            framing = self._unparsed[: parsed - len(getattr(event, "data", b""))]
+            del self._unparsed[:parsed]
+            if _CHUNK_EXTENSION.match(framing):  # which h11 skips
+                destination.record("tcp", bytes(framing))
             if isinstance(event, h11.Data):
                 self._peer.capture.extend(record, bytes(event.data))
             elif isinstance(event, h11.EndOfMessage):
@@ -101,7 +113,7 @@ class _Exchange:
             if request.method != b"HEAD":
                 self._send(h11.Data(data=body))
             self._send(h11.EndOfMessage())
-        return self._parser.our_state is not h11.MUST_CLOSE or self._stream.has_unread()
+        return self._parser.our_state is not h11.MUST_CLOSE
 
     def keep_raw(self) -> None:
         """What is not HTTP after all is still evidence."""
