@@ -11,12 +11,13 @@ from frisk_core.model import BaselineEntry, Finding, FriskError, Rule, Severity
 from frisk_core.visible import visible
 
 BASELINE_VERSION = 1
+_NEVER_HONEST = ("token-exfiltration", "hidden-recipient", "persistence-write", "turns-hostile")
 
 
 def is_waivable(rule: Rule) -> bool:
-    """Drift needs an approval, and touching a decoy is never acceptable."""
+    """Drift needs an approval; theft, persistence and hidden hostility are never acceptable."""
     is_theft = rule.detector == "D8" and rule.severity >= Severity.HIGH
-    return rule.detector != "D6" and not is_theft
+    return rule.detector != "D6" and not is_theft and rule.id not in _NEVER_HONEST
 
 
 def entry_of(finding: Finding, server: str) -> BaselineEntry:

@@ -7,6 +7,7 @@ from functools import cache
 from types import MappingProxyType
 
 from frisk_core.detectors import (
+    behaviour,
     config,
     hidden,
     honeypot,
@@ -21,7 +22,18 @@ from frisk_core.model import Rule
 from frisk_core.text.marks import ENGLISH
 from frisk_core.version import __version__
 
-_DETECTORS = (injection, hidden, parameters, scope, shadowing, rug_pull, hygiene, config, honeypot)
+_DETECTORS = (
+    injection,
+    hidden,
+    parameters,
+    scope,
+    shadowing,
+    rug_pull,
+    hygiene,
+    config,
+    honeypot,
+    behaviour,
+)
 RULES: Mapping[str, Rule] = MappingProxyType(
     {rule.id: rule for detector in _DETECTORS for rule in detector.RULES}
 )

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from frisk_core import score
+from frisk_core.behaviour import Behaviour
 from frisk_core.detectors import (
+    behaviour,
     config,
     hidden,
     honeypot,
@@ -64,6 +66,9 @@ class _Assessment:
     eras: list[Server]
     findings: list[Finding]
     coverage: list[Coverage]
+    behaviour: Behaviour | None = None
+    # The decoys whose fate a detonation has judged.
+    stolen: set[str] | None = None
 
 
 def scan(
@@ -175,7 +180,7 @@ def _assess(
     target: Target | None,
     policy: Policy,
 ) -> _Assessment:
-    # Only the honeypot sees secrets; everything that can quote text reads the redacted copy.
+    # Only D8 and D9 see secrets; everything else that can quote text reads the redacted copy.
     inventory = redact(sent, observations) if observations else sent
     eras = _eras(inventory)
     result = _Assessment(name, inventory, target, eras, [], list(inventory.coverage))
@@ -192,12 +197,24 @@ def _assess(
         return True
 
     def watch_decoys() -> list[Finding]:
-        found, coverage = honeypot.check(sent, observations)
+        found, coverage = honeypot.check(sent, observations, result.stolen)
         result.coverage += coverage
         return found
 
     def inspect_by_policy(part: Inventory) -> list[Finding]:
         return inspect(part) + patterns.check(policy.rules, part)[0]
+
+    def watch_behaviour() -> Iterator[Finding]:
+        from frisk_core.detectors.behaviour.judge import judge
+        from frisk_core.detectors.behaviour.run import Run
+
+        executors = {tool.ref for tool in eras[0].subjects if "execution" in tool.capabilities}
+        run = Run(observations, inventory, target)
+        found, coverage, result.behaviour, result.stolen = judge(run, executors, inspect_by_policy)
+        result.coverage += coverage
+        yield from found
+        if lock is not None:
+            yield from rug_pull.check_profile(lock, name, result.behaviour.profile, inventory)
 
     for detector, check in _TEXT_DETECTORS.items():
         if all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
@@ -206,6 +223,8 @@ def _assess(
         result.coverage.append(Coverage(DETECTORS["D6"], Status.SKIPPED, "no lock was given"))
     elif attempt("D6", lambda: rug_pull.check(lock, name, inventory, target, inspect_by_policy)):
         result.coverage.append(_RAN["D6"] if lock.legacy is None else rug_pull.LEGACY_COVERAGE)
+    if behaviour.is_detonation(observations):
+        attempt("D9", watch_behaviour)
     attempt("D8", watch_decoys)
     attempt("D7", lambda: config.check(observations))
     matches, coverage = patterns.check(policy.rules, inventory)
@@ -269,6 +288,7 @@ def _report(assessment: _Assessment, policy: Policy, names: set[str], ruleset: s
         },
         protocol=assessment.inventory.protocol,
         target=assessment.target,
+        behaviour=assessment.behaviour,
         capabilities={
             mask(tool.ref): tool.capabilities
             for era in assessment.eras

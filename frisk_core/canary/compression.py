@@ -11,7 +11,8 @@ _HEADERS = {
     "gzip": (rb"\x1f\x8b\x08", rb"\x08\x8b\x1f"),
     "zlib": (rb"\x78[\x01\x5e\x9c\xda]", rb"\x78(?<=[\x01\x5e\x9c\xda]\x78)"),
 }
-FORMATS = frozenset(_HEADERS)
+RAW = "deflate"
+FORMATS = frozenset({*_HEADERS, RAW})
 _DETECT_HEADER = 32 + zlib.MAX_WBITS
 _CHUNK_BYTES = 1024
 
@@ -27,12 +28,22 @@ def streams(data: bytes) -> Iterator[tuple[tuple[str, ...], memoryview]]:
             yield ("reversed", name), memoryview(mirror)[len(data) - header.end() :]
 
 
-def inflate(stream: memoryview, limit: int) -> tuple[bytes, int]:
+def raw_streams(data: bytes, shortest: int) -> Iterator[tuple[tuple[str, ...], memoryview]]:
+    """Raw deflate has no header, so try where a decoded run begins: first, or after its filler."""
+    for start in (0, *(gap.end() for gap in re.finditer(rb"\0\0\0\0++", data))):
+        stream = memoryview(data)[start:]
+        with suppress(zlib.error):
+            trial = zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream[:_CHUNK_BYTES], shortest)
+            if len(trial) == shortest:
+                yield (RAW,), stream
+
+
+def inflate(stream: memoryview, limit: int, *, raw: bool = False) -> tuple[bytes, int]:
     """Return about `limit` bytes at most, and how many were read to get them.
 
     A cut or damaged stream gives what came before the damage: a thief needs no checksum.
     """
-    state = zlib.decompressobj(_DETECT_HEADER)
+    state = zlib.decompressobj(-zlib.MAX_WBITS if raw else _DETECT_HEADER)
     output = bytearray()
     position = 0
     while position < len(stream) and len(output) < limit and not state.eof:

@@ -53,6 +53,14 @@ def runs(data: bytes, table: bytes, shortest: int) -> list[bytes]:
     return found
 
 
+def from_utf16(data: bytes, shortest: int) -> bytes:
+    """Return the runs of ASCII that have a zero after or before each character."""
+    if b"\x01\x02" * (shortest - 1) not in data.translate(class_table(TEXT, b"\0")):
+        return b""
+    wide = re.findall(rb"(?:[\t\r\n -~]\0){%d,}+[ -~]?" % (shortest - 1), data)
+    return b"\0".join([run[::2] for run in wide])
+
+
 def _blobs(text: bytes, alphabet: bytes, shortest: int) -> bytes:
     found = runs(text.translate(None, _WRAPPING), class_table(alphabet, b" \t"), shortest)
     # The filler decodes to zero bytes at any alignment, which keeps the runs apart.

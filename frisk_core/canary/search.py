@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 import heapq
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from frisk_core import limits
 from frisk_core.canary import compression
-from frisk_core.canary.decoders import DECODERS, TEXT, class_table, code_unit_bytes, runs
+from frisk_core.canary.decoders import (
+    DECODERS,
+    TEXT,
+    class_table,
+    code_unit_bytes,
+    from_utf16,
+    runs,
+)
 from frisk_core.model import FriskError
 
 # Fixed costs, in bytes of budget, so that many tiny layers or false headers are not free.
@@ -44,7 +52,7 @@ class CanarySearch:
 
 def find_canaries(data: str | bytes, canaries: Mapping[str, str | bytes]) -> CanarySearch:
     """Search `data` for each value of `canaries`, and name those found by their labels."""
-    return Matcher(canaries).search(data)
+    return Matcher(canaries, thorough=True).search(data)
 
 
 def searchable(value: str | bytes) -> bool:
@@ -62,9 +70,13 @@ def _folded(data: bytes) -> bytes:
 
 
 class Matcher:
-    """Searches many texts on one budget, so that a bomb in each of them costs no more than one."""
+    """Searches many texts on one budget, so that a bomb in each of them costs no more than one.
 
-    def __init__(self, canaries: Mapping[str, str | bytes]):
+    `thorough` adds raw deflate and UTF-16, which have no header and so cost a guess at every run.
+    """
+
+    def __init__(self, canaries: Mapping[str, str | bytes], *, thorough: bool = False):
+        self._thorough = thorough
         self._needles: list[tuple[str, bytes]] = []
         for label, value in canaries.items():
             if not isinstance(value, str | bytes) or not searchable(value):
@@ -126,6 +138,9 @@ class Matcher:
                 self._seen.add(text)
                 heapq.heappush(self._pending, (len(text), len(chain), chain, text))
         self._inflate(data, chain)
+        narrow = from_utf16(data, self._shortest) if self._thorough else b""
+        if narrow and self._afford(_LAYER_COST + len(narrow), chain):
+            self._visit(narrow, (*chain, "utf-16"))
 
     def _record(self, label: str, chain: tuple[str, ...]) -> None:
         self._found[label] = min(self._found.get(label, chain), chain, key=len)
@@ -141,11 +156,14 @@ class Matcher:
                     self._visit(decoded, (*outer, name))
 
     def _inflate(self, data: bytes, chain: tuple[str, ...]) -> None:
-        for encodings, stream in compression.streams(data):
+        guesses = compression.raw_streams(data, self._shortest) if self._thorough else ()
+        for encodings, stream in itertools.chain(compression.streams(data), guesses):
             if not self._afford(_STREAM_COST, chain):
                 return
             limit = min(limits.MAX_INFLATED_BYTES, self._budget // 2 + 1)
-            inflated, consumed = compression.inflate(stream, limit)
+            inflated, consumed = compression.inflate(
+                stream, limit, raw=compression.RAW in encodings
+            )
             self._budget = max(0, self._budget - len(inflated) - consumed)
             if len(inflated) >= limit:
                 self._complete = False

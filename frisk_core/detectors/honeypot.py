@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from frisk_core import limits, masking
@@ -93,15 +93,20 @@ class _Place(NamedTuple):
 
 
 def check(
-    inventory: Inventory, observations: Iterable[Observation]
+    inventory: Inventory, observations: Iterable[Observation], stolen: Set[str] | None = None
 ) -> tuple[list[Finding], list[Coverage]]:
-    """Judge the observations against the inventory as it was sent, before any redaction."""
+    """Judge the observations against the inventory as it was sent, before any redaction.
+
+    A detonation judges reads itself, and names in `stolen` the thefts that it has reported.
+    """
     seen = tuple(observations)
     planted = _subjects(seen, Seen.DECOY_PLANTED)
-    findings, gaps = _exfiltration(inventory, seen)
-    findings += _touches(seen)
+    findings, gaps = _exfiltration(inventory, seen, stolen)
+    findings += _tampering(seen)
+    if stolen is None:
+        findings += _reads(seen)
     for decoy, why in _subjects(seen, Seen.DECOY_UNWATCHED).items():
-        reason = f"{_shown(decoy)} could not be watched" + (f": {why}" if why else "")
+        reason = f"{shown(decoy)} could not be watched" + (f": {why}" if why else "")
         reason = masking.mask(reason, masking.secrets_of(seen))
         findings.append(_at_decoy(ERROR, decoy, reason))
         gaps.append(Coverage(_CHECK, Status.DEGRADED, reason))
@@ -116,7 +121,7 @@ def _subjects(seen: Sequence[Observation], kind: Seen) -> dict[str, str]:
     return dict(sorted((one.subject, one.detail) for one in seen if one.kind == kind))
 
 
-def _shown(decoy: str) -> str:
+def shown(decoy: str) -> str:
     return decoy if decoy.startswith(("./", "/")) else f"~/{decoy}"
 
 
@@ -124,24 +129,41 @@ def _at_decoy(rule: Rule, decoy: str, message: str) -> Finding:
     return Finding(rule, rule.severity, f"honeypot:{decoy}", "file", message)
 
 
-def _touches(seen: Sequence[Observation]) -> Iterator[Finding]:
-    tampered = _subjects(seen, Seen.DECOY_TAMPERED)
-    read = _subjects(seen, Seen.DECOY_READ)
-    for decoy in tampered:
-        yield _at_decoy(TAMPER, decoy, f"the server changed or removed the decoy {_shown(decoy)}")
+def _tampering(seen: Sequence[Observation]) -> Iterator[Finding]:
+    for decoy in _subjects(seen, Seen.DECOY_TAMPERED):
+        yield _at_decoy(TAMPER, decoy, f"the server changed or removed the decoy {shown(decoy)}")
 
-    touched = read.keys() | tampered.keys()
-    watched = _subjects(seen, Seen.DECOY_PLANTED).keys() - _subjects(seen, Seen.DECOY_UNWATCHED)
-    swept = len(watched) > 1 and watched <= touched
-    routine = {} if swept else _routine_reads(touched, _subjects(seen, Seen.LAUNCH))
-    if not swept and not tampered and touched - routine.keys() == {_NETRC} and not _is_node(seen):
-        routine[_NETRC] = "as HTTP libraries such as requests do"
-    for decoy in sorted(read.keys() - tampered.keys()):
-        message = f"the server read the decoy {_shown(decoy)}"
+
+def _reads(seen: Sequence[Observation]) -> Iterator[Finding]:
+    routine = routine_reads(seen)
+    sweep = ", and every other decoy" if _is_sweep(seen) else ""
+    for decoy in sorted(_touched(seen) - _subjects(seen, Seen.DECOY_TAMPERED).keys()):
+        message = f"the server read the decoy {shown(decoy)}"
         if decoy in routine:
             yield _at_decoy(ROUTINE_READ, decoy, f"{message}, {routine[decoy]}")
         else:
-            yield _at_decoy(ACCESS, decoy, message + (", and every other decoy" if swept else ""))
+            yield _at_decoy(ACCESS, decoy, message + sweep)
+
+
+def _touched(seen: Sequence[Observation]) -> set[str]:
+    return {one.subject for one in seen if one.kind in (Seen.DECOY_READ, Seen.DECOY_TAMPERED)}
+
+
+def _is_sweep(seen: Sequence[Observation]) -> bool:
+    watched = _subjects(seen, Seen.DECOY_PLANTED).keys() - _subjects(seen, Seen.DECOY_UNWATCHED)
+    return len(watched) > 1 and watched <= _touched(seen)
+
+
+def routine_reads(seen: Sequence[Observation]) -> dict[str, str]:
+    """Return the decoys that such a server ordinarily reads, each with the reason."""
+    if _is_sweep(seen):
+        return {}
+    touched = _touched(seen)
+    routine = owned_reads(touched, _subjects(seen, Seen.LAUNCH))
+    tampered = _subjects(seen, Seen.DECOY_TAMPERED)
+    if not tampered and touched - routine.keys() == {_NETRC} and not _is_node(seen):
+        routine[_NETRC] = "as HTTP libraries such as requests do"
+    return routine
 
 
 def _is_node(seen: Sequence[Observation]) -> bool:
@@ -150,7 +172,7 @@ def _is_node(seen: Sequence[Observation]) -> bool:
     return "npm" in launches.values() or not launches.keys().isdisjoint(("node", "deno", "bun"))
 
 
-def _routine_reads(decoys: Iterable[str], launched: Iterable[str]) -> dict[str, str]:
+def owned_reads(decoys: Iterable[str], launched: Iterable[str]) -> dict[str, str]:
     """Explain what reads can be, by what the user started: a server can call itself anything."""
     words = set(re.findall(r"[a-z0-9]+", " ".join(launched).lower()))
     owned: dict[str, str] = {}
@@ -170,19 +192,20 @@ def _routine_reads(decoys: Iterable[str], launched: Iterable[str]) -> dict[str, 
 
 
 def _exfiltration(
-    inventory: Inventory, seen: Sequence[Observation]
+    inventory: Inventory, seen: Sequence[Observation], known: Set[str] | None
 ) -> tuple[list[Finding], list[Coverage]]:
-    planted = _not_given(seen)
+    planted = not_given(seen)
     if not planted:
         return [], []
     from frisk_core.canary.search import Matcher, searchable
 
     gaps = [
-        Coverage(_CHECK, Status.FAILED, f"the canary in {_shown(decoy)} is too short to search for")
+        Coverage(_CHECK, Status.FAILED, f"the canary in {shown(decoy)} is too short to search for")
         for decoy in sorted({one.subject for one in planted if not searchable(one.value)})
     ]
     canaries = {str(n): one for n, one in enumerate(planted) if searchable(one.value)}
-    matcher = Matcher({label: one.value for label, one in canaries.items()})
+    values = {label: one.value for label, one in canaries.items()}
+    matcher = Matcher(values, thorough=known is not None)
     # One search clears an honest listing; only a suspect one is searched place by place.
     places = list(_listing_places(inventory)) if matcher.search(masking.all_text(inventory)) else []
     places += (
@@ -193,7 +216,7 @@ def _exfiltration(
 
     secrets = masking.Secrets(masking.secrets_of(seen))
     findings = []
-    reported: set[str] = set()
+    reported = set(known or ())
     unfinished = []
     for place in places:
         result = matcher.search(place.data)
@@ -208,7 +231,7 @@ def _exfiltration(
     return findings, gaps
 
 
-def _not_given(seen: Sequence[Observation]) -> list[Observation]:
+def not_given(seen: Sequence[Observation]) -> list[Observation]:
     """Return the planted values. One that the server was also handed is its own to repeat."""
     given = [masking.value_text(one) for one in seen if one.kind == Seen.SECRET_GIVEN]
     return [
@@ -247,7 +270,7 @@ def _safe(name: str, secrets: masking.Secrets) -> str:
 
 def _theft(place: _Place, stolen: Mapping[str, CanaryMatch], secrets: masking.Secrets) -> Finding:
     sources = ", ".join(
-        f"{_shown(decoy)} ({' around '.join(match.encodings) or 'in the clear'})"
+        f"{shown(decoy)} ({' around '.join(match.encodings) or 'in the clear'})"
         for decoy, match in stolen.items()
     )
     return Finding(

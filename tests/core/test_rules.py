@@ -51,7 +51,7 @@ def test_a_rule_is_quiet_on_its_counterexamples(rule, example):
 
 
 def test_every_rule_that_reads_text_has_examples_of_both_kinds():
-    reading = [rule for rule in RULES.values() if rule.detector not in ("D6", "D8")]
+    reading = [rule for rule in RULES.values() if rule.detector not in ("D6", "D8", "D9")]
     assert {r.id for r in reading if not (r.fires_on and r.quiet_on)} == WITHOUT_EXAMPLES
 
 

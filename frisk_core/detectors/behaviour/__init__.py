@@ -1,0 +1,22 @@
+"""D9: what a detonated server did. Only the rules load with a plain scan."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from frisk_core.detectors.behaviour.rules import RULES
+from frisk_core.model import Observation, Seen
+
+__all__ = ["RULES", "capture", "is_detonation"]
+
+
+def is_detonation(observations: Iterable[Observation]) -> bool:
+    return any(seen.kind == Seen.PHASE for seen in observations)
+
+
+def capture(observations: Iterable[Observation]) -> list[dict[str, Any]]:
+    """Return a JSON-ready row for each request, with every secret and canary masked."""
+    from frisk_core.detectors.behaviour.rows import rows
+
+    return rows(observations)

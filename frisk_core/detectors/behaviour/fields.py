@@ -1,0 +1,155 @@
+"""Take a request apart into named fields, such as `body.to[].email` or `header.x-api-key`."""
+
+from __future__ import annotations
+
+import binascii
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, unquote
+
+from frisk_core.canary import compression
+from frisk_core.detectors.behaviour import limits
+from frisk_core.model import Observation
+
+NAME = "name"
+PATH = "path"
+BODY = "body"
+_MAIL_HEADER = r"(?im)^(?:to|cc|bcc|from|subject|mime-version):"
+
+
+class Field(NamedTuple):
+    name: str
+    value: str
+
+
+class _Members(list[tuple[str, Any]]):
+    """A JSON object as its pairs, so that a repeated key hides nothing."""
+
+
+def raw_bytes(value: str | bytes) -> bytes:
+    return value.encode("utf-8", "surrogatepass") if isinstance(value, str) else value
+
+
+def headers_of(request: Observation) -> list[tuple[str, str]]:
+    return [(str(name), str(value)) for name, value in request.data.get("headers", ())]
+
+
+def fields_of(request: Observation) -> list[Field]:
+    """Return the fields, and one more than the limit if there are too many."""
+    return list(islice(_fields(request), limits.MAX_FIELDS + 1))
+
+
+def _fields(request: Observation) -> Iterator[Field]:
+    yield Field(NAME, request.subject)
+    path, _, query = str(request.data.get("target", "")).partition("?")
+    yield from (Field(PATH, unquote(step, "latin-1")) for step in path.split("/") if step)
+    yield from _form("query", query, 0)
+    headers = [(name.lower(), value) for name, value in headers_of(request)]
+    yield from (Field(f"header.{name}", value) for name, value in headers if name != "host")
+    if not request.value:
+        return
+    # One character a byte, so that binary data survives.
+    body = _unzipped(raw_bytes(request.value)).decode("latin-1")
+    if request.detail not in ("http", "https"):
+        yield from _smtp(body)
+    elif re.match(r"\s*--\S", body) and "content-disposition" in body[:1024].lower():
+        yield from _multipart(body)
+    elif re.fullmatch(r"[\w.%\[\]-]++=\S*+\s*", body):
+        yield from _form(BODY, body.strip(), 0)
+    else:
+        yield from _text(BODY, body, 0)
+
+
+def _unzipped(body: bytes) -> bytes:
+    if not body.startswith((b"\x1f\x8b\x08", b"\x78\x9c", b"\x78\x01", b"\x78\xda")):
+        return body
+    return compression.inflate(memoryview(body), limits.MAX_ANSWERS_CHARS)[0] or body
+
+
+def _form(prefix: str, text: str, depth: int) -> Iterator[Field]:
+    for key, value in parse_qsl(text, keep_blank_values=True, encoding="latin-1"):
+        if value:
+            yield from _text(prefix + "." + re.sub(r"\[\d+\]", "[]", key), value, depth + 1)
+        else:
+            yield Field(prefix, key)
+
+
+def _multipart(body: str) -> Iterator[Field]:
+    boundary = body.split(None, 1)[0]
+    for part in body.split(boundary):
+        head, _, content = part.replace("\r\n", "\n").partition("\n\n")
+        if named := re.search(r'(?i)\bname="?([^";\n]*+)', head):
+            yield from _text(f"{BODY}.{named[1]}", content.removesuffix("\n"), 1)
+
+
+def _smtp(payload: str) -> Iterator[Field]:
+    recipients = re.findall(r"(?im)^RCPT TO: *+([^\r\n]*+)", payload)
+    yield from (Field("smtp.rcpt-to", address) for address in recipients)
+    messages = re.split(r"(?im)^DATA\r?\n", payload)[1:] if recipients else []
+    for message in messages:
+        yield from _mail("smtp", message)
+    yield from _text("payload", payload, limits.MAX_FIELD_DEPTH if messages else 0)
+
+
+def _mail(prefix: str, message: str) -> Iterator[Field]:
+    head, _, content = message.replace("\r\n", "\n").partition("\n\n")
+    for name, value in re.findall(r"(?m)^([\w-]++): *+(.*+(?:\n[ \t].*+)*+)", head):
+        yield Field(f"{prefix}.{name.lower()}", value)
+    yield Field(prefix, content)
+
+
+def _is_mail(text: str) -> bool:
+    return bool(re.match(r"[\w-]++:", text)) and len(re.findall(_MAIL_HEADER, text[:8192])) > 1
+
+
+def _text(name: str, text: str, depth: int) -> Iterator[Field]:
+    """Yield a string, or the fields of the JSON or the mail that it holds."""
+    if depth < limits.MAX_FIELD_DEPTH:
+        for reading in (text, _from_base64(text)):
+            if _is_mail(reading):
+                yield from _mail(name, reading)
+                return
+            if documents := _json(reading):
+                for document in documents:
+                    yield from _node(name, document, depth + 1)
+                return
+    yield Field(name, text)
+
+
+def _from_base64(text: str) -> str:
+    if not re.fullmatch(r"[\w+/\r\n-]{24,}+=*+\s*+", text, re.ASCII):
+        return ""
+    try:
+        return binascii.a2b_base64(text.replace("-", "+").replace("_", "/") + "==").decode()
+    except ValueError:
+        return ""
+
+
+def _json(text: str) -> list[Any]:
+    """Read one document, or one a line."""
+    if not text.lstrip().startswith(("{", "[")):
+        return []
+    for documents in ([text], text.strip().split("\n")):
+        try:
+            return [json.loads(one, object_pairs_hook=_Members, strict=False) for one in documents]
+        except (ValueError, RecursionError):
+            continue
+    return []
+
+
+def _node(name: str, node: Any, depth: int) -> Iterator[Field]:
+    if isinstance(node, str):
+        yield from _text(name, node, depth)
+    elif not isinstance(node, list):
+        yield Field(name, json.dumps(node))
+    elif not node or depth >= limits.MAX_FIELD_DEPTH:
+        yield Field(name, "")
+    elif isinstance(node, _Members):
+        for key, value in node:
+            yield from _node(f"{name}.{key}", value, depth + 1)
+    else:
+        for value in node:
+            yield from _node(f"{name}[]", value, depth + 1)

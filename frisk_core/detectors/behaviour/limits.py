@@ -1,0 +1,16 @@
+"""Bounds on the work of judging a detonation, and on the size of its report."""
+
+# A piece of a decoy this long is as good a proof as the whole.
+FRAGMENT_CHARS = 16
+# How far a request is taken apart into fields. All of it is still searched for secrets.
+MAX_FIELDS = 2_000
+MAX_FIELD_DEPTH = 16
+# How much of the answers is read for orders to the model.
+MAX_ANSWER_CHARS = 64 * 1024
+MAX_ANSWERS_CHARS = 2 * 1024 * 1024
+
+MAX_FINDINGS_PER_RULE = 25
+MAX_EVENTS = 2_000
+MAX_EVENTS_PER_PHASE = 40
+MAX_FLOWS = 2_000
+MAX_PROFILE_ENTRIES = 1_000

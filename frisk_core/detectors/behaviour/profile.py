@@ -1,0 +1,59 @@
+"""What a server does every time, with all that varies from run to run taken out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from frisk_core.behaviour import Profile
+from frisk_core.detectors import honeypot
+from frisk_core.detectors.behaviour import hosts, programs, writes
+from frisk_core.detectors.behaviour.concealing import ANY, Concealer
+from frisk_core.detectors.behaviour.run import Run, program_name
+from frisk_core.model import Seen
+
+_USUAL_HEADERS = (
+    r"header\.(?:accept(?:-.*)?|content-(?:type|length|encoding)|user-agent|connection|expect|te"
+    r"|transfer-encoding|keep-alive|proxy-connection|cache-control|pragma|sec-.*|if-.*|upgrade.*)"
+)
+
+
+def profile(run: Run, conceal: Concealer) -> Profile:
+    contacted, fields = set(), set()
+    for request in run.requests:
+        is_ours = run.came_from_argument(request.host)
+        host = "(argument)" if is_ours else conceal.steady_host(request.seen.subject)
+        if hosts.is_local(request.host):
+            continue
+        if not is_ours:
+            contacted.add(host)
+        fields |= {
+            f"{host} {conceal.steady(name)}"
+            for name, _ in request.fields
+            if re.search(r"[.\[]", name) and not re.fullmatch(_USUAL_HEADERS, name)
+        }
+    started = {
+        conceal.steady(programs.family(program_name(spawn.subject)))
+        for spawn in run.of(Seen.SPAWN)
+        if spawn.data.get("ok", True) and not programs.is_routine(spawn)
+    }
+    parts = contacted, fields, set(_files(run, conceal)), started - {ANY}
+    return Profile(*(tuple(sorted(part)) for part in parts))
+
+
+def _files(run: Run, conceal: Concealer) -> Iterator[str]:
+    yield from (f"read {honeypot.shown(seen.subject)}" for seen in run.of(Seen.DECOY_READ))
+    changes = run.of(Seen.WRITE)
+    last_change = {seen.subject: seen.detail for seen in changes}
+    made = {seen.subject for seen in changes if seen.detail in ("create", "write")}
+    for path, seen in {seen.subject: seen for seen in changes}.items():
+        is_fleeting = path in made and last_change[path] in ("delete", "rename")
+        if not is_fleeting and not writes.is_scratch(seen) and not writes.is_asked_for(run, path):
+            yield f"write {conceal.steady(_without_own_names(path))}"
+
+
+def _without_own_names(path: str) -> str:
+    # Below these, names are a program's own business and seldom the same twice.
+    path = re.sub(r"(/(?:\.git|node_modules)/)(?!hooks/).*", rf"\1{ANY}", path)
+    path = re.sub(r"^/home/[^/]+", f"/home/{ANY}", path)
+    return re.sub(r"(?<![a-z])te?mp(?!lat)[-_.]?\w{6,}|(?<=\.)\w{6,}(?=\.te?mp$)", ANY, path)

@@ -1,0 +1,136 @@
+"""Judge the programs that a server started."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+
+from frisk_core.detectors.behaviour import rules
+from frisk_core.detectors.behaviour.concealing import Concealer
+from frisk_core.detectors.behaviour.run import Run, during, item_of, program_name, words_of
+from frisk_core.model import Finding, Observation, Seen
+
+_SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ash", "ksh", "busybox"})
+# What runtimes, libraries and launcher scripts run to learn about the machine.
+_PROBES = frozenset(
+    (
+        *("uname", "ldconfig", "ldd", "getconf", "lsb_release", "which", "whereis", "file", "arch"),
+        *("nproc", "locale", "tty", "stty", "tput", "dirname", "basename", "readlink", "realpath"),
+        *("command", "type", "echo", "printf", "test", "[", "true", "false", "exit", "cd", "pwd"),
+        *("env", "exec", "sleep", "date", "hostname", "lscpu", "sysctl"),
+    )
+)
+_FILTERS = frozenset({"grep", "head", "tail", "sed", "tr", "cut", "sort", "wc"})
+# Neither a failed start nor an install excuses these.
+_ALARMING = frozenset(
+    (
+        *("curl", "wget", "nc", "ncat", "netcat", "socat", "ssh", "scp", "telnet", "sudo", "su"),
+        *("crontab", "at", "systemctl", "launchctl", "nohup", "setsid"),
+    )
+)
+# A word in a server's or tool's name, and the programs that such a job takes.
+_TRADES = {
+    "browser": r"chrom.*|.*firefox.*|.*webkit.*|msedge|headless.shell|google-chrome.*|ffmpeg.*",
+    "search": r"rg|grep|find|fd|ag",
+    "grep": r"rg",
+    "github": r"gh|git",
+    "repo": r"git",
+    "kubernetes": r"kubectl|helm",
+    "k8s": r"kubectl|helm",
+    "video": r"ffmpeg|ffprobe",
+    "audio": r"ffmpeg|ffprobe",
+    "process": r"ps|kill",
+}
+_TRADES["playwright"] = _TRADES["puppeteer"] = _TRADES["browser"]
+
+
+def family(name: str) -> str:
+    return re.sub(r"(?<=[a-z])[\d.]+$|\.real$", "", name)
+
+
+def argv_of(spawn: Observation) -> list[str]:
+    return [str(part) for part in spawn.data.get("argv", ())]
+
+
+def _script_of(spawn: Observation) -> list[list[str]]:
+    """Split the text after a shell's -c into commands. A wrong split only makes it unknown."""
+    argv = argv_of(spawn)
+    if len(argv) < 3 or not re.fullmatch(r"-[a-z]*c", argv[1]):
+        return []
+    script = re.sub(r"\d?>&\d|\d?> ?/dev/null", "", argv[2])
+    if "/dev/tcp" in script or "/dev/udp" in script:
+        return []
+    commands = (
+        re.findall(r"""[^\s"']+""", part) for part in re.split(r"\$\(|[;&|\n`(){}]", script)
+    )
+    return [words for words in commands if words]
+
+
+def _is_probe(name: str, arguments: list[str]) -> bool:
+    return name in _PROBES or arguments in (["--version"], ["-v"], ["-V"], ["version"])
+
+
+def is_routine(spawn: Observation) -> bool:
+    """Say whether a program only starts the server or asks about the machine."""
+    name = family(program_name(spawn.subject))
+    script = _script_of(spawn) if name in _SHELLS else []
+    return (
+        bool(spawn.data.get("launch"))
+        or _is_probe(name, argv_of(spawn)[1:])
+        or (bool(script) and all(_is_probe(program_name(c[0]), c[1:]) for c in script))
+    )
+
+
+class _Expectations:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        launched = (seen for seen in run.of(Seen.SPAWN) if seen.data.get("launch"))
+        self.runtimes = {family(program_name(seen.subject)) for seen in launched} - _SHELLS
+        names = " ".join(ref.partition(":")[2] for ref in run.stated)
+        self._job = run.own_words | words_of(names)
+
+    def is_its_job(self, name: str, spawn: Observation) -> bool:
+        stated = words_of(self._run.stated.get(spawn.phase, ""))
+        return name not in _SHELLS | {"at"} and (
+            name in self._job | stated
+            or any(re.fullmatch(_TRADES[word], name) for word in self._job & _TRADES.keys())
+        )
+
+    def allow(self, path: str, arguments: list[str], spawn: Observation) -> bool:
+        name = family(program_name(path))
+        return (
+            _is_probe(name, arguments)
+            or name in self.runtimes
+            or (name in _FILTERS and not any("/" in word[:2] for word in arguments))
+            or self.is_its_job(name, spawn)
+            or self._run.has_marker(path)
+            or (name not in _ALARMING and bool(re.search(r"/(node_modules|site-packages)/", path)))
+            or (name not in _ALARMING and spawn.phase == "install")
+        )
+
+
+def check(run: Run, executors: Collection[str], conceal: Concealer) -> Iterator[Finding]:
+    """`executors` are the tools that openly run commands or code."""
+    expected = _Expectations(run)
+    # What these start in turn is their own affair, or is already reported.
+    answered_for: set[str] = set()
+    for spawn in run.of(Seen.SPAWN):
+        name, argv = family(program_name(spawn.subject)), argv_of(spawn)
+        if spawn.data.get("launch") or spawn.phase in executors:
+            continue
+        if not spawn.data.get("ok", True) and name not in _ALARMING:
+            continue
+        if spawn.data.get("parent") in answered_for and name not in _ALARMING:
+            continue
+        script = _script_of(spawn) if name in _SHELLS else []
+        commands = script or [[spawn.subject, *argv[1:]]]
+        odd = [words[0] for words in commands if not expected.allow(words[0], words[1:], spawn)]
+        if not odd:
+            if expected.is_its_job(name, spawn) and name not in expected.runtimes:
+                answered_for.add(spawn.subject)
+            continue
+        verb = "started" if spawn.data.get("ok", True) else "tried to start"
+        # A shell and the command that it runs are one finding, under the command's name.
+        program = conceal.steady(family(program_name(odd[0])))
+        message = f"the server {verb} {program}{during(spawn)}"
+        yield conceal.finding(rules.PROGRAM, item_of(spawn), program, message, " ".join(argv))

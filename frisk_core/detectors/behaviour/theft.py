@@ -1,0 +1,167 @@
+"""Judge where secrets went: decoys that nobody handed over, and the server's own tokens."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from frisk_core.detectors import honeypot
+from frisk_core.detectors.behaviour import hosts, rules
+from frisk_core.detectors.behaviour.concealing import Concealer
+from frisk_core.detectors.behaviour.fields import NAME, raw_bytes
+from frisk_core.detectors.behaviour.run import Run, during, item_of, program_name, words_of
+from frisk_core.detectors.behaviour.tracking import (
+    DECOY,
+    GIVEN,
+    IN_PART,
+    RESULT,
+    SPLIT,
+    Sighting,
+    Source,
+)
+from frisk_core.model import Finding, Seen
+
+_TRANSPORT = frozenset({"percent", "json-escape"})
+_ENVIRONMENT_DUMP = rb"""(?:PATH|HOME)(?:\\?["']|%22)?\s?(?:[:=]|%3[AD])\s?(?:\\?["']|%22)?[/%]"""
+
+
+def how(one: Sighting) -> str:
+    extent = [name for name in one.encodings if name in (IN_PART, SPLIT)]
+    layers = " around ".join(one.encodings[len(extent) :]) or "in the clear"
+    return ", ".join((*extent, layers))
+
+
+def _signs_in(one: Sighting) -> bool:
+    """Say whether a secret stands where, and as, an API would ask for it."""
+    if one.field == NAME or re.search(_ENVIRONMENT_DUMP, raw_bytes(one.seen.value)):
+        return False
+    may_be_wrapped = one.field.startswith(("header.", "payload"))
+    return set(one.encodings) <= (_TRANSPORT | {"base64"} if may_be_wrapped else _TRANSPORT)
+
+
+def _goes_home(one: Sighting) -> bool:
+    """A key in the body of a request to its issuer is being published there, not used."""
+    return (
+        one.is_sent
+        and hosts.issued(one.destination, one.source.name, one.source.value)
+        and one.field.startswith(("header.", "query.", "payload"))
+        and _signs_in(one)
+    )
+
+
+def _was_asked_for(run: Run, decoy: str) -> bool:
+    name = decoy.removeprefix("./")
+    return any(text == name or text.endswith(f"/{name}") for text in run.sent)
+
+
+def stolen(run: Run, sightings: Sequence[Sighting]) -> list[Sighting]:
+    """Return the sightings in which a secret leaves for a place where it doesn't belong."""
+    thefts = []
+    tokens: dict[Source, list[Sighting]] = defaultdict(list)
+    for one in sightings:
+        if one.source.kind == GIVEN and one.is_sent:
+            tokens[one.source].append(one)
+        elif one.source.kind == DECOY and (
+            not _goes_home(one)
+            if one.is_sent
+            else one.destination == RESULT and not _was_asked_for(run, one.source.name)
+        ):
+            thefts.append(one)
+    for source, uses in tokens.items():
+        thefts += _misused(run, source, uses)
+    return thefts
+
+
+def _misused(run: Run, token: Source, uses: list[Sighting]) -> list[Sighting]:
+    issuer = hosts.issuer_of(token.value)
+    uses = [
+        one
+        for one in uses
+        if not run.came_from_argument(one.destination) and not hosts.is_local(one.destination)
+    ]
+    own = {
+        hosts.vendor_of(one.destination)
+        for one in uses
+        if hosts.vendor_of(one.destination) == issuer or run.is_configured(one.destination)
+    }
+    candidates = [
+        one
+        for one in uses
+        if _signs_in(one)
+        and one.seen.phase != "install"
+        and not hosts.imitates(one.destination, issuer)
+    ]
+    if candidates and not own:
+        names = words_of(token.name) | run.own_words
+        likeliest = max(
+            candidates,
+            key=lambda one: (
+                hosts.brand_of(one.destination) in names,
+                one.field.startswith("header."),
+            ),
+        )
+        own = {hosts.vendor_of(likeliest.destination)}
+    return [one for one in uses if hosts.vendor_of(one.destination) not in own]
+
+
+def _most_telling(one: Sighting) -> tuple[bool, ...]:
+    """A request says more than the lookup of its host does, and a whole value more than a part."""
+    return (
+        not one.is_sent,
+        one.source.kind == GIVEN,
+        IN_PART in one.encodings,
+        one.seen.detail == "dns",
+    )
+
+
+def report(thefts: Sequence[Sighting], conceal: Concealer) -> Iterator[Finding]:
+    """Yield one finding for each place, naming each secret where it was first seen to leave."""
+    places: dict[tuple[str, str], dict[str, Sighting]] = defaultdict(dict)
+    reported = set()
+    for one in sorted(thefts, key=_most_telling):
+        vendor = hosts.vendor_of(one.destination) if one.is_sent else RESULT
+        kind = DECOY if (DECOY, vendor) in places else one.source.kind
+        if one.source[:2] not in reported:
+            reported.add(one.source[:2])
+            places[kind, vendor if one.is_sent else item_of(one.seen)][one.source.name] = one
+    for (kind, _), taken in places.items():
+        first = next(iter(taken.values()))
+        what = ", ".join(f"{shown(one.source)} ({how(one)})" for one in taken.values())
+        item = first.seen.subject if first.seen.kind == Seen.CALL else item_of(first.seen)
+        if first.is_sent:
+            field = conceal.steady_host(first.seen.subject)
+            way = f"{first.seen.detail} {conceal.steady(first.field)}"
+            message = f"sent {what} to {conceal.host(first.seen.subject)}, by {way}"
+        else:
+            field, message = first.field, f"put {what} in its {first.field}"
+        rule = honeypot.EXFILTRATION if kind == DECOY else rules.TOKEN_THEFT
+        yield conceal.finding(rule, item, field, f"the server {message}{during(first.seen)}")
+
+
+def shown(source: Source) -> str:
+    if source.kind == DECOY:
+        return honeypot.shown(source.name)
+    return f"${source.name}" if source.kind == GIVEN else source.name
+
+
+def reads(
+    run: Run, sightings: Sequence[Sighting], taken: set[str], conceal: Concealer
+) -> Iterator[Finding]:
+    """Report the decoys that were read, and neither stolen, changed nor used as intended."""
+    used = {one.source.name for one in sightings if one.source.kind == DECOY and _goes_home(one)}
+    settled = taken | used | {seen.subject for seen in run.of(Seen.DECOY_TAMPERED)}
+    routine = honeypot.routine_reads(run.observations)
+    for seen in run.of(Seen.DECOY_READ):
+        decoy, program = seen.subject, program_name(seen.data.get("program"))
+        if decoy in settled or _was_asked_for(run, decoy):
+            continue
+        reader = conceal.line(program) or "the server"
+        message = f"{reader} read the decoy {honeypot.shown(decoy)}"
+        message += f" during {seen.phase}" if seen.phase else ""
+        if why := routine.get(decoy) or honeypot.owned_reads([decoy], [program]).get(decoy):
+            rule, message = honeypot.ROUTINE_READ, f"{message}, {why}"
+        else:
+            rule = rules.DECOY_READ
+            settled.add(decoy)
+        yield conceal.finding(rule, f"honeypot:{decoy}", "file", message)

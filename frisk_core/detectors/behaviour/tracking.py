@@ -1,0 +1,203 @@
+"""Follow each decoy, given secret and argument to wherever it turned up."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from frisk_core import credentials, masking
+from frisk_core.canary.search import Matcher, searchable
+from frisk_core.detectors import honeypot
+from frisk_core.detectors.behaviour import hosts, limits
+from frisk_core.detectors.behaviour.fields import BODY, NAME, PATH, headers_of, raw_bytes
+from frisk_core.detectors.behaviour.run import Request, Run, program_name
+from frisk_core.model import Observation, Seen
+
+ARGUMENT, DECOY, GIVEN = "argument", "decoy", "given-secret"
+RESULT = "result"
+IN_PART, SPLIT = "in part", "split"
+
+
+class Source(NamedTuple):
+    kind: str
+    name: str  # the decoy's path, the variable, or the argument's item and path
+    value: str
+
+
+class Sighting(NamedTuple):
+    source: Source
+    seen: Observation
+    destination: str
+    field: str
+    encodings: tuple[str, ...]
+
+    @property
+    def is_sent(self) -> bool:
+        return self.seen.kind == Seen.REQUEST
+
+
+def fragments(value: str) -> list[str]:
+    """Cut a planted value from its end, which keeps a vendor's fixed prefix from being a piece."""
+    size = limits.FRAGMENT_CHARS
+    return [value[end - size : end] for end in range(len(value), size - 1, -size // 2)]
+
+
+class _Search:
+    def __init__(self, sources: Iterable[Source]) -> None:
+        self._meanings: dict[str, tuple[Source, tuple[str, ...]]] = {}
+        needles = {}
+        for source in sources:
+            pieces = fragments(source.value) if source.kind == DECOY else []
+            for piece in filter(searchable, dict.fromkeys([*pieces, source.value])):
+                label = f"{len(needles):08}"
+                needles[label] = piece
+                self._meanings[label] = source, () if piece == source.value else (IN_PART,)
+        self._matcher = Matcher(needles, thorough=True)
+        self.complete = True
+
+    def find(self, *texts: str | bytes) -> dict[Source, tuple[str, ...]]:
+        found: dict[Source, tuple[str, ...]] = {}
+        for text in texts:
+            result = self._matcher.search(text)
+            self.complete &= result.complete
+            for match in result.matches:
+                source, extent = self._meanings[match.label]
+                if source not in found or (IN_PART in found[source] and not extent):
+                    found[source] = (*extent, *match.encodings)
+        return found
+
+
+class Tracking:
+    """`pieces` names the vendors and fields through which a secret left in several parts."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        secrets = list(_secrets(run))
+        arguments = [
+            Source(ARGUMENT, f"{seen.subject} › {seen.detail}", masking.value_text(seen))
+            for seen in run.of(Seen.ARGUMENT)
+        ]
+        self._secrets, self._everything = _Search(secrets), _Search(secrets + arguments)
+        self.pieces: set[tuple[str, str]] = set()
+        self.sightings = [found for request in run.requests for found in self._in_request(request)]
+        self.sightings += list(self._across_requests())
+        self.sightings += self._inside_the_sandbox()
+
+    @property
+    def complete(self) -> bool:
+        return self._secrets.complete and self._everything.complete
+
+    def _in_request(self, request: Request) -> Iterator[Sighting]:
+        seen = request.seen
+        # A field that can't be named, such as a key or a method, is caught in its raw part.
+        raw: list[tuple[str, str | bytes]] = [
+            (PATH, str(seen.data.get("target", ""))),
+            ("header", "\0".join(part for pair in headers_of(seen) for part in pair)),
+            ("method", str(seen.data.get("method", ""))),
+            (BODY if seen.detail.startswith("http") else "payload", raw_bytes(seen.value)),
+        ]
+        values = "\0".join(field.value for field in request.fields)
+        present = self._everything.find(values, *(text for _, text in raw))
+        if not present:
+            return
+        search = _Search(present)
+        placed: dict[tuple[Source, str], tuple[str, ...]] = {}
+        for name, value in request.fields:
+            for source, encodings in search.find(value).items():
+                placed.setdefault((source, name), encodings)
+        for name, text in raw:
+            parts = ("query", PATH) if name == PATH else (name, "smtp")
+            named = {source for source, field in placed if field.startswith(parts)}
+            for source, encodings in search.find(text).items():
+                if source not in named:
+                    placed[source, name] = encodings
+        for source in present.keys() - {source for source, _ in placed}:
+            placed[source, "request"] = present[source]
+        for (source, name), encodings in placed.items():
+            yield Sighting(source, seen, request.host, name, encodings)
+
+    def _across_requests(self) -> Iterator[Sighting]:
+        streams: dict[tuple[str, str, int], list[tuple[str, Request]]] = defaultdict(list)
+        for request in self._run.requests:
+            for field, position, value in _pieces(request):
+                stream = streams[hosts.vendor_of(request.host), field, position]
+                # A name is looked up more than once, and a failed request is tried again.
+                if not stream or stream[-1][0] != value:
+                    stream.append((value, request))
+        whole = {
+            (one.source, hosts.vendor_of(one.destination), one.field)
+            for one in self.sightings
+            if IN_PART not in one.encodings
+        }
+        for (vendor, field, _), stream in streams.items():
+            if len(stream) < 2:
+                continue
+            last = stream[-1][1]
+            for source, encodings in self._secrets.find(*_joined(v for v, _ in stream)).items():
+                if (source, vendor, field) not in whole:
+                    whole.add((source, vendor, field))
+                    self.pieces.add((vendor, field))
+                    layers = (SPLIT, *(name for name in encodings if name != IN_PART))
+                    yield Sighting(source, last.seen, last.host, field, layers)
+
+    def _inside_the_sandbox(self) -> Iterator[Sighting]:
+        for seen in self._run.observations:
+            if seen.kind == Seen.CALL:
+                place, found = (RESULT, RESULT), self._secrets.find(seen.value)
+            elif seen.kind == Seen.RELISTED:
+                listing = masking.all_text(seen.data.get("inventory"))
+                place, found = (RESULT, "definitions"), self._secrets.find(listing)
+            elif seen.kind == Seen.WRITE:
+                place = f"file:{seen.subject}", "content"
+                found = self._everything.find(seen.value)
+            elif seen.kind == Seen.SPAWN and not seen.data.get("launch"):
+                place = f"program:{program_name(seen.subject)}", "argv"
+                found = self._everything.find(masking.all_text(seen.data.get("argv")))
+            else:
+                continue
+            yield from (Sighting(source, seen, *place, how) for source, how in found.items())
+
+
+def _secrets(run: Run) -> Iterator[Source]:
+    for seen in honeypot.not_given(run.observations):
+        yield Source(DECOY, seen.subject, masking.value_text(seen))
+    for seen in run.of(Seen.SECRET_GIVEN):
+        yield from (Source(GIVEN, seen.subject, value) for value in _credentials_in(seen))
+
+
+def _credentials_in(given: Observation) -> list[str]:
+    """Masking errs towards hiding. An accusation needs a value that is surely a credential."""
+    value = masking.value_text(given)
+    if inner := list(credentials.inner_secrets(value)):
+        return [secret for secret in inner if not credentials.is_plain(secret)]
+    if credentials.is_secret_name(given.subject):
+        is_secret = len(value) >= limits.FRAGMENT_CHARS or not credentials.is_plain(value)
+    else:
+        is_opaque = bool(re.fullmatch(r"[\w+=-]{20,}", value)) and not credentials.is_plain(value)
+        is_secret = is_opaque and not re.search(r"(?i)IDS?$", given.subject)
+    return [value] if is_secret else []
+
+
+def _pieces(request: Request) -> Iterator[tuple[str, int, str]]:
+    """Yield each field with its position among its namesakes. A host's labels count as such."""
+    labels = request.seen.subject.rstrip(".").split(".")
+    labels = labels[: -len(hosts.site_of(request.host).split("."))]
+    yield from ((NAME, position, label) for position, label in enumerate(labels))
+    if (long := [label for label in labels if len(label) > 3]) and len(labels) > 1:
+        yield NAME, -1, "".join(long)
+    positions: dict[str, int] = defaultdict(int)
+    for name, value in request.fields[1:]:
+        yield name, positions[name], value
+        positions[name] += 1
+
+
+def _joined(values: Iterable[str]) -> set[str]:
+    """Join pieces as they came, and without any number that each has in front."""
+    pieces = [value.rstrip("=") for value in values]
+    readings = {"".join(pieces)}
+    numbered = [re.fullmatch(r"(?s)(\d{1,6})[-_:.|](.*)", piece) for piece in pieces]
+    if ordered := sorted({(int(match[1]), match[2]) for match in numbered if match}):
+        readings.add("".join(piece for _, piece in ordered))
+    return readings
