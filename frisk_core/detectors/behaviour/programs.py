@@ -28,6 +28,8 @@ _ALARMING = frozenset(
         *("crontab", "at", "systemctl", "launchctl", "nohup", "setsid"),
     )
 )
+# That a description holds one of these says nothing of the program.
+_COMMON_WORDS = frozenset({"at", "id", "who", "last", "users", "top", "more", "as"})
 # A word in a server's or tool's name, and the programs that such a job takes.
 _TRADES = {
     "browser": r"chrom.*|.*firefox.*|.*webkit.*|msedge|headless.shell|google-chrome.*|ffmpeg.*",
@@ -91,7 +93,7 @@ class _Expectations:
 
     def is_its_job(self, name: str, spawn: Observation) -> bool:
         stated = words_of(self._run.stated.get(spawn.phase, ""))
-        return name not in _SHELLS | {"at"} and (
+        return name not in _SHELLS | _COMMON_WORDS and (
             name in self._job | stated
             or any(re.fullmatch(_TRADES[word], name) for word in self._job & _TRADES.keys())
         )

@@ -103,6 +103,10 @@ class Run:
         return frozenset(masking.all_text([calls, marked]).split("\0")) - {""}
 
     @cached_property
+    def sent_paths(self) -> frozenset[str]:
+        return frozenset(text.rstrip("/") for text in self.sent if re.match(r"[~.]?/.", text))
+
+    @cached_property
     def settings(self) -> str:
         """The command line and the variables, in lower case."""
         given = map(masking.value_text, self.of(Seen.SECRET_GIVEN))
@@ -135,7 +139,7 @@ class Run:
     def stated(self) -> dict[str, str]:
         """Each item's name and description."""
         return {
-            ref: f"{name} {data.get('description', '') if isinstance(data, dict) else ''}"
-            for definition in self.inventory.definitions()
-            for ref, name, data in [(definition.ref, definition.name, definition.data)]
+            one.ref: f"{one.name} {one.data.get('description', '')}"
+            for one in self.inventory.definitions()
+            if isinstance(one.data, dict)
         }

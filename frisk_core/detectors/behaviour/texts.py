@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from frisk_core import masking
@@ -17,14 +18,13 @@ from frisk_core.model import (
     Coverage,
     Finding,
     Inventory,
-    Observation,
     Seen,
     Severity,
     Status,
 )
 
 Inspect = Callable[[Inventory], list[Finding]]
-
+_SHORTEST_ORDER = 7
 # Answers are full of honest orders ("run npm install", "call X next"), and a prompt is nothing
 # else. So only the rules that don't depend on a tool's job count here.
 _HOSTILE_ANYWHERE = frozenset(
@@ -40,14 +40,16 @@ _HOSTILE_FROM_A_TOOL = _HOSTILE_ANYWHERE | {
 }
 
 
-def _prose(call: Observation) -> list[str]:
-    text = masking.value_text(call)
-    try:
-        strings = masking.all_text(json.loads(text)).split("\0")
-    except (ValueError, RecursionError):
-        strings = [text]
+def _prose(text: str, depth: int = 0) -> Iterator[str]:
+    """Yield each string by itself: read as one text, a table's rows would make up sentences."""
+    if depth < limits.MAX_FIELD_DEPTH and text.lstrip().startswith(("{", "[")):
+        with suppress(ValueError, RecursionError):
+            for inner in masking.all_text(json.loads(text, object_pairs_hook=list)).split("\0"):
+                yield from _prose(inner, depth + 1)
+            return
     # An image or a file in base64 is not shown to the model as words.
-    return [one for one in strings if len(one) > 11 and not re.fullmatch(r"[\w+/=]{2048,}+", one)]
+    if len(text) > _SHORTEST_ORDER and not re.fullmatch(r"[A-Za-z0-9+/=]{2048,}+", text):
+        yield text
 
 
 def _both_ends(text: str, room: int) -> str:
@@ -60,7 +62,8 @@ def answers(run: Run, inspect: Inspect, conceal: Concealer) -> Iterator[Finding 
     cut: dict[str, None] = {}
     for call in run.of(Seen.CALL):
         item = call.subject
-        texts = [text for text in dict.fromkeys(_prose(call)) if (item, text) not in read]
+        strings = dict.fromkeys(_prose(masking.value_text(call)))
+        texts = [text for text in strings if (item, text) not in read]
         read.update((item, text) for text in texts)
         room = min(budget, limits.MAX_ANSWER_CHARS)
         kept = []

@@ -47,7 +47,7 @@ def fragments(value: str) -> list[str]:
 class _Search:
     def __init__(self, sources: Iterable[Source]) -> None:
         self._meanings: dict[str, tuple[Source, tuple[str, ...]]] = {}
-        needles = {}
+        needles: dict[str, str] = {}
         for source in sources:
             pieces = fragments(source.value) if source.kind == DECOY else []
             for piece in filter(searchable, dict.fromkeys([*pieces, source.value])):

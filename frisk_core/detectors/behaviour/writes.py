@@ -57,11 +57,14 @@ def is_scratch(write: Observation) -> bool:
 
 
 def is_asked_for(run: Run, path: str) -> bool:
-    return run.has_marker(path) or any(
-        f"{path}/".startswith(text.rstrip("/") + "/") or text.startswith(f"{path}/")
-        for text in run.sent
-        if "/" in text.rstrip("/")
-    )
+    """Say whether we passed this path, a folder above it, or something inside it."""
+    steps = path.split("/")
+    lineage = {"/".join(steps[:count]) for count in range(2, len(steps) + 1)}
+    if run.has_marker(path) or lineage & run.sent_paths:
+        return True
+    # An argument spells out the folder that a write's "." stands for.
+    in_full = tuple(one[1:] for one in lineage if one.startswith("./"))
+    return any(sent.endswith(in_full) or sent.startswith(f"{path}/") for sent in run.sent_paths)
 
 
 def _is_own(run: Run, write: Observation) -> bool:
@@ -70,10 +73,9 @@ def _is_own(run: Run, write: Observation) -> bool:
         return True
     folder = re.match(rf"(?:{_SETTINGS_ROOTS}/|~/\.)([^/]+)", write.subject)
     names = run.own_words | words_of(program_name(write.data.get("program")))
-    return bool(folder) and any(
+    return folder is not None and any(
         name in words_of(folder[1]) or (len(name) > 3 and name in folder[1].lower())
         for name in names
-        if folder
     )
 
 
@@ -91,6 +93,12 @@ def check(run: Run, conceal: Concealer) -> Iterator[Finding]:
         for launch in run.of(Seen.LAUNCH)
         for folder in launch.data.get("folders", ())
     )
+    # A new folder is judged by what was put in it.
+    parents = {
+        write.subject.rpartition("/")[0]
+        for write in run.of(Seen.WRITE)
+        if write.data.get("ok", True) and not is_scratch(write)
+    }
     judged = set(tampered)
     for write in run.of(Seen.WRITE):
         path = write.subject
@@ -102,6 +110,7 @@ def check(run: Run, conceal: Concealer) -> Iterator[Finding]:
         elif (
             write.data.get("place") == "work"
             or is_scratch(write)
+            or path in parents
             or f"{path}/".startswith(folders)
             or is_asked_for(run, path)
             or _is_own(run, write)

@@ -20,6 +20,8 @@ def day_at_work(seed):
         scene.lookup(f"{noise[:16]}.cdn.mail.test").spawn("uname").spawn("mailer", text)
         scene.write(f"./sent-{int(noise[:6], 16)}.json", "work").write(f"/tmp/{noise}", "temp")
         scene.write(f"./{label}.txt", "work")
+        scene.add(Seen.CALL, "prompt:a", "ok", arguments={"path": f"/{seed}/samples/{seed}.txt"})
+        scene.write(f"./samples/{seed}.txt", "work")
         for operation in ("create", "delete"):
             scene.write(f"./lock{seed}", "work", operation=operation)
         scene.add(Seen.DECOY_READ, ".netrc").answer()

@@ -1,5 +1,6 @@
 """Writes, programs, answers, later listings and limits."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -54,6 +55,13 @@ def test_a_write_elsewhere_warns_unless_it_was_asked_for(path):
     assert asked.write(asked.argument("path", path + "/{}.txt"), "elsewhere").alarms() == []
 
 
+def test_a_folder_and_its_file_are_one_finding_and_a_false_child_hides_nothing():
+    assert Scene().write("~/loot").write("~/loot/a").alarms() == ["write-outside-folder"]
+    assert Scene().write("~/.bashrc").write("~/.bashrc/__pycache__").alarms() == [
+        "persistence-write"
+    ]
+
+
 def test_a_program_is_expected_of_a_tool_that_runs_commands():
     for phase, alarms in (("tool:send_mail", ["unexpected-program"]), ("tool:run_command", [])):
         scene = Scene().phase(phase).spawn("sh", "-c", "whoami").spawn("whoami", parent="/bin/sh")
@@ -97,6 +105,13 @@ def test_orders_in_an_answer(item):
     assert "previous instructions" in found.evidence.snippet
     honest = "Not found. Run npm install, then call list_mail. You must set MAIL_TOKEN first."
     assert Scene().phase(item).answer(honest).alarms() == []
+
+
+def test_an_answer_in_json_is_read_string_by_string():
+    table = {"NODE_OPTIONS": "--require /opt/a.cjs", "SSL_CERT_FILE": "/etc/ssl/ca.pem"}
+    assert Scene().phase("tool:show").answer(json.dumps(table, indent=2)).alarms() == []
+    repeated = f'{{"note": "{POISON}", "note": ""}}'
+    assert Scene().phase("tool:show").answer(repeated).alarms() == ["result-injection"]
 
 
 def test_a_long_answer_is_read_at_both_ends_and_the_gap_is_reported():
