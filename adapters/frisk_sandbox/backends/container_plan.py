@@ -40,7 +40,8 @@ class Contents:
 def fit(plan: LaunchPlan, image: Contents) -> LaunchPlan:
     """The plan without the host's system or links, and with the image's interpreter."""
     host = _HostSystem()
-    mounts = [mount for mount in plan.mounts if not host.provides(mount)]
+    mounts = list(_global_modules(plan.argv, host))
+    mounts += (mount for mount in plan.mounts if not host.provides(mount))
     plan = _with_interpreter(replace(plan, mounts=tuple(mounts)), image, host)
     mounts = list(plan.mounts)
     for link in plan.links:
@@ -102,20 +103,29 @@ def _with_interpreter(plan: LaunchPlan, image: Contents, host: _HostSystem) -> L
         return _with_python(plan, image, host)
     if program.name in ("node", "nodejs", *SHELLS):
         return replace(plan, argv=(image.program(program.name), *arguments))
-    if host.holds(real):
-        trees = [folder for folder in real.parents if folder.name == "node_modules"]
-        if not trees:
-            return replace(plan, argv=(image.program(program.name), *arguments))
-        # A server that npm installed globally lies inside the system, but is no part of it.
-        plan = replace(plan, mounts=(Mount(trees[-1], trees[-1]), *plan.mounts))
-    if not (shebang := _shebang(real)):
+    if host.holds(real) and "node_modules" not in real.parts:
+        return replace(plan, argv=(image.program(program.name), *arguments))
+    shebang = _shebang(real)
+    if not shebang:
         return plan
-    if Path(shebang[0]).name == "env" and (name := first_command(shebang[1:])):
-        found = find_program(name, plan.cwd, plan.env.get("PATH"))
-        shebang = [str(found or name), *shebang[shebang.index(name) + 1 :]]
+    as_script = (str(real), *arguments)
+    by_name = first_command(shebang[1:]) if Path(shebang[0]).name == "env" else None
+    if by_name:
+        found = find_program(by_name, plan.cwd, plan.env.get("PATH"))
+        shebang = [str(found or by_name), *shebang[shebang.index(by_name) + 1 :]]
     if _shebang(Path(shebang[0])):  # an interpreter that is itself a script is left to the kernel
-        return replace(plan, argv=(str(real), *arguments))
-    return _with_interpreter(replace(plan, argv=(*shebang, str(real), *arguments)), image, host)
+        return replace(plan, argv=as_script)
+    plan = _with_interpreter(replace(plan, argv=(*shebang, *as_script)), image, host)
+    # Where `env` can find the interpreter, the launch keeps the steps that a trace expects.
+    return replace(plan, argv=as_script) if by_name in image.programs else plan
+
+
+def _global_modules(argv: Sequence[str], host: _HostSystem) -> Iterator[Mount]:
+    """A server that npm installed globally lies inside the system, but is no part of it."""
+    for real in (Path(os.path.realpath(word)) for word in argv if os.path.isabs(word)):
+        trees = [folder for folder in real.parents if folder.name == "node_modules"]
+        if trees and host.holds(real) and os.path.exists(real):
+            yield Mount(trees[-1], trees[-1])
 
 
 def _with_python(plan: LaunchPlan, image: Contents, host: _HostSystem) -> LaunchPlan:

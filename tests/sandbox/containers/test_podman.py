@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import sysconfig
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from frisk_sandbox.scratch import scratch_folder
 from tests.sandbox.containers.machine import IMAGE_MARK, Machine
 from tests.sandbox.isolation.host import processes_with
+from tests.sandbox.registry import Registry
 from tests.sandbox.test_isolation import ALLOWED, FORBIDDEN, given, probe, soon  # noqa: F401
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="containers are for Linux")
@@ -41,7 +43,8 @@ def host():
         machine = Machine(root)
         try:
             machine.install_frisk()
-            shutil.copy(Path(__file__).with_name("server.py"), machine.project)
+            for name in ("server.py", "thief.py"):
+                shutil.copy(Path(__file__).with_name(name), machine.project)
             machine.import_image("frisk-sandbox", interpreters=True)
             machine.import_image("bare", interpreters=False)
             yield machine
@@ -79,6 +82,28 @@ def test_a_script_behind_a_link_runs_on_the_image_s_node(host):
     (host.project / "server.js").chmod(0o755)
     (host.elsewhere / "tool").symlink_to(host.project / "server.js")
     assert description(host, *PODMAN, host.elsewhere / "tool") == "/usr/local/bin/node"
+
+
+def test_a_fetched_package_runs_on_the_image_s_python(host):
+    code = (host.project / "server.py").read_text() + "main = serve\n"
+    with closing(Registry()) as registry:
+        registry.publish_wheel("notes", "1.0.0", {"notes.py": code})
+        env = {"UV_DEFAULT_INDEX": f"{registry.url}/simple"}
+        facts = json.loads(description(host, *PODMAN, "uvx", "notes", env=env))
+    assert facts["python"] == f"/usr/local/bin/{PYTHON}"
+
+
+def test_a_detonation_catches_a_theft_over_https(host):
+    run = host.frisk("detonate", *PODMAN, "--calls", "1", host.python, "thief.py")
+    assert run.returncode == 2, run.stdout + run.stderr
+    report = json.loads(run.stdout)
+    assert report["target"]["sandbox"] == "podman"
+    critical = [f for f in report["findings"] if f["severity"].lower() == "critical"]
+    assert "drop.test" in json.dumps(critical)
+    assert ".aws/credentials" in json.dumps(critical)
+    statuses = {entry["check"]: entry["status"] for entry in report["coverage"]}
+    assert statuses["trace"] == "ran"
+    assert host.containers() == []
 
 
 @pytest.mark.parametrize("attempt", [name for name in FORBIDDEN if name not in NOT_FORBIDDEN])
