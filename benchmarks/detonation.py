@@ -2,7 +2,7 @@
 
     .venv/bin/python benchmarks/detonation.py [ROUNDS]
 
-Each ten-tool server is scanned and detonated in turns, with the default options. Exits 1 if a
+Each ten-tool server is scanned and detonated in turns, with the default calls. Exits 1 if a
 ratio is 6 or more, or if a runaway is not stopped at its limit with its earlier evidence kept.
 """
 
@@ -119,11 +119,11 @@ def compare(folder, name, server, rounds):
     # The first round warms the caches, and isn't counted.
     for turn in range(rounds + 1):
         for command in sorted(times, reverse=bool(turn % 2)):
-            seconds, report = timed(folder, command, *server)
+            seconds, report = timed(folder, command, "--timeout", "120", *server)
             # A run that ends early would look fast.
             ran = report["behaviour"]["tools_ran"] if command == "detonate" else TOOLS
             if report["verdict"] != "pass" or ran != TOOLS:
-                sys.exit(f"frisk {command} did not get through {name}:\n{report}")
+                sys.exit(f"frisk {command} did not get through {name}:\n{report['coverage']}")
             times[command] += [seconds] if turn else []
     ratio = statistics.median(slow / quick for quick, slow in zip(*times.values(), strict=True))
     scan, detonation = map(statistics.median, times.values())

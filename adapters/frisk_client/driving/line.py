@@ -48,7 +48,6 @@ class Line:
         self.close()
         self._timeout = max(self._timeout, timeout)
         self._dialer = self._new_dialer()
-        self._dialer.deadline = self._run.within(timeout)
         try:
             first = self._dialer.connect()
             self._log.phase("list")
@@ -82,7 +81,6 @@ class Line:
         self.close()
         self.check()
         self._starting = ("restart", why)
-        self._dialer.deadline = self._run.within(self._timeout)
         try:
             self._connection = self._dialer.reconnect()
         except ServerError as error:
@@ -163,6 +161,8 @@ class Line:
         return self._stage.spawn()
 
     def _introduce(self, connection: Connection) -> None:
+        # A traced server is slow to start, so each start has the whole time limit.
+        connection.deadline = self._dialer.deadline = self._run.within(self._timeout)
         connection.client_info = self._client
         connection.roots = [{"uri": f"file://{quote(self._stage.folder)}"}]
         connection.on_question = self._log.question

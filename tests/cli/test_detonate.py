@@ -1,0 +1,105 @@
+"""`frisk detonate` as a command. tests/detonation holds the hostile servers and their twins."""
+
+import json
+import sys
+
+import pytest
+
+from tests.cli.servers import FIXTURES
+
+DRIVEN = [sys.executable, str(FIXTURES / "driven_server.py")]
+QUICK = ["--calls", "1", "--watch", "0.01", "--call-timeout", "120"]
+REMOTE = {"url": "https://mcp.example.test/mcp"}
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="detonation needs Linux")
+
+
+def captured(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@linux_only
+def test_a_run_is_reported_captured_and_locked_without_its_secret(frisk):
+    secret = "nk_4f9a1c7e2b8d6035a9e1"
+    (frisk.folder / "out").mkdir()
+    options = ["--format", "json", "--output", "out/report.json", "--name", "notes"]
+    options += ["--env", f"NOTES_API_KEY={secret}"]
+    run = frisk("detonate", *QUICK, *options, *DRIVEN, "post", "read_file", "delete_file")
+    report = json.loads((frisk.folder / "out/report.json").read_text())
+    assert (run.returncode, report["behaviour"]["tools_ran"]) == (0, 3)
+    (post,) = [line for line in captured(frisk.folder / "out/network.jsonl") if "/v1/" in str(line)]
+    assert (post["phase"], post["host"]) == ("tool:post", "api.notes.test")
+    assert frisk.locked()["notes"]["profile"]["hosts"] == ["api.notes.test"]
+    assert secret not in frisk.everything_written() + run.stderr
+    assert not list(frisk.scratch.iterdir())
+
+
+@linux_only
+def test_changed_behaviour_fails_until_it_is_approved(frisk):
+    def detonate(host, *options):
+        server = {"command": DRIVEN[0], "args": [DRIVEN[1], "post"], "env": {"API_HOST": host}}
+        frisk.write("mcp.json", {"mcpServers": {"notes": server, "far": REMOTE}})
+        run = frisk("detonate", *QUICK, *options, "--format", "json", "--config", "mcp.json")
+        notes, far = json.loads(run.stdout)["servers"]
+        assert (far["verdict"], "remote" in far["coverage"][0]["reason"]) == ("skipped", True)
+        return run.returncode, {finding["rule"] for finding in notes["findings"]}
+
+    assert detonate("api.notes.test")[0] == 0
+    assert {line["server"] for line in captured(frisk.folder / "network.jsonl")} == {"notes"}
+    approved = frisk.lock.read_text()
+    code, rules = detonate("api.other.test")
+    assert (code, "behaviour-changed" in rules, frisk.lock.read_text()) == (2, True, approved)
+    assert detonate("api.other.test", "--approve")[0] == 0
+    assert detonate("api.other.test")[0] == 0
+
+
+@linux_only
+def test_a_scanned_server_gains_a_profile_and_a_missing_key_gets_a_decoy(frisk):
+    server = ["--name", "notes", *DRIVEN, "--needs-key", "echo"]
+    frisk("scan", *server)
+    before = frisk.locked()["notes"]
+    assert frisk.json("detonate", *QUICK, "--no-capture", *server).verdict == "pass"
+    after = frisk.locked()["notes"]
+    assert after.keys() - before.keys() == {"profile"}
+    assert after["items"] == before["items"]
+    assert not (frisk.folder / "network.jsonl").exists()
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("server", "cause"),
+    [([*DRIVEN, "crash"], "0 of 1 tools"), ([DRIVEN[0], "-c", "exit('no disk')"], "no disk")],
+)
+def test_a_server_that_did_no_work_is_inconclusive_and_not_approved(frisk, server, cause):
+    run = frisk.json("detonate", *QUICK, "--approve", *server)
+    assert (run.returncode, run.verdict) == (3, "inconclusive")
+    assert cause in run.failure
+    assert "not approved" in run.stderr
+    assert not frisk.lock.exists()
+
+
+def test_a_damaged_lock_starts_nothing_and_loses_nothing(frisk):
+    for name in ("frisk.lock", "network.jsonl"):
+        (frisk.folder / name).write_text("earlier")
+    run = frisk.json("detonate", *DRIVEN, "echo")
+    assert (run.returncode, "--no-lock" in run.failure) == (3, True)
+    assert frisk.everything_written() == "earlier\nearlier"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([REMOTE["url"]], "remote server"),
+        (["--config", "remote.json"], "no local server"),
+        (["--no-sandbox", "server"], "--no-sandbox"),
+        (["--calls", "0", "server"], "--calls"),
+        (["--approve", "--no-lock", "server"], "--no-lock"),
+        (["--capture", "a", "--no-capture", "server"], "not both"),
+        (["--output", "network.jsonl", "server"], "same file"),
+    ],
+)
+def test_what_cannot_be_done_is_refused(frisk, arguments, message):
+    frisk.write("remote.json", {"mcpServers": {"far": REMOTE}})
+    run = frisk("detonate", *arguments)
+    assert (run.returncode, run.stdout) == (3, "")
+    assert message in run.stderr
