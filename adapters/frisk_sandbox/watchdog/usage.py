@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -12,6 +13,10 @@ from frisk_sandbox.plan import LaunchPlan, Mode
 from frisk_sandbox.walk import Walk
 
 _BLOCK_BYTES = 512
+# A large package takes long to count. So rest for this many times as long as a count took,
+# unless the disk loses this much in the meantime.
+_REST_FACTOR = 20
+_SUDDEN_LOSS_BYTES = 32 * 1024 * 1024
 
 
 class Size(NamedTuple):
@@ -58,11 +63,18 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._free = _free_bytes(path)
-        self._start = Size()
-        self._start = self.growth(None)
+        self._start = self._grown = Size()
+        self._start = self._count(None)
 
-    def growth(self, limit: Size | None) -> Size:
+    def growth(self, limit: Size) -> Size:
+        lost = self._free_at_count - _free_bytes(self._path)
+        if time.monotonic() >= self._due or lost > _SUDDEN_LOSS_BYTES:
+            self._grown = self._count(limit)
+        return self._grown
+
+    def _count(self, limit: Size | None) -> Size:
         """Counting stops once it is past `limit`."""
+        self._free_at_count, began = _free_bytes(self._path), time.thread_time()
         size, entries = -self._start.bytes, -self._start.entries
         walk, linked = Walk(self._path), set()
         for _, status in walk:
@@ -74,7 +86,8 @@ class Folder:
             if limit and (size > limit.bytes or entries > limit.entries):
                 break
         if walk.missed and limit:  # then all that the disk has lost may be in there
-            size = max(size, self._free - _free_bytes(self._path))
+            size = max(size, self._free - self._free_at_count)
+        self._due = time.monotonic() + (time.thread_time() - began) * _REST_FACTOR
         return Size(max(size, 0), max(entries, 0))
 
 
@@ -85,7 +98,7 @@ class MemoryFolder:
         self._path = path
         self.capacity = (found := os.statvfs(path)).f_blocks * found.f_frsize
 
-    def growth(self, _limit: Size | None) -> Size:
+    def growth(self, _limit: Size) -> Size:
         found = os.statvfs(self._path)
         used = (found.f_blocks - found.f_bfree) * found.f_frsize
         return Size(used, found.f_files - found.f_ffree)

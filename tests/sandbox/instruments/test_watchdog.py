@@ -117,8 +117,9 @@ def test_pid_max_is_written_only_where_each_namespace_has_one(release, own):
 
 
 def test_a_folder_that_cannot_be_listed_is_charged_what_the_disk_lost(tmp_path, monkeypatch):
-    free = iter((100 * MB, 70 * MB))  # the real figure moves with whatever else is running
-    monkeypatch.setattr(usage, "_free_bytes", lambda path: next(free))
+    # The real figure moves with whatever else is running.
+    monkeypatch.setattr(usage, "_free_bytes", lambda path: 100 * MB)
     folder = usage.Folder(tmp_path)
+    monkeypatch.setattr(usage, "_free_bytes", lambda path: 60 * MB)
     tmp_path.joinpath(*"d" * (MAX_DEPTH + 1)).mkdir(parents=True)
-    assert folder.growth(usage.Size(4 * MB, 100)).bytes == 30 * MB
+    assert folder.growth(usage.Size(4 * MB, 100)).bytes == 40 * MB
