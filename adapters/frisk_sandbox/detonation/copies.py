@@ -10,8 +10,9 @@ from pathlib import Path
 from frisk_sandbox.fetch.cache import Tree
 
 
-def fits(folder: Path, entries: int, size: int) -> bool:
+def fits(folder: Path, entries: int, size: int, withheld: Container[str]) -> bool:
     for parent, folders, files in os.walk(folder):
+        folders[:] = (name for name in folders if os.path.join(parent, name) not in withheld)
         entries -= len(folders) + len(files)
         for name in files:
             with suppress(OSError):

@@ -17,6 +17,7 @@ SAMPLES = {
     "data.csv": "month,orders\nJanuary,120\nFebruary,134\n",
     "config.json": '{\n  "title": "Quarterly report",\n  "draft": true\n}\n',
 }
+_BULKY = (".git", ".venv", "venv", "node_modules")
 
 
 class Layout:
@@ -55,12 +56,25 @@ class Layout:
             modes = (Mode.READ_ONLY, Mode.THROWAWAY) if folder == project else (Mode.READ_ONLY,)
             if mount is None or mount.source != mount.target or mount.mode not in modes:
                 continue
-            if copies.fits(folder, *_copy_limits(folder == project)):
-                copy = self._new_place()
-                copies.copy_folder(folder, copy, hidden)
-                self._add(Mount(copy, folder, Mode.WRITABLE))
-            else:
+            if not self._copy(folder, hidden, *_copy_limits(folder == project)):
                 self._add(Mount(folder, folder, Mode.THROWAWAY))
+
+    def _copy(self, folder: Path, hidden: set[str], entries: int, size: int) -> bool:
+        """Show a copy if one is small enough, if need be with the bulky parts left read-only."""
+        bulky = {
+            str(part)
+            for part in (folder / name for name in _BULKY)
+            if os.path.isdir(part) and not os.path.islink(part)
+        }
+        for left_out in (set[str](), bulky - hidden):
+            if copies.fits(folder, entries, size, hidden | left_out):
+                copy = self._new_place()
+                copies.copy_folder(folder, copy, hidden | left_out)
+                self._add(Mount(copy, folder, Mode.WRITABLE))
+                for part in map(Path, left_out):
+                    self._add(Mount(part, part))
+                return True
+        return False
 
     def show_dotenv(self, decoy: Path) -> None:
         target = self.plan.cwd / ".env"

@@ -101,6 +101,20 @@ def test_a_server_writes_in_its_folders_and_changes_nothing(
 
 
 @BACKENDS
+def test_bulky_parts_stay_read_only_so_that_the_rest_can_be_copied(backend, project, monkeypatch):
+    monkeypatch.setattr(limits, "COPY_BYTES", 10)
+    (project / ".git").mkdir()
+    (project / ".git/config").write_text("the-user-s-own")
+    (project / ".git/HEAD").write_text("over ten bytes\n")
+    before = contents(project)
+    script = "echo ran >> log; cat log .git/*; touch .git/new 2>/dev/null || echo refused"
+    with shell(script, backend=backend) as stage:
+        run(stage)
+        assert run(stage) == "ran\nran\nover ten bytes\nrefused\n"
+    assert contents(project) == before
+
+
+@BACKENDS
 def test_moving_a_copied_folder_uncovers_no_secret_and_diverts_no_mount(backend, project):
     (inner := project / "inner").mkdir()
     for name in (".env", "server.key"):
