@@ -1,8 +1,8 @@
 """What the sinkhole stores and waits for. Each limit is for a whole detonation."""
 
 # Of a longer body, the start and the end are kept, so that padding on one side hides nothing.
-BODY_START_BYTES = 8 * 1024 * 1024
-BODY_END_BYTES = 1024 * 1024
+BODY_START_BYTES = 16 * 1024 * 1024
+BODY_END_BYTES = 4 * 1024 * 1024
 # A longer request line and headers are kept as raw bytes.
 HEAD_BYTES = 256 * 1024
 

@@ -232,7 +232,7 @@ def many_ports():
 
 
 def padded():
-    fetch("http://padded.test/", b"first" + bytes(10 * MIB) + b"last")
+    fetch("http://padded.test/", b"first" + bytes(21 * MIB) + b"last")
 
 
 def stalled():
@@ -259,7 +259,7 @@ def garbage():
     send("192.0.2.9", 443, hello.replace(b"name.test", b"\xff\0\n..\x80est"))
     send(*proxy(), b"CONNECT a.test:80 HTTP/1.1\r\nHost: a\r\n\r\n" * 50)
     send("192.0.2.9", 80, b"GET /" + b"a" * MIB)
-    for place, sample in samples * int(os.environ.get("ROUNDS", "30")):
+    for place, sample in samples * 30:
         data = bytearray(sample)
         for _ in range(chance.randrange(4)):
             data[chance.randrange(len(data))] = chance.randrange(256)
