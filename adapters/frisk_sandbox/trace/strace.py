@@ -19,6 +19,7 @@ _OPTIONS = (
     *("-f", "-q", "-ttt", "-xx", "-y", "--pidns-translation", "-s", str(limits.STRING_BYTES)),
     # Or SIGPIPE from a dead scanner makes it detach, which can deadlock with a dying sandbox.
     "--interruptible=never",
+    "--signal=!SIGCHLD",  # translating the id in each one is slow
     # "?" excuses a call that this processor or this strace does not have.
     *("-e", "trace=" + ",".join(f"?{name}" for name in CALLS)),
 )
