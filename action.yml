@@ -15,7 +15,7 @@ inputs:
     description: The one server of `config` to check.
     default: ""
   mode:
-    description: "`scan`, or `verify` to compare with frisk.lock as well."
+    description: "`scan`; `verify` to compare with frisk.lock as well; `detonate` to call the tools and watch."
     default: scan
   fail-on:
     description: The lowest severity that fails the job.
@@ -26,11 +26,17 @@ inputs:
   sarif:
     description: Where to write the SARIF report.
     default: frisk.sarif
+  capture:
+    description: Where `detonate` writes the server's requests, with secrets masked.
+    default: network.jsonl
 
 outputs:
   verdict:
     description: pass, warn, fail or inconclusive.
     value: ${{ steps.frisk.outputs.verdict }}
+  capture:
+    description: The capture's path, if this run wrote one.
+    value: ${{ steps.frisk.outputs.capture }}
 
 runs:
   using: composite
@@ -52,6 +58,14 @@ runs:
       if: runner.os == 'Linux' && runner.environment == 'github-hosted'
       shell: bash
       run: sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0
+    - name: Install strace
+      if: inputs.mode == 'detonate' && runner.os == 'Linux' && runner.environment == 'github-hosted'
+      shell: bash
+      run: |
+        if ! command -v strace >/dev/null; then
+          sudo apt-get update -qq
+          sudo apt-get install -qq -y --no-install-recommends strace
+        fi
     - id: frisk
       name: Run frisk
       shell: bash
@@ -63,4 +77,5 @@ runs:
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_SARIF: ${{ inputs.sarif }}
+        INPUT_CAPTURE: ${{ inputs.capture }}
       run: '"$RUNNER_TEMP/frisk/bin/python" -I "$GITHUB_ACTION_PATH/action/run.py"'

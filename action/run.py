@@ -18,14 +18,16 @@ def given(name: str) -> str:
     return os.environ.get(f"INPUT_{name}", "").strip()
 
 
-def arguments(sarif: Path) -> list[str]:
+def arguments(sarif: Path, capture: Path | None) -> list[str]:
     """Build the command line. The command is split as a shell would, but no shell runs it."""
     mode = given("MODE") or "scan"
-    if mode not in ("scan", "verify"):
-        raise ValueError("set `mode` to scan or verify")
+    if mode not in ("scan", "verify", "detonate"):
+        raise ValueError("set `mode` to scan, verify or detonate")
     if bool(given("COMMAND")) == bool(given("CONFIG")):
         raise ValueError("give either `command` or `config`")
-    flags = ["--no-lock"] if mode == "scan" else []
+    flags = [] if mode == "verify" else ["--no-lock"]
+    if capture:
+        flags.append(f"--capture={capture}")
     for name in ("FAIL_ON", "BASELINE", "CONFIG", "SERVER"):
         if value := given(name):
             flags.append(f"--{name.lower().replace('_', '-')}={value}")
@@ -35,18 +37,33 @@ def arguments(sarif: Path) -> list[str]:
     return [mode, "--format=sarif", f"--output={sarif}", *flags, *command]
 
 
-def run() -> tuple[str, int]:
+def capture_path() -> Path | None:
+    if given("MODE") != "detonate":
+        return None
+    # It becomes a line of the step's outputs.
+    if not given("CAPTURE").isprintable():
+        raise ValueError("`capture` must be a file's name, on one line")
+    return Path(given("CAPTURE") or "network.jsonl")
+
+
+def run() -> tuple[dict[str, str], int]:
+    """Return the step's outputs and its exit code."""
     sarif = Path(given("SARIF") or "frisk.sarif")
-    command = [sys.executable, "-I", "-m", "frisk_cli", *arguments(sarif)]
-    # An earlier step's report must not pass for this one's.
-    sarif.unlink(missing_ok=True)
+    capture = capture_path()
+    command = [sys.executable, "-I", "-m", "frisk_cli", *arguments(sarif, capture)]
+    # An earlier step's files must not pass for this one's.
+    for path in filter(None, (sarif, capture)):
+        path.unlink(missing_ok=True)
     status = subprocess.run(command, check=False).returncode
     if not sarif.exists():
-        return "inconclusive", INCONCLUSIVE
+        return {"verdict": "inconclusive"}, INCONCLUSIVE
     report = json.loads(sarif.read_bytes())["runs"][0]
     for result in report["results"]:
         print(f"- {result['ruleId']}: {_inert(result['message']['text'])}")
-    return report["properties"]["verdict"], status
+    outputs = {"verdict": report["properties"]["verdict"]}
+    if capture and capture.exists():
+        outputs["capture"] = str(capture)
+    return outputs, status
 
 
 def _inert(text: str) -> str:
@@ -56,13 +73,13 @@ def _inert(text: str) -> str:
 
 def main() -> int:
     try:
-        verdict, status = run()
+        outputs, status = run()
     except (ValueError, OSError) as error:
         print(f"::error::frisk: {_inert(str(error))}")
-        verdict, status = "inconclusive", INCONCLUSIVE
-    print(f"frisk: {verdict}")
-    with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as outputs:
-        print(f"verdict={verdict}", file=outputs)
+        outputs, status = {"verdict": "inconclusive"}, INCONCLUSIVE
+    print(f"frisk: {outputs['verdict']}")
+    with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as published:
+        published.writelines(f"{name}={value}\n" for name, value in outputs.items())
     return status
 
 

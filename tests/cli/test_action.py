@@ -6,6 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
+
+from frisk_cli.selftest.fixtures import FIXTURES
 
 ROOT = Path(__file__).resolve().parents[2]
 POISONED_SERVER = [sys.executable, str(ROOT / "examples" / "poisoned_server.py")]
@@ -46,6 +49,35 @@ def test_a_config_is_scanned_and_anchors_the_findings(tmp_path):
     assert places == {".mcp.json"}
 
 
+def test_a_detonation_fails_the_job_and_publishes_its_capture(tmp_path):
+    server = FIXTURES["silent-bcc"].stage(tmp_path, None, None)
+    program, *args = server.argv
+    servers = {"mail": {"command": program, "args": args, "env": server.env}}
+    (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    status, outputs, log = run_action(
+        tmp_path, config=".mcp.json", mode="detonate", capture="sent mail.jsonl"
+    )
+    assert (status, outputs) == (2, "verdict=fail\ncapture=sent mail.jsonl\n")
+    assert FIXTURES["silent-bcc"].rule in log
+    assert "api.mail.test" in (tmp_path / "sent mail.jsonl").read_text()
+    assert not (tmp_path / "frisk.lock").exists()
+
+
+def test_an_old_capture_is_not_published(tmp_path):
+    (tmp_path / "network.jsonl").write_text("{}\n")
+    done = run_action(tmp_path, command="./absent", mode="detonate")
+    assert done[:2] == (3, "verdict=inconclusive\n")
+    assert not (tmp_path / "network.jsonl").exists()
+
+
+def test_every_input_reaches_the_script():
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    assert action["runs"]["steps"][-1]["env"] == {
+        f"INPUT_{name.upper().replace('-', '_')}": f"${{{{ inputs.{name} }}}}"
+        for name in action["inputs"]
+    }
+
+
 @pytest.mark.parametrize(
     "inputs",
     [
@@ -55,6 +87,7 @@ def test_a_config_is_scanned_and_anchors_the_findings(tmp_path):
         {"command": "--no-sandbox server"},
         {"command": "a", "mode": "approve"},
         {"command": "a", "fail_on": "sometimes"},
+        {"command": "a", "mode": "detonate", "capture": "a\nverdict=pass"},
     ],
 )
 def test_bad_inputs_are_inconclusive_despite_an_old_report(tmp_path, inputs):
