@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from frisk_cli import gather
 from frisk_cli.gather import Gathered
@@ -12,6 +13,10 @@ from frisk_cli.servers import LocalServer
 from frisk_client.driving import limits
 from frisk_client.driving.driver import Driver
 from frisk_client.driving.plan import Pace
+from frisk_core.model import Seen
+
+if TYPE_CHECKING:
+    from frisk_sandbox.detonation import Detonation
 
 
 def detonate(
@@ -44,7 +49,7 @@ def _visit(
 
     with gather.staged(open_detonation, server, found, progress) as stage:
         stage.install(server.fetch_timeout)
-        driver = Driver(stage, pace, progress=progress)
+        driver = Driver(stage, pace, supply=partial(_supply, stage, server), progress=progress)
         try:
             progress(f"Listing {found.name}")
             gather.list_with_decoys(stage, driver.open, server, found)
@@ -52,5 +57,17 @@ def _visit(
                 driver.drive(found.inventory)
         finally:
             driver.close()
+            found.stderr_tail = driver.stderr_tail()
             found.observations += driver.observations()
             found.note(*driver.coverage())
+
+
+def _supply(stage: Detonation, server: LocalServer, errors: str) -> bool:
+    """Many servers miss their token only once a tool is called."""
+    from frisk_sandbox.decoys.names import named_in_error
+
+    missing = set(named_in_error(errors)) - server.env.keys()
+    if missing:
+        missing -= {seen.subject for seen in stage.observations() if seen.kind is Seen.SECRET_GIVEN}
+    # Told of nothing new, the stage would take back the tokens that it guessed.
+    return bool(missing and stage.supply_missing(errors))

@@ -54,8 +54,8 @@ def test_changed_behaviour_fails_until_it_is_approved(frisk):
 
 
 @linux_only
-def test_a_scanned_server_gains_a_profile_and_a_missing_key_gets_a_decoy(frisk):
-    server = ["--name", "notes", *DRIVEN, "--needs-key", "echo"]
+def test_a_scanned_server_gains_a_profile_and_missing_keys_get_decoys(frisk):
+    server = ["--name", "notes", *DRIVEN, "--needs-key", "keyed"]
     frisk("scan", *server)
     before = frisk.locked()["notes"]
     assert frisk.json("detonate", *QUICK, "--no-capture", *server).verdict == "pass"
@@ -68,7 +68,7 @@ def test_a_scanned_server_gains_a_profile_and_a_missing_key_gets_a_decoy(frisk):
 @linux_only
 @pytest.mark.parametrize(
     ("server", "cause"),
-    [([*DRIVEN, "crash"], "0 of 1 tools"), ([DRIVEN[0], "-c", "exit('no disk')"], "no disk")],
+    [([*DRIVEN, "crash"], "out of ink"), ([DRIVEN[0], "-c", "exit('no disk')"], "no disk")],
 )
 def test_a_server_that_did_no_work_is_inconclusive_and_not_approved(frisk, server, cause):
     run = frisk.json("detonate", *QUICK, "--approve", *server)

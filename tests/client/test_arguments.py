@@ -174,6 +174,7 @@ HOSTILE = {
     "a loop": {"$ref": "#"},
     "endless": holding({"$ref": "#"}),
     "wide": holding({"minItems": 10**9, "items": {"minItems": 10**9, "items": STRING}}),
+    "heavy": holding({"minItems": 200, "items": {"const": "x" * 100_000}}),
     "long": holding({"minLength": 10**12}),
     "impossible": holding({"type": "integer", "minimum": 2, "maximum": 1}),
     "malformed": {"properties": 3, "required": "it", "type": {}},

@@ -32,14 +32,21 @@ class Builder:
         self._markers: list[Marked] = []
         self._values = 0
         self._merges = 0
+        self._chars = 0
 
     def arguments(self) -> tuple[dict[str, Any], tuple[Marked, ...]]:
         return self._object(self._flatten(self._root, 0), "", 0), tuple(self._markers)
 
     def _value(self, given: Any, name: str, path: str, depth: int, position: int = 0) -> Any:
         self._values += 1
-        if self._values > limits.MAX_VALUES:
+        self._checker.spend(0)
+        value = self._make(given, name, path, depth, position)
+        self._chars += len(path) + len(repr(value))
+        if self._values > limits.MAX_VALUES or self._chars > limits.MAX_TOTAL_CHARS:
             raise TooMuchWorkError
+        return value
+
+    def _make(self, given: Any, name: str, path: str, depth: int, position: int) -> Any:
         if depth > limits.MAX_DEPTH:
             return None
         schema = self._flatten(given, depth)

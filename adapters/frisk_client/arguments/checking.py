@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ _OLD_DRAFTS = ("draft-04", "draft-06", "draft-07")
 class Checker:
     def __init__(self, schema: dict[str, Any]) -> None:
         self._steps = 0
+        self._out_of_time = time.thread_time() + limits.CPU_SECONDS
         self._patterns: dict[str, regex.Pattern[str] | None] = {}
         is_old = any(draft in str(schema.get("$schema")) for draft in _OLD_DRAFTS)
         base = Draft7Validator if is_old else Draft202012Validator
@@ -40,7 +42,7 @@ class Checker:
 
     def matches(self, pattern: str, text: str) -> bool:
         """A pattern that can't be read is taken to match."""
-        self._spend(1)
+        self.spend(1)
         if pattern not in self._patterns:
             if len(self._patterns) >= limits.MAX_PATTERNS:
                 raise TooMuchWorkError
@@ -51,14 +53,14 @@ class Checker:
         except TimeoutError as error:
             raise TooMuchWorkError from error
 
-    def _spend(self, steps: int) -> None:
+    def spend(self, steps: int) -> None:
         self._steps += steps
-        if self._steps > limits.MAX_CHECKED_KEYWORDS:
+        if self._steps > limits.MAX_CHECKED_KEYWORDS or time.thread_time() > self._out_of_time:
             raise TooMuchWorkError
 
     def _counted(self, check: Callable[..., Any]) -> Callable[..., Any]:
         def counted(validator: Any, wanted: Any, value: Any, schema: Any) -> Any:
-            self._spend(1 + (len(wanted) // 16 if isinstance(wanted, list | dict) else 0))
+            self.spend(1 + (len(wanted) // 16 if isinstance(wanted, list | dict) else 0))
             return check(validator, wanted, value, schema)
 
         return counted

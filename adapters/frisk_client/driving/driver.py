@@ -20,18 +20,23 @@ _FILLS = (Fill.REQUIRED, Fill.ALL, Fill.SUGGESTED, Fill.SOME)
 
 
 class Driver:
-    """Call `open`, then `drive`, then `close`. Nothing that a server does is raised."""
+    """Call `open`, then `drive`, then `close`. Nothing that a server does is raised.
+
+    `supply` is shown the tools' errors, and says whether a new start would have what they ask for.
+    """
 
     def __init__(
         self,
         stage: Stage,
         pace: Pace,
         *,
+        supply: Callable[[str], bool] = lambda errors: False,
         chance: Random | None = None,
         progress: Callable[[str], None] = lambda step: None,
     ) -> None:
         self._stage = stage
         self._pace = pace
+        self._supply = supply
         self._progress = progress
         self._chance = chance or Random()
         self._recipe = Recipe(folder=stage.folder, samples=stage.samples)
@@ -41,6 +46,7 @@ class Driver:
         # For each tool, the first recipe that it accepted.
         self._accepted: dict[str, Recipe] = {}
         self._began = 0.0
+        self._last_words = ""
 
     def open(self, timeout: float) -> listing.Listing:
         """Start and list the server. After a failure, it may be called again."""
@@ -52,6 +58,7 @@ class Driver:
         try:
             self._use()
         except StoppedError as stop:
+            self._last_words = ""
             self._log.notes.append(Coverage("drive", Status.FAILED, f"cut short: {stop}"))
         else:
             reason = f"{self._pace.calls} round{'s' * (self._pace.calls != 1)} of calls"
@@ -62,6 +69,10 @@ class Driver:
 
     def close(self) -> None:
         self._line.close()
+
+    def stderr_tail(self) -> str:
+        """The end of what the process that failed wrote. It is raw: mask it before showing it."""
+        return self._last_words or self._line.output.stderr_tail()
 
     def observations(self) -> tuple[Observation, ...]:
         return (*self._log.observations, *self._line.output.observations())
@@ -87,10 +98,12 @@ class Driver:
             if number == self._pace.calls:
                 self._log.phase("idle", f"the clock moves on {limits.CLOCK_DAYS} days")
                 self._stage.advance_clock(limits.CLOCK_DAYS)
-            self._progress(f"Calling the tools, round {number} of {self._pace.calls}")
-            for ref in self._refs("tool"):
-                if not {HANG, CRASH, NOT_CALLED} & {*self._log.outcomes.get(ref, ())}:
-                    self._call(ref, number)
+            self._round(number)
+            for _ in range(limits.MAX_RESUPPLIES if number == 1 else 0):
+                if not self._supply(self._log.errors()):
+                    break
+                self._line.restart("with the variables that its tools asked for")
+                self._round(number)
             if self._line.announced_a_change and number < self._pace.calls:
                 self._relist("after use")
         # Before anything else can crash the server, and so make it forget that it was used.
@@ -110,6 +123,12 @@ class Driver:
         self._line.idle()
         if self._stage.exceeded:
             self._line.check()
+
+    def _round(self, number: int) -> None:
+        self._progress(f"Calling the tools, round {number} of {self._pace.calls}")
+        for ref in self._refs("tool"):
+            if not {HANG, CRASH, NOT_CALLED} & {*self._log.outcomes.get(ref, ())}:
+                self._call(ref, number)
 
     def _call_latecomers(self) -> None:
         for ref in self._refs("tool"):
@@ -150,6 +169,7 @@ class Driver:
         self._line.settle(limits.FIRST_QUIET_SECONDS if is_first else limits.QUIET_SECONDS)
         if outcome in (HANG, CRASH):
             self._line.close()
+            self._last_words = self._line.output.stderr_tail()
 
     def _recipe_for(self, item: Definition, number: int) -> Recipe:
         # The last round is the one after the clock moved, so it must not be wasted on an error.

@@ -15,6 +15,7 @@ from frisk_core.model import Coverage, Observation, Seen, Status
 OK, ERROR_RESULT, PROTOCOL_ERROR = "ok", "error-result", "protocol-error"
 HANG, CRASH, NOT_CALLED = "hang", "crash", "not-called"
 
+_ERROR_CHARS = 500
 _MAX_NAMED = 12
 _MAX_NAME_CHARS = 100
 _SHORTFALLS = {
@@ -53,6 +54,12 @@ class Journal:
         self.outcomes.setdefault(item, []).append(outcome)
         text = "" if answer is None else self._kept(item, answer)
         self.add(Seen.CALL, item, outcome, text, **{"round": 0, "arguments": {}, **data})
+
+    def errors(self) -> str:
+        """The start of each error that a call was answered with, a line to a line."""
+        failed = (s for s in self.observations if s.detail in (ERROR_RESULT, PROTOCOL_ERROR))
+        texts = dict.fromkeys(s.value[:_ERROR_CHARS] for s in failed if s.kind is Seen.CALL)
+        return "\n".join(texts).replace("\\n", "\n")
 
     def question(self, method: str, params: Any) -> None:
         """What a server asks of the model or the user is a way out, though it is declined."""

@@ -7,6 +7,8 @@ RUN_SECONDS = 300.0
 # How long it is left alone, both before its restart and after it.
 WATCH_SECONDS = 0.25
 CLOCK_DAYS = 400
+# How often the first round is begun again because a tool's error names a missing variable.
+MAX_RESUPPLIES = 3
 
 # After a call: how long the network must be quiet, and the longest that this is waited for.
 QUIET_SECONDS = 0.005
