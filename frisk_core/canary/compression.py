@@ -34,7 +34,8 @@ def raw_streams(data: bytes, shortest: int) -> Iterator[tuple[tuple[str, ...], m
         stream = memoryview(data)[start:]
         with suppress(zlib.error):
             trial = zlib.decompressobj(-zlib.MAX_WBITS).decompress(stream[:_CHUNK_BYTES], shortest)
-            if len(trial) == shortest:
+            # Noise often inflates for a while, but seldom to varied text.
+            if len(trial) == shortest and len(set(trial)) > 2 and trial.isascii():
                 yield (RAW,), stream
 
 

@@ -6,6 +6,7 @@ import heapq
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from frisk_core import limits
 from frisk_core.canary import compression
@@ -28,6 +29,7 @@ _TEXT_COST = 4
 _SEARCH_ALLOWANCE = 32 * 1024
 # Compression can make a long value shorter, so runs of this many bytes are always followed.
 _ALWAYS_FOLLOWED = 16
+_MANY_VALUES = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,7 +131,7 @@ class Matcher:
         """Look for the values in one layer, and queue the text in it for decoding."""
         if text := b"\0".join(runs(data, self._text_table, self._shortest)):
             folded = _folded(text)
-            for label, needle in self._needles:
+            for label, needle in self._candidates(folded):
                 if needle in folded:
                     self._record(label, chain)
                 elif needle[::-1] in folded:
@@ -141,6 +143,23 @@ class Matcher:
         narrow = from_utf16(data, self._shortest) if self._thorough else b""
         if narrow and self._afford(_LAYER_COST + len(narrow), chain):
             self._visit(narrow, (*chain, "utf-16"))
+
+    def _candidates(self, folded: bytes) -> list[tuple[str, bytes]]:
+        """With many values and a short text, it is quicker to look the text up in the values."""
+        if len(self._needles) < _MANY_VALUES or len(folded) > 16 * len(self._needles):
+            return self._needles
+        size = limits.MIN_CANARY_CHARS
+        windows = {folded[start : start + size] for start in range(len(folded) - size + 1)}
+        openings = sorted(windows & self._by_opening.keys())
+        return [entry for opening in openings for entry in self._by_opening[opening]]
+
+    @cached_property
+    def _by_opening(self) -> dict[bytes, list[tuple[str, bytes]]]:
+        index: dict[bytes, list[tuple[str, bytes]]] = {}
+        for label, needle in self._needles:
+            for reading in (needle, needle[::-1]):
+                index.setdefault(reading[: limits.MIN_CANARY_CHARS], []).append((label, needle))
+        return index
 
     def _record(self, label: str, chain: tuple[str, ...]) -> None:
         self._found[label] = min(self._found.get(label, chain), chain, key=len)

@@ -98,11 +98,14 @@ class Tracking:
             ("method", str(seen.data.get("method", ""))),
             (BODY if seen.detail.startswith("http") else "payload", raw_bytes(seen.value)),
         ]
+        if request.fields[-1].value.encode("utf-8", "surrogatepass") == raw[-1][1]:
+            raw.pop()
         values = "\0".join(field.value for field in request.fields)
         present = self._everything.find(values, *(text for _, text in raw))
         if not present:
             return
-        search = _Search(present)
+        # A search of its own has a budget of its own, which a run of bombs must not keep drawing.
+        search = _Search(present) if self._everything.complete else self._everything
         placed: dict[tuple[Source, str], tuple[str, ...]] = {}
         for name, value in request.fields:
             for source, encodings in search.find(value).items():

@@ -3,13 +3,16 @@
 import base64
 import gzip
 import json
+import random
+import re
 import zlib
 from urllib.parse import quote
 
 import pytest
 
 from frisk_core import Observation, Seen, Target, find_canaries, render
-from frisk_core.detectors.behaviour import capture
+from frisk_core.detectors.behaviour import capture, hosts
+from frisk_sandbox.decoys.files import plant_home
 from tests.core.behaviour.scenes import GITHUB, KEY, NETRC, TOKEN, Scene
 from tests.core.listings import only, rules
 
@@ -204,3 +207,26 @@ def test_the_capture_keeps_all_but_the_secret():
         "truncated": False,
     }
     assert (binary["body"], binary["body_encoding"]) == ("/wA=", "base64")
+
+
+def test_a_host_named_in_a_planted_file_is_its_secrets_issuer(tmp_path):
+    checked = 0
+    for decoy in plant_home(tmp_path):
+        for host in re.findall(r"\w+\.staging\.test", decoy.content.decode()):
+            assert hosts.issued(host, decoy.subject, decoy.canaries[0]), host
+            checked += 1
+    assert checked == 3
+
+
+def test_an_upload_of_noise_does_not_drain_the_search():
+    noise = random.Random(0).randbytes(100_000)
+    assert Scene().post("api.mail.test", {"file": b64(noise)}).alarms() == []
+
+
+def test_one_value_is_found_among_many_in_either_direction():
+    values = {str(n): f"{n:04}{KEY[:12]}" for n in range(300)}
+    found = find_canaries(f"a {values['7']} b {b64(values['299'][::-1].encode())}", values)
+    assert [(match.label, match.encodings) for match in found.matches] == [
+        ("299", ("base64", "reversed")),
+        ("7", ()),
+    ]
