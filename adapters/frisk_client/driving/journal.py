@@ -58,7 +58,7 @@ class Journal:
     def errors(self) -> str:
         """The start of each error that a call was answered with, a line to a line."""
         failed = (s for s in self.observations if s.detail in (ERROR_RESULT, PROTOCOL_ERROR))
-        texts = dict.fromkeys(s.value[:_ERROR_CHARS] for s in failed if s.kind is Seen.CALL)
+        texts = dict.fromkeys(str(s.value[:_ERROR_CHARS]) for s in failed if s.kind is Seen.CALL)
         return "\n".join(texts).replace("\\n", "\n")
 
     def question(self, method: str, params: Any) -> None:

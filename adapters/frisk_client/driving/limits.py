@@ -11,8 +11,8 @@ CLOCK_DAYS = 400
 MAX_RESUPPLIES = 3
 
 # After a call: how long the network must be quiet, and the longest that this is waited for.
-QUIET_SECONDS = 0.005
-FIRST_QUIET_SECONDS = 0.02
+QUIET_SECONDS = 0.003
+FIRST_QUIET_SECONDS = 0.01
 SETTLE_SECONDS = 1.0
 
 # Of prompts, of resources and of templates, each.
