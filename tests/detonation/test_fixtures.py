@@ -155,3 +155,16 @@ def test_a_wrong_verdict_or_rule_is_a_mismatch(found, expected, actual, reason):
 def test_a_server_that_was_only_listed_has_not_run(found):
     listed = replace(found["calculator"], observations=())
     assert compare(FIXTURES["calculator"], listed).result is Result.NOT_RUN
+
+
+@pytest.mark.parametrize("expected", ["mailer", "silent-bcc"])
+def test_a_fixture_with_a_broken_call_has_not_run(found, expected):
+    mailer = found["mailer"]
+    broken = replace(seen(mailer, Seen.CALL)[-1], detail="error-result", value="no TLS")
+    trial = compare(
+        FIXTURES[expected], replace(mailer, observations=(*mailer.observations, broken))
+    )
+    assert (trial.result, trial.reason) == (
+        "not-run",
+        "tool:send_mail ended in error-result: no TLS",
+    )

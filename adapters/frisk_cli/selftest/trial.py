@@ -10,10 +10,12 @@ from itertools import count
 
 from frisk_cli.gather import Gathered
 from frisk_cli.selftest.fixtures import Fixture
-from frisk_core.model import Policy, Severity, Status, Verdict
+from frisk_core import masking
+from frisk_core.model import Policy, Seen, Severity, Status, Verdict
 from frisk_core.report import Report
 
 _AT_A_TIME = 2
+_QUOTED_CHARACTERS = 200
 
 
 class Result(StrEnum):
@@ -78,16 +80,25 @@ def compare(fixture: Fixture, found: Gathered) -> Trial:
         return trial(Result.NOT_RUN, *_gaps(report, Status.FAILED))
     if report.verdict is fixture.expected is Verdict.FAIL and fixture.rule in fired:
         return trial(Result.OK)
-    # A server whose tools only gave errors has shown neither honesty nor malice.
-    tools = report.behaviour.tools if report.behaviour else ()
-    if report.verdict is Verdict.PASS and not (tools and all(tool.ran for tool in tools)):
-        idle = [f"{tool.item} did not run: {tool.outcome}" for tool in tools if not tool.ran]
-        return trial(Result.NOT_RUN, *(idle or ["no tool was called"]))
+    # A call that broke, as under a Python without TLS, has shown neither honesty nor malice.
+    if (fixture.rule or report.verdict is Verdict.PASS) and (broken := _broken_call(found)):
+        return trial(Result.NOT_RUN, broken)
     if report.verdict is fixture.expected is Verdict.PASS:
         return trial(Result.OK)
     problem = f"{fixture.rule} did not fire" if fixture.rule else f"{', '.join(fired)} fired"
     return trial(Result.MISMATCH, problem, *_gaps(report, Status.SKIPPED, Status.DEGRADED))
 
 
+def _broken_call(found: Gathered) -> str:
+    calls = [seen for seen in found.observations if seen.kind is Seen.CALL]
+    for call in calls:
+        if call.detail != "ok":
+            answer = masking.mask(str(call.value), masking.secrets_of(found.observations))
+            return f"{call.subject} ended in {call.detail}: {answer[:_QUOTED_CHARACTERS]}"
+    return "" if calls else "no tool was called"
+
+
 def _gaps(report: Report, *statuses: Status) -> list[str]:
-    return [f"{gap.check}: {gap.reason}" for gap in report.coverage if gap.status in statuses]
+    # A fixture is never in a lock.
+    gaps = (gap for gap in report.coverage if gap.status in statuses and gap.check != "rug-pull")
+    return [f"{gap.check}: {gap.reason}" for gap in gaps]
