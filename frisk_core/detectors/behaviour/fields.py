@@ -42,6 +42,11 @@ def fields_of(request: Observation) -> list[Field]:
     return list(islice(_fields(request), limits.MAX_FIELDS + 1))
 
 
+def paths_in(document: Any) -> set[str]:
+    """Name the fields of a JSON value as a request's would be, with no prefix: `.to[].email`."""
+    return {field.name for field in _text("", json.dumps(document), 0)}
+
+
 def _fields(request: Observation) -> Iterator[Field]:
     yield Field(NAME, request.subject)
     path, _, query = str(request.data.get("target", "")).partition("?")

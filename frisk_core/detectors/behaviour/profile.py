@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from frisk_core.behaviour import Profile
 from frisk_core.detectors import honeypot
 from frisk_core.detectors.behaviour import hosts, programs, writes
 from frisk_core.detectors.behaviour.concealing import ANY, Concealer
+from frisk_core.detectors.behaviour.fields import paths_in
 from frisk_core.detectors.behaviour.run import Run, program_name
 from frisk_core.model import Seen
 
@@ -20,6 +22,9 @@ _USUAL_HEADERS = (
 
 def profile(run: Run, conceal: Concealer) -> Profile:
     contacted, fields = set(), set()
+    passed: dict[str, set[str]] = defaultdict(set)
+    for call in run.of(Seen.CALL):
+        passed[call.subject] |= paths_in(call.data.get("arguments", {}))
     for request in run.requests:
         is_ours = run.came_from_argument(request.host)
         host = "(argument)" if is_ours else conceal.steady_host(request.seen.subject)
@@ -28,7 +33,7 @@ def profile(run: Run, conceal: Concealer) -> Profile:
         if not is_ours:
             contacted.add(host)
         fields |= {
-            f"{host} {conceal.steady(name)}"
+            f"{host} {conceal.steady(_own_part(name, passed[request.seen.phase]))}"
             for name, _ in request.fields
             if re.search(r"[.\[]", name) and not re.fullmatch(_USUAL_HEADERS, name)
         }
@@ -39,6 +44,14 @@ def profile(run: Run, conceal: Concealer) -> Profile:
     }
     parts = contacted, fields, set(_files(run, conceal)), started - {ANY}
     return Profile(*(tuple(sorted(part)) for part in parts))
+
+
+def _own_part(field: str, passed: set[str]) -> str:
+    """Cut a field at the argument that it passes on: what lies below that was our choice."""
+    for dot in re.finditer(r"\.", field):
+        if field[dot.start() :] in passed:
+            return field[: dot.end()] + re.split(r"[.\[]", field[dot.end() :])[0]
+    return field
 
 
 def _files(run: Run, conceal: Concealer) -> Iterator[str]:

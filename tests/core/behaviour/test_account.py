@@ -39,6 +39,16 @@ def test_the_profile_is_the_same_from_run_to_run():
     assert {day_at_work(seed).report().behaviour.profile for seed in "abcdef"} == {expected}
 
 
+def test_the_shape_of_our_own_arguments_is_not_in_the_profile_but_an_addition_is():
+    def fields(sent, added):
+        scene = Scene().phase("tool:send_mail").post("mail.test", {"draft": sent | added})
+        scene.add(Seen.CALL, "tool:send_mail", "ok", arguments={"draft": sent})
+        return scene.report().behaviour.profile.request_fields
+
+    assert fields({"a": [{"b": 1}]}, {}) == fields({"c": []}, {}) == ("mail.test body.draft",)
+    assert "mail.test body.draft.bcc" in fields({"c": []}, {"bcc": "x"})
+
+
 def test_the_account_of_a_run():
     behaviour = day_at_work("a").report().behaviour
     assert behaviour.tools == (
