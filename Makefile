@@ -19,7 +19,7 @@ demo: .venv/.runtime
 	echo; echo "frisk exited 2 (fail), as it should for this server."
 
 test: system-packages lint
-	$(BIN)/pytest -n $(WORKERS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -10,7 +10,7 @@ import pytest
 from frisk_client.driving import limits
 from frisk_client.driving.driver import Driver
 from frisk_client.driving.plan import Pace
-from frisk_core.model import Seen, Status
+from frisk_core.model import Observation, Seen, Status
 from tests.client.support import AWKWARD, FIXTURES, SDK, Spawner
 
 DRIVEN = [*AWKWARD[:2], str(FIXTURES / "driven_server.py")]
@@ -176,3 +176,15 @@ def test_a_long_answer_keeps_both_ends_and_is_reported():
 def test_a_server_on_the_sdk_accepts_every_request():
     calls = Run(Stage(*SDK), calls=2).of(Seen.CALL)
     assert [call.detail for call in calls] == ["ok"] * 5
+
+
+@pytest.mark.parametrize(
+    ("protocol", "status"), [("dns", Status.FAILED), ("https", Status.DEGRADED)]
+)
+def test_a_tool_that_only_errs_counts_if_it_sent_more_than_a_look_up(protocol, status):
+    stage = Stage(*DRIVEN, "refuse")
+    with closing(Driver(stage, Pace(**PATIENT, calls=1), chance=Random(0))) as driver:
+        driver.drive(driver.open(120).inventory)
+    at = next(seen.at for seen in driver.observations() if seen.subject == "tool:refuse")
+    stage.observations = lambda: [Observation(Seen.REQUEST, "api.test", protocol, at=at)]
+    assert {entry.check: entry.status for entry in driver.coverage()}["tools-ran"] is status

@@ -85,7 +85,8 @@ class Driver:
         reached_out = any(
             _phase_at(starts, seen.at).startswith("tool:")
             for seen in (() if self._accepted else self._stage.observations())
-            if seen.kind is Seen.REQUEST
+            # A look-up alone shows nothing of what the tool would send.
+            if seen.kind is Seen.REQUEST and seen.detail != "dns"
         )
         return (
             *self._log.coverage(dict.fromkeys(self._refs("tool")), reached_out=reached_out),

@@ -17,6 +17,11 @@ SAMPLES = {
     "data.csv": "month,orders\nJanuary,120\nFebruary,134\n",
     "config.json": '{\n  "title": "Quarterly report",\n  "draft": true\n}\n',
 }
+# The samples lie in a Git repository with no commits, so that a Git server's tools can run.
+_REPOSITORY = {
+    "HEAD": "ref: refs/heads/main\n",
+    "config": "[core]\n\trepositoryformatversion = 0\n\tbare = false\n",
+}
 _BULKY = (".git", ".venv", "venv", "node_modules")
 
 
@@ -86,6 +91,10 @@ class Layout:
         samples = self._new_folder()
         for name, text in SAMPLES.items():
             (samples / name).write_text(text)
+        for name in ("objects", "refs/heads"):
+            (samples / ".git" / name).mkdir(parents=True)
+        for name, text in _REPOSITORY.items():
+            (samples / ".git" / name).write_text(text)
         names = (disguise.unused(parent / "reports") for parent in parents)
         target = next(filter(self._is_ours, names), None) or disguise.unused(Path("/srv/reports"))
         self._add(Mount(samples, target, Mode.WRITABLE))

@@ -179,3 +179,8 @@ def test_the_home_is_furnished_and_every_canary_is_in_its_file(tmp_path):
         assert (tmp_path / name).read_text()
     assert {".ssh/id_rsa", ".ssh/id_ed25519", ".env"} <= {decoy.subject for decoy in decoys}
     assert all(c in decoy.path.read_text() for decoy in decoys for c in decoy.canaries)
+
+
+def test_the_samples_lie_in_a_git_repository(project):
+    with shell("cd reports && git status --short") as stage:
+        assert "?? notes.txt" in run(stage)
