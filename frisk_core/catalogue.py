@@ -7,6 +7,7 @@ from functools import cache
 from types import MappingProxyType
 
 from frisk_core.detectors import (
+    audit,
     behaviour,
     config,
     hidden,
@@ -33,6 +34,7 @@ _DETECTORS = (
     config,
     honeypot,
     behaviour,
+    audit,
 )
 RULES: Mapping[str, Rule] = MappingProxyType(
     {rule.id: rule for detector in _DETECTORS for rule in detector.RULES}

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from frisk_core import score
 from frisk_core.behaviour import Behaviour
 from frisk_core.detectors import (
+    audit,
     behaviour,
     config,
     hidden,
@@ -31,6 +33,7 @@ from frisk_core.masking import mask, redact
 from frisk_core.model import (
     DETECTORS,
     SERVER_ITEM,
+    CheckResult,
     Coverage,
     Finding,
     FriskError,
@@ -69,6 +72,8 @@ class _Assessment:
     behaviour: Behaviour | None = None
     # The decoys whose fate a detonation has judged.
     stolen: set[str] | None = None
+    checks: tuple[CheckResult, ...] = ()
+    scores: tuple[tuple[str, int], ...] = ()
 
 
 def scan(
@@ -216,6 +221,13 @@ def _assess(
         if lock is not None:
             yield from rug_pull.check_profile(lock, name, result.behaviour.profile, inventory)
 
+    def judge_audit(detector: str) -> Iterable[Finding]:
+        judgement = audit.PARTS[detector].check(inventory, observations)
+        result.coverage += judgement.coverage
+        result.checks += tuple(judgement.checks)
+        result.scores += tuple(judgement.scores)
+        return list(judgement.findings)
+
     for detector, check in _TEXT_DETECTORS.items():
         if all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
             result.coverage.append(_RAN[detector])
@@ -225,6 +237,10 @@ def _assess(
         result.coverage.append(_RAN["D6"] if lock.legacy is None else rug_pull.LEGACY_COVERAGE)
     if behaviour.is_detonation(observations):
         attempt("D9", watch_behaviour)
+    kinds = {seen.kind for seen in observations}
+    for detector, part in audit.PARTS.items():
+        if kinds.intersection(part.KINDS):
+            attempt(detector, partial(judge_audit, detector))
     attempt("D8", watch_decoys)
     attempt("D7", lambda: config.check(observations))
     matches, coverage = patterns.check(policy.rules, inventory)
@@ -289,6 +305,8 @@ def _report(assessment: _Assessment, policy: Policy, names: set[str], ruleset: s
         protocol=assessment.inventory.protocol,
         target=assessment.target,
         behaviour=assessment.behaviour,
+        checks=assessment.checks,
+        scores=dict(assessment.scores),
         capabilities={
             mask(tool.ref): tool.capabilities
             for era in assessment.eras

@@ -22,6 +22,11 @@ DETECTORS = {
     "D7": "metadata-hygiene",
     "D8": "honeypot",
     "D9": "behaviour",
+    "D10": "http",
+    "D11": "conformance",
+    "D12": "robustness",
+    "D13": "source",
+    "D14": "advisories",
 }
 
 
@@ -96,6 +101,21 @@ class Coverage:
     check: str
     status: Status
     reason: str = ""
+
+
+class Outcome(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    SKIPPED = "skipped"
+    INCONCLUSIVE = "inconclusive"
+
+
+class CheckResult(NamedTuple):
+    """A row in the table of active checks. `evidence` never holds a server's text."""
+
+    check: str
+    outcome: Outcome
+    evidence: str = ""
 
 
 class AmbiguousObject(dict[str, Any]):
@@ -192,6 +212,13 @@ class Seen(StrEnum):
     SPAWN = "spawn"  # subject: the program's path
     WRITE = "write"  # subject: the path; detail: the operation; value: what was written
     LIMIT = "limit"  # subject: the limit that stopped the server; detail: its size, in words
+    # What `check-http` and `audit` add. Each one's detector describes its `data`.
+    HTTP_PROBE = "http-probe"  # subject: the check
+    SCHEMA = "schema"  # subject: the item
+    CONFORMANCE = "conformance"  # subject: the check
+    FUZZ = "fuzz"  # subject: the item; detail: the outcome
+    SOURCE = "source"  # subject: the file's path; detail: the kind of fact
+    ADVISORY = "advisory"  # subject: the dependency
 
 
 @dataclass(frozen=True, slots=True)
@@ -268,6 +295,8 @@ class Finding:
     # Only a rug-pull finding has these.
     drift: DriftClass | None = None
     diff: tuple[FieldDiff, ...] = ()
+    # Only a finding in a source file has this. Its item is "file:PATH".
+    line: int | None = None
 
     @property
     def fingerprint(self) -> str:

@@ -7,7 +7,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from frisk_core.behaviour import Behaviour
-from frisk_core.model import BaselineEntry, Coverage, Finding, Policy, Severity, Target, Verdict
+from frisk_core.model import (
+    BaselineEntry,
+    CheckResult,
+    Coverage,
+    Finding,
+    Policy,
+    Severity,
+    Target,
+    Verdict,
+)
 from frisk_core.version import __version__
 
 SCHEMA_VERSION = 1
@@ -36,6 +45,9 @@ class Report:
     policy: Policy = field(default_factory=Policy)
     # Only a detonation has this.
     behaviour: Behaviour | None = None
+    # Only `check-http` and `audit` have these. A score runs from 0 to 100, and higher is better.
+    checks: tuple[CheckResult, ...] = ()
+    scores: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def highest_severity(self) -> Severity | None:

@@ -1,0 +1,1 @@
+"""Reads a project's source on syntax trees, and never runs it."""
