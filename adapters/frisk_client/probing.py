@@ -1,0 +1,127 @@
+"""What the conformance checks and the fuzzer share: a way to the server, and one question."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import Any, NamedTuple
+
+from frisk_client import listing
+from frisk_client.connection import Connection
+from frisk_client.errors import AuthError, RefusedError, ServerError, SilenceError
+from frisk_client.handshake import Dialer
+from frisk_client.stdio import Output, StdioTransport
+from frisk_client.transport import Deadline, Transport
+from frisk_core.model import Coverage, FriskError, Observation
+
+# Each call starts or dials the server afresh, and raises `ServerError` if there is no handshake.
+Connect = Callable[[], AbstractContextManager[Connection]]
+
+RESULT, PROTOCOL_ERROR, HANG, CRASH = "result", "protocol-error", "hang", "crash"
+# The server wants other credentials, or fewer requests, which says nothing of how it behaves.
+DENIED = "denied"
+_TOO_MANY_REQUESTS = 429
+
+
+class Probed(NamedTuple):
+    observations: tuple[Observation, ...] = ()
+    coverage: tuple[Coverage, ...] = ()
+
+
+class Reply(NamedTuple):
+    outcome: str
+    result: Any = None
+    # The JSON-RPC error's code and the HTTP status, where there was one.
+    code: int | None = None
+    status: int | None = None
+
+
+class Opener:
+    """A `Connect` that opens the newest era, and can also open the other one."""
+
+    def __init__(self, ways: Sequence[Callable[[], Transport]], timeout: float, patience: float):
+        self._timeout = timeout
+        self._ways = list(ways)
+        self._patience = patience
+        self._dialer = self._new_dialer()
+
+    @contextmanager
+    def __call__(self) -> Iterator[Connection]:
+        try:
+            yield self._open()
+        finally:
+            self._dialer.close()
+
+    @contextmanager
+    def other_era(self) -> Iterator[Connection | None]:
+        """Yield None if the server speaks only one."""
+        with closing(self._new_dialer()) as dialer:
+            first = dialer.connect()
+            dialer.deadline = Deadline(self._timeout)
+            yield dialer.connect_other_era(first)
+
+    def _new_dialer(self) -> Dialer:
+        return Dialer(self._ways[0], Deadline(self._timeout), self._patience)
+
+    def _open(self) -> Connection:
+        self._dialer.deadline = Deadline(self._timeout)
+        try:
+            connection = self._dialer.reconnect()
+        except ServerError as error:
+            if len(self._ways) == 1 or not listing._may_be_old_sse(error):
+                raise
+            self._dialer.close()
+            del self._ways[0]
+            self._dialer = self._new_dialer()
+            return self._open()
+        del self._ways[1:]
+        return connection
+
+
+class _EachTime(Deadline):
+    """Gives every HTTP exchange the whole time, however old its connection is."""
+
+    @property
+    def remaining(self) -> float:
+        return Deadline(self.seconds).remaining
+
+
+def stdio_connect(
+    spawn: Callable[[], subprocess.Popen[bytes]], timeout: float, output: Output | None = None
+) -> Opener:
+    """`timeout` is for each start. `output` is given all that the server writes."""
+    kept = output or Output()
+    return Opener([lambda: StdioTransport(spawn, kept)], timeout, listing.STDIO_PATIENCE)
+
+
+def remote_connect(url: str, headers: Mapping[str, str], transport: str, timeout: float) -> Opener:
+    """Only the URL's own origin is contacted. `transport` is "auto", "http" or "sse"."""
+    if transport not in ("auto", "http", "sse"):
+        raise FriskError(f"unknown transport {transport!r}: use auto, http or sse")
+    from frisk_client.http import SseTransport, StreamableTransport
+    from frisk_client.origin import Origin
+
+    origin, deadline = Origin(url, headers), _EachTime(timeout)
+    ways: dict[str, Callable[[], Transport]] = {
+        "http": lambda: StreamableTransport(origin, deadline),
+        "sse": lambda: SseTransport(origin, deadline),
+    }
+    chosen = [way for name, way in ways.items() if transport in ("auto", name)]
+    return Opener(chosen, timeout, listing._REMOTE_PATIENCE)
+
+
+def ask(connection: Connection, method: str, params: Any, seconds: float) -> Reply:
+    """Nothing that a server does is raised."""
+    connection.deadline = Deadline(seconds)
+    try:
+        return Reply(RESULT, connection.request(method, params))
+    except RefusedError as error:
+        if isinstance(error, AuthError) or error.status == _TOO_MANY_REQUESTS:
+            return Reply(DENIED, status=error.status)
+        is_code = type(error.code) is int and abs(error.code) < 1 << 31
+        return Reply(PROTOCOL_ERROR, code=error.code if is_code else None, status=error.status)
+    except SilenceError:
+        return Reply(HANG)
+    except ServerError:
+        return Reply(CRASH)
