@@ -73,6 +73,8 @@ class Report:
             "findings": [_finding_dict(finding) for finding in self.findings],
             "capabilities": {item: list(kinds) for item, kinds in self.capabilities.items()},
             **({"behaviour": self.behaviour.to_dict()} if self.behaviour else {}),
+            **({"checks": list(map(_check_dict, self.checks))} if self.checks else {}),
+            **({"scores": dict(self.scores)} if self.scores else {}),
             "coverage": [
                 {"check": entry.check, "status": entry.status.value, "reason": entry.reason}
                 for entry in self.coverage
@@ -94,6 +96,10 @@ class MultiReport:
             "verdict": self.verdict.value,
             "servers": [{"name": report.name, **report.to_dict()} for report in self.servers],
         }
+
+
+def _check_dict(result: CheckResult) -> dict[str, str]:
+    return {"check": result.check, "outcome": result.outcome.value, "evidence": result.evidence}
 
 
 def _policy_dict(policy: Policy) -> dict[str, Any]:
@@ -123,6 +129,7 @@ def _finding_dict(finding: Finding) -> dict[str, Any]:
         "confidence": finding.rule.confidence.value,
         "item": finding.item,
         "field": finding.field,
+        **({"line": finding.line} if finding.line else {}),
         "message": finding.message,
         "fingerprint": finding.fingerprint,
         "evidence": {

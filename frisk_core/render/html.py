@@ -72,6 +72,7 @@ def _server(number: int, report: Report) -> Iterator[str]:
         terms = (f"<dt>{label}</dt><dd><code>{_text(value)}</code></dd>" for label, value in facts)
         yield f"<dl>{''.join(terms)}</dl>"
     yield "</header>"
+    yield from _results(report)
     findings, notes = wording.split_notes(report)
     if findings:
         yield "<h3>Findings</h3>"
@@ -94,6 +95,17 @@ def _server(number: int, report: Report) -> Iterator[str]:
     yield "</section>"
 
 
+def _results(report: Report) -> Iterator[str]:
+    if scores := wording.scores_of(report):
+        yield _rows(wording.SCORES, ((f"<b>{n}</b>/100", _text(name)) for name, n in scores))
+    if report.checks:
+        rows = [
+            (_badge(outcome), f"<b>{_text(check)}</b> {_text(evidence)}")
+            for check, outcome, evidence in report.checks
+        ]
+        yield _rows("Checks", rows)
+
+
 def _finding(finding: Finding, accepted: bool = False) -> Iterator[str]:
     rule = finding.rule
     tags = " · ".join(filter(None, (rule.detector, rule.owasp, f"{rule.confidence} confidence")))
@@ -111,7 +123,9 @@ def _finding(finding: Finding, accepted: bool = False) -> Iterator[str]:
 def _details(finding: Finding) -> Iterator[str]:
     evidence = finding.evidence
     yield f"<p><code>{_text(wording.place_of(finding))}</code><br>{_text(finding.message)}</p>"
-    if evidence.snippet:
+    if sent := wording.input_of(finding):
+        yield f'<p class="soft">Input that reproduces it</p><pre>{_text(sent)}</pre>'
+    elif evidence.snippet:
         pieces = [(evidence.before, False), (evidence.snippet, True), (evidence.after, False)]
         yield f"<pre>{_marked(pieces)}</pre>"
     if evidence.decoded:

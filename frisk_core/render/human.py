@@ -47,6 +47,7 @@ class _Writer:
                 for label, value in wording.facts_of(report)
             ),
         ]
+        yield self._section("Checks", list(self._checks(report)))
         findings, notes = wording.split_notes(report)
         yield from (list(self._finding(finding)) for finding in findings)
         yield self._section("Notes", [line for group in notes for line in self._note(group)])
@@ -58,6 +59,8 @@ class _Writer:
         yield self._section(
             "Capabilities", [f"{visible(kind):<15}  {_some(items)}" for kind, items in capabilities]
         )
+        scores = [f"{visible(name):<15}  {n:>3}/100" for name, n in wording.scores_of(report)]
+        yield self._section(wording.SCORES, scores)
         yield self._section("Coverage", list(self._coverage(report)))
         yield [
             f"{self._paint(report.verdict, report.verdict.upper())}  {wording.tally_of(report)}",
@@ -77,6 +80,15 @@ class _Writer:
     def _section(self, heading: str, lines: list[str]) -> list[str]:
         return [self._paint("bold", heading), *(f"  {line}" for line in lines)] if lines else []
 
+    def _checks(self, report: Report) -> Iterator[str]:
+        names = [visible(result.check) for result in report.checks]
+        widest = max(map(_width, names), default=0)
+        for name, (_, outcome, evidence) in zip(names, report.checks, strict=True):
+            lead = f"{self._paint(outcome, outcome.ljust(12))}  {name}"
+            first, *rest = _lines(evidence, max(_TEXT_COLUMNS - widest - 12, 40)) or [""]
+            yield f"{lead}{' ' * (widest - _width(name))}  {first}".rstrip()
+            yield from (f"{'':{widest + 14}}  {line}" for line in rest)
+
     def _finding(self, finding: Finding, accepted: bool = False) -> Iterator[str]:
         rule, evidence = finding.rule, finding.evidence
         style = "dim" if accepted else finding.severity
@@ -86,7 +98,9 @@ class _Writer:
             f"{self._paint('bold', visible(f'{rule.detector} {rule.id}'))}  "
             f"{visible(wording.place_of(finding))}{f'  [{finding.drift}]' if finding.drift else ''}"
         )
-        if evidence.snippet:
+        if sent := wording.input_of(finding):
+            yield f"   {self._input(sent)}"
+        elif evidence.snippet:
             pieces = [(evidence.before, False), (evidence.snippet, True), (evidence.after, False)]
             yield from self._underlined("│", pieces, style)
         if evidence.decoded:
@@ -100,6 +114,10 @@ class _Writer:
         advice = rule.remedy if rule.detector == TEAM_DETECTOR else f"frisk explain {rule.id}"
         hint = self._paint("dim", visible(f"· {advice}"))
         yield f"   = {visible(finding.message)} {hint}"
+
+    def _input(self, sent: str) -> str:
+        # On one line however long, so that it can be copied.
+        return f"{self._paint('dim', '│ input:')} {visible(sent)}"
 
     def _underlined(
         self, gutter: str, pieces: list[tuple[str, bool]], style: str, carets: bool = True
@@ -122,8 +140,12 @@ class _Writer:
         said = first.message if len(group) == 1 else first.rule.summary
         label = self._paint(first.severity, first.severity.ljust(4))
         yield f"{label}  {visible(f'{first.rule.detector} {first.rule.id}: {said}')}"
-        items = [wording.place_of(first)] if len(group) == 1 else [note.item for note in group]
-        yield f"      · {self._paint('dim', _some(items))}"
+        items = [wording.place_of(first)] if len(group) == 1 else map(wording.item_of, group)
+        yield f"      · {self._paint('dim', _some(list(items)))}"
+        if sent := wording.input_of(first):
+            if len(group) > 1:
+                yield f"      · for example, {visible(wording.place_of(first))}"
+            yield f"      {self._input(sent)}"
 
     def _coverage(self, report: Report) -> Iterator[str]:
         plain = [c for c in report.coverage if c.status is Status.RAN and not c.reason]
@@ -146,6 +168,11 @@ def _some(items: list[str]) -> str:
     items = list(dict.fromkeys(items))
     more = len(items) - _ITEMS_NAMED
     return visible(", ".join(items[:_ITEMS_NAMED])) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _lines(text: str, columns: int) -> list[str]:
+    shown = visible(text)
+    return [shown[start:end].rstrip() for start, end in _wrap(shown, columns)]
 
 
 def _width(text: str) -> int:

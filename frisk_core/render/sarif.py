@@ -21,6 +21,7 @@ from frisk_core.visible import visible
 _MAX_RESULTS = 25_000
 _MAX_MESSAGE_CHARS = 4_000
 _DEFAULT_ANCHOR = "frisk.lock"
+_OUTSIDE = r"[/~]|[A-Za-z]:|\.\./"
 _LEVELS = {
     Severity.INFO: ("note", None),
     Severity.LOW: ("note", "2.0"),
@@ -128,7 +129,16 @@ def _server(server: Report) -> dict[str, Any]:
     # The command line is left out, as it may hold a home path.
     facts = {key: visible(value) for key, value in wording.facts_of(server) if key != "target"}
     summary = {"verdict": server.verdict.value, "riskScore": server.risk_score}
-    observed = {"behaviour": behaviour.properties(server.behaviour)} if server.behaviour else {}
+    observed: dict[str, Any] = {}
+    if server.behaviour:
+        observed["behaviour"] = behaviour.properties(server.behaviour)
+    if server.checks:
+        observed["checks"] = [
+            {"check": visible(check), "outcome": outcome.value, "evidence": visible(evidence)}
+            for check, outcome, evidence in server.checks
+        ]
+    if server.scores:
+        observed["scores"] = dict(server.scores)
     return {"name": visible(server.name), **summary, "ruleset": server.ruleset, **facts, **observed}
 
 
@@ -153,7 +163,9 @@ def _rule(rule: Rule) -> dict[str, Any]:
 
 def _describe(server: Report, finding: Finding) -> str:
     parts = [f"Server {wording.title_of(server)}, {wording.place_of(finding)}: {finding.message}"]
-    if finding.evidence.snippet:
+    if sent := wording.input_of(finding):
+        parts.append(f"Input: {sent}")
+    elif finding.evidence.snippet:
         parts.append(f"Text: “{finding.evidence.snippet}”")
     if finding.evidence.decoded:
         parts.append(f"Decodes to: “{finding.evidence.decoded}”")
@@ -173,6 +185,14 @@ def _message(text: str) -> dict[str, str]:
     return {"text": escaped.replace("{", "{{").replace("}", "}}")}
 
 
+def _below(folder: str, path: str) -> str:
+    """A source file's path from the repository's root, if the audited folder lies inside it."""
+    folder = folder.replace("\\", "/")
+    if folder and not re.match(_OUTSIDE, f"{folder}/"):
+        return "/".join([*(part for part in folder.split("/") if part not in ("", ".")), path])
+    return path
+
+
 def _location(
     server: Report, finding: Finding, anchors: Mapping[str, tuple[str, int]]
 ) -> dict[str, Any]:
@@ -180,8 +200,10 @@ def _location(
     if scanned_file in ("-", "stdin"):
         scanned_file = None
     path, line = anchors.get(server.name) or (scanned_file or _DEFAULT_ANCHOR, 1)
+    if source := wording.path_of(finding):
+        path, line = _below(scanned_file or "", source), finding.line or 1
     path = path.replace("\\", "/").removeprefix("./")
-    if re.match(r"[/~]|[A-Za-z]:|\.\./", path):
+    if re.match(_OUTSIDE, path):
         # GitHub can't show a file outside the repository, and its path may name the user.
         path = path.rpartition("/")[2]
     line = max(line, 1)

@@ -14,6 +14,7 @@ from frisk_core.model import (
     DriftClass,
     FieldDiff,
     Finding,
+    Outcome,
     Policy,
     Severity,
     Status,
@@ -30,6 +31,9 @@ _MEANINGS = {
     Verdict.INCONCLUSIVE: "Something could not be assessed, so this is not a pass.",
     Verdict.SKIPPED: "Nothing was assessed, so this is not a pass.",
 }
+_FILE = "file:"
+_FUZZING = "D12"
+SCORES = "Scores, where higher is better"
 STALE = "Stale baseline entries, which accept nothing and can be removed"
 
 
@@ -120,6 +124,12 @@ def tally_of(report: Report) -> str:
     ]
     if behaviour := report.behaviour:
         parts.insert(2, f"{behaviour.tools_ran:,} of {plural(len(behaviour.tools), 'tool')} ran")
+    if report.checks:
+        outcomes = Counter(result.outcome for result in report.checks)
+        tried = len(report.checks) - outcomes[Outcome.SKIPPED]
+        parts.insert(2, f"{outcomes[Outcome.PASS]:,} of {plural(tried, 'check')} passed")
+        if not report.items_scanned:
+            del parts[1]
     if report.accepted:
         parts.append(f"{len(report.accepted):,} accepted")
     if report.stale_baseline_entries:
@@ -155,7 +165,27 @@ def items_by_capability(report: Report) -> dict[str, list[str]]:
 
 
 def place_of(finding: Finding) -> str:
-    return f"{finding.item} › {finding.field}" if finding.field not in ("", "raw") else finding.item
+    item = item_of(finding)
+    return f"{item} › {finding.field}" if finding.field not in ("", "raw") else item
+
+
+def item_of(finding: Finding) -> str:
+    """A place in a source file is PATH:LINE, which terminals and editors can open."""
+    path = path_of(finding)
+    return f"{path}:{finding.line}" if path and finding.line else finding.item
+
+
+def path_of(finding: Finding) -> str:
+    return finding.item.removeprefix(_FILE) if finding.item.startswith(_FILE) else ""
+
+
+def input_of(finding: Finding) -> str:
+    """The arguments that reproduce a fuzz finding. They are ours, not a quote from the server."""
+    return finding.evidence.snippet if finding.rule.detector == _FUZZING else ""
+
+
+def scores_of(report: Report) -> list[tuple[str, int]]:
+    return [(name.replace("_", " "), score) for name, score in report.scores.items()]
 
 
 def sides_of(diff: FieldDiff) -> list[tuple[str, list[tuple[str, bool]]]]:
