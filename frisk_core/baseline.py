@@ -7,7 +7,17 @@ from typing import Any
 
 from frisk_core.ingest import load_json
 from frisk_core.json_writer import write_json
-from frisk_core.model import BaselineEntry, Finding, FriskError, Rule, Severity
+from frisk_core.model import (
+    AUDIT_DETECTORS,
+    DETECTORS,
+    BaselineEntry,
+    Coverage,
+    Finding,
+    FriskError,
+    Rule,
+    Severity,
+    Status,
+)
 from frisk_core.visible import visible
 
 BASELINE_VERSION = 1
@@ -23,6 +33,15 @@ def is_waivable(rule: Rule) -> bool:
 def entry_of(finding: Finding, server: str) -> BaselineEntry:
     rule = finding.rule
     return BaselineEntry(server, rule.detector, finding.item, finding.field, rule.id)
+
+
+def was_checked(entry: BaselineEntry, coverage: Iterable[Coverage]) -> bool:
+    """Whether a run with this coverage would have made the entry's finding again."""
+    if entry.detector not in AUDIT_DETECTORS:
+        return True
+    return any(
+        one.check == DETECTORS[entry.detector] and one.status is Status.RAN for one in coverage
+    )
 
 
 def loads(source: str | bytes) -> frozenset[BaselineEntry]:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from frisk_core import score
+from frisk_core.baseline import was_checked
 from frisk_core.behaviour import Behaviour
 from frisk_core.detectors import (
     audit,
@@ -40,6 +41,7 @@ from frisk_core.model import (
     Inventory,
     Observation,
     Policy,
+    Seen,
     Severity,
     Status,
     Target,
@@ -221,6 +223,13 @@ def _assess(
         if lock is not None:
             yield from rug_pull.check_profile(lock, name, result.behaviour.profile, inventory)
 
+    def watch_requests() -> list[Finding]:
+        from frisk_core.detectors.audit.theft import check
+
+        found, coverage = check(inventory, observations, target)
+        result.coverage += coverage
+        return found
+
     def judge_audit(detector: str) -> Iterable[Finding]:
         judgement = audit.PARTS[detector].check(inventory, observations)
         result.coverage += judgement.coverage
@@ -235,9 +244,11 @@ def _assess(
         result.coverage.append(Coverage(DETECTORS["D6"], Status.SKIPPED, "no lock was given"))
     elif attempt("D6", lambda: rug_pull.check(lock, name, inventory, target, inspect_by_policy)):
         result.coverage.append(_RAN["D6"] if lock.legacy is None else rug_pull.LEGACY_COVERAGE)
+    kinds = {seen.kind for seen in observations}
     if behaviour.is_detonation(observations):
         attempt("D9", watch_behaviour)
-    kinds = {seen.kind for seen in observations}
+    elif Seen.REQUEST in kinds:
+        attempt("D8", watch_requests)
     for detector, part in audit.PARTS.items():
         if kinds.intersection(part.KINDS):
             attempt(detector, partial(judge_audit, detector))
@@ -281,6 +292,7 @@ def _report(assessment: _Assessment, policy: Policy, names: set[str], ruleset: s
     findings, accepted, unmatched = sort_out(ordered, policy, names)
     # What a broken scan did not find may still be there.
     is_whole = all(entry.status is not Status.FAILED for entry in assessment.coverage)
+    stale = [entry for entry in unmatched if was_checked(entry, assessment.coverage)]
     verdict, risk_score, exit_code = score.judge(findings, assessment.coverage, policy)
     info = assessment.inventory.server_info
     identity = info if isinstance(info, dict) else {}
@@ -293,7 +305,7 @@ def _report(assessment: _Assessment, policy: Policy, names: set[str], ruleset: s
         items_scanned=sum(len(era.subjects) for era in assessment.eras),
         ruleset=ruleset,
         accepted=tuple(accepted),
-        stale_baseline_entries=tuple(unmatched) if is_whole else (),
+        stale_baseline_entries=tuple(stale) if is_whole else (),
         policy=policy,
         name=assessment.name,
         fail_on=policy.fail_on or Severity.HIGH,

@@ -13,6 +13,7 @@ from frisk_core.canonical import canonical, fingerprint
 from frisk_core.ingest import load_json
 from frisk_core.json_writer import pairs_of, write_json
 from frisk_core.model import (
+    AUDIT_DETECTORS,
     SERVER_ITEM,
     AmbiguousObject,
     Definition,
@@ -152,7 +153,7 @@ def portable(target: Target) -> Target:
 
 def is_locked(finding: Finding) -> bool:
     """Whether a finding is about text that a lock holds, and so approves."""
-    if finding.rule.detector in ("D6", "D8", "D9"):
+    if finding.rule.detector in ("D6", "D8", "D9", *AUDIT_DETECTORS):
         return False
     key = re.split(r"[.\[#]", finding.field)[0]
     return finding.item != SERVER_ITEM or key in (INSTRUCTIONS, IDENTITY)

@@ -28,6 +28,8 @@ DETECTORS = {
     "D13": "source",
     "D14": "advisories",
 }
+# Those that only `check-http` and `audit` run.
+AUDIT_DETECTORS = ("D10", "D11", "D12", "D13", "D14")
 
 
 class FriskError(Exception):

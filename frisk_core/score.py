@@ -19,6 +19,15 @@ FAILING_SCORE = 50
 _MOST_FROM_LOWS = 10
 _MOST_FROM_ONE_MEDIUM_RULE = 25
 _MOST_FROM_ONE_GRAVE_RULE = 60
+# An audit's MEDIUMs grow with the code and the tools, so each group has one cap for all its rules.
+_QUALITY, _SOURCE = ("quality", 10), ("source", 20)
+_MEDIUM_GROUPS = {
+    "D10": _QUALITY,
+    "D11": _QUALITY,
+    "D12": _QUALITY,
+    "D13": _SOURCE,
+    "D14": _QUALITY,
+}
 
 _EXIT_CODES = {Verdict.PASS: 0, Verdict.WARN: 1, Verdict.FAIL: 2, Verdict.INCONCLUSIVE: 3}
 _WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.WARN, Verdict.PASS)
@@ -32,7 +41,8 @@ def risk_score(findings: Iterable[Finding]) -> int:
         if finding.severity <= Severity.LOW:
             lows += weight
         elif finding.severity is Severity.MEDIUM:
-            by_rule[finding.rule.id, _MOST_FROM_ONE_MEDIUM_RULE] += weight
+            alone = (finding.rule.id, _MOST_FROM_ONE_MEDIUM_RULE)
+            by_rule[_MEDIUM_GROUPS.get(finding.rule.detector, alone)] += weight
         else:
             by_rule[finding.rule.id, _MOST_FROM_ONE_GRAVE_RULE] += weight
     capped = sum(min(points, cap) for (_, cap), points in by_rule.items())

@@ -23,7 +23,7 @@ def load(path: Path) -> frozenset[BaselineEntry]:
 def write(path: Path, report: Report | MultiReport) -> int:
     """Accept the findings that can be accepted, and return how many entries that made.
 
-    The entries of servers that were not scanned are kept.
+    The entries of servers that were not scanned, and of checks that did not run, are kept.
     """
     servers = report.servers if isinstance(report, MultiReport) else (report,)
     scanned = [server for server in servers if server.verdict is not Verdict.SKIPPED]
@@ -39,11 +39,15 @@ def write(path: Path, report: Report | MultiReport) -> int:
         for finding in (*server.findings, *server.accepted)
         if baseline.is_waivable(finding.rule)
     }
-    replaced = {server.name for server in scanned}
+    covered = {server.name: server.coverage for server in scanned}
     if isinstance(report, Report):
-        replaced.add("")
+        covered[""] = report.coverage
     with files.exclusive(path):
         before = load(path) if os.path.isfile(path) else frozenset()
-        kept = {entry for entry in before if entry.server not in replaced}
+        kept = {
+            entry
+            for entry in before
+            if entry.server not in covered or not baseline.was_checked(entry, covered[entry.server])
+        }
         files.write(path, baseline.dumps(kept | entries))
     return len(entries)

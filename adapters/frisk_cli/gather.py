@@ -128,7 +128,7 @@ def gather_entry(
     if entry.server is None:
         found = Gathered(Target(), entry.name, observations=entry.observations)
         found.note(Coverage("config", Status.FAILED, entry.problem or entry.skipped))
-        _make_reasons_safe(found)
+        make_reasons_safe(found)
         return found
     found = Gathered.before_contact(entry.server)
     found.observations += entry.observations
@@ -157,7 +157,7 @@ def _gather(
         if os.environ.get("FRISK_DEBUG"):
             raise
         found.note(Coverage(phase, Status.FAILED, console.describe_crash(crash)))
-    _make_reasons_safe(found)
+    make_reasons_safe(found)
     progress("Checking the definitions")
     return found
 
@@ -166,16 +166,21 @@ def _gather_remote(server: RemoteServer, found: Gathered, progress: Callable[[st
     progress(f"Listing {found.target.url}")
     from frisk_client import list_remote
 
-    headers = dict(server.headers)
-    if server.token:
-        headers = {name: text for name, text in headers.items() if name.lower() != "authorization"}
-        headers["Authorization"] = f"Bearer {server.token}"
+    headers = headers_for(server)
     _keep(
         list_remote(
             server.url, headers=headers, transport=server.transport, timeout=server.timeout
         ),
         found,
     )
+
+
+def headers_for(server: RemoteServer) -> dict[str, str]:
+    headers = dict(server.headers)
+    if server.token:
+        headers = {name: text for name, text in headers.items() if name.lower() != "authorization"}
+        headers["Authorization"] = f"Bearer {server.token}"
+    return headers
 
 
 def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str], None]) -> None:
@@ -258,7 +263,7 @@ def _keep(listing: Listing, found: Gathered) -> None:
     found.stderr_tail = listing.stderr_tail
 
 
-def _make_reasons_safe(found: Gathered) -> None:
+def make_reasons_safe(found: Gathered) -> None:
     """Mask what coverage quotes, and add the server's last words to the first failure."""
     secrets = masking.secrets_of(found.observations)
 

@@ -21,6 +21,7 @@ COMMANDS = (
     "verify",
     "approve",
     "detonate",
+    "audit",
     "init",
     "watch",
     "history",

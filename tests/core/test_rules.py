@@ -5,6 +5,7 @@ import re
 import pytest
 
 from frisk_core import RULES, scan
+from frisk_core.model import AUDIT_DETECTORS
 from tests.core.listings import rules, tool
 
 # These need two servers or two eras, which no listing can be. Other tests cover them.
@@ -51,7 +52,8 @@ def test_a_rule_is_quiet_on_its_counterexamples(rule, example):
 
 
 def test_every_rule_that_reads_text_has_examples_of_both_kinds():
-    reading = [rule for rule in RULES.values() if rule.detector not in ("D6", "D8", "D9")]
+    observing = ("D6", "D8", "D9", *AUDIT_DETECTORS)
+    reading = [rule for rule in RULES.values() if rule.detector not in observing]
     assert {r.id for r in reading if not (r.fires_on and r.quiet_on)} == WITHOUT_EXAMPLES
 
 

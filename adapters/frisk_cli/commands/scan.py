@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from frisk_cli import approval, baselines, lockfile, options
+from frisk_cli import accepting, approval, lockfile, options
 from frisk_cli.gather import Gathered
 from frisk_cli.reporting import Reporter, first_failure
 from frisk_cli.selection import Selection
-from frisk_core import score
-from frisk_core.baseline import is_waivable
 from frisk_core.lock import Lock
 from frisk_core.model import FriskError, Policy
-from frisk_core.report import MultiReport, Report
+from frisk_core.report import Report
 
 
 @click.command("scan", cls=options.TargetCommand)
@@ -61,24 +58,11 @@ def command(
     whole = selection.whole(reports)
     writes = [lambda: found[0].save(save)]
     if write_baseline:
-        whole = selection.whole([_once_accepted(report) for report in reports])
-        writes.append(lambda: _write_baseline(write_baseline, whole, reporter))
+        whole = selection.whole([accepting.once_accepted(report) for report in reports])
+        writes.append(lambda: accepting.accept(write_baseline, whole, reporter))
     elif not no_lock:
         writes.append(lambda: _lock_the_new(lock_path, found, reports, reporter))
     return reporter.finish(whole, *writes)
-
-
-def _once_accepted(report: Report) -> Report:
-    """Writing a baseline exits 0, unless it leaves something that no baseline can accept."""
-    lasting = [finding for finding in report.findings if not is_waivable(finding.rule)]
-    return replace(report, exit_code=score.judge(lasting, report.coverage, report.policy)[2])
-
-
-def _write_baseline(path: Path, report: Report | MultiReport, reporter: Reporter) -> None:
-    count = baselines.write(path, report)
-    reporter.note(f"accepted {count} finding{'s' * (count != 1)}: use --baseline {path}")
-    if report.exit_code:
-        reporter.warn("what a server did to a decoy can't be accepted, and still counts.")
 
 
 def _lock_the_new(

@@ -20,8 +20,12 @@ from frisk_cli.options.sandbox import (
 from frisk_cli.options.targets import (
     DEFAULT_AUTH_ENV,
     TargetCommand,
+    bearer_token,
     local_target_options,
+    remote_options,
+    sandbox_options,
     target_options,
+    warn_of_risks,
 )
 
 __all__ = [
@@ -32,6 +36,7 @@ __all__ = [
     "TargetCommand",
     "allow_option",
     "backend_option",
+    "bearer_token",
     "decorate",
     "granted_variables",
     "image_option",
@@ -40,9 +45,12 @@ __all__ = [
     "policy_options",
     "quiet_option",
     "refuse_clashes",
+    "remote_options",
     "report_options",
+    "sandbox_options",
     "save_option",
     "screen_options",
     "seconds_in_range",
     "target_options",
+    "warn_of_risks",
 ]

@@ -69,6 +69,15 @@ def local_target_options(callback: Callback) -> Callback:
     return decorate(_selecting(callback, local_only=True), _LOCAL_TARGET_OPTIONS)
 
 
+def remote_options(callback: Callback) -> Callback:
+    """Give the command `transport` and `auth_env`."""
+    return decorate(callback, _REMOTE_OPTIONS)
+
+
+def sandbox_options(callback: Callback) -> Callback:
+    return decorate(callback, SANDBOX_OPTIONS)
+
+
 def _selecting(callback: Callback, *, local_only: bool) -> Callback:
     @functools.wraps(callback)
     def wrapper(
@@ -114,7 +123,7 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
             raise click.UsageError("a token goes to one server only. Name it with --server.")
         backend = NO_SANDBOX if no_sandbox else backend
         # A config is untrusted, so the user's token goes only to a server that they named.
-        token = _token(auth_env) if only is not None and not local_only else ""
+        token = bearer_token(auth_env) if only is not None and not local_only else ""
 
         def adjusted(entry: Entry) -> Entry:
             server = entry.server
@@ -140,13 +149,13 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
         elif _is_url(target[0]):
             if target[1:]:
                 raise click.UsageError("nothing may follow a URL. Put frisk's options before it.")
-            remote = RemoteServer(target[0], _token(auth_env), transport, timeout, name)
+            remote = RemoteServer(target[0], bearer_token(auth_env), transport, timeout, name)
             selection = Selection(remote)
         else:
             granted = granted_variables(env)
             local = LocalServer(target, granted, mount, backend, timeout, fetch_timeout, name)
             selection = Selection(replace(local, image=image))
-        _warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
+        warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
         if _was_typed("image") and backend not in CONTAINERS:
             reporter.warn("--sandbox-image applies only to a container. Add --backend podman.")
         if (env or mount) and isinstance(selection.server, SavedListing | RemoteServer):
@@ -166,7 +175,7 @@ def _read_configs(
     return configs.load(path, granted=granted, token=token, only=only)
 
 
-def _warn_of_risks(servers: Sequence[Server | None], reporter: Reporter) -> None:
+def warn_of_risks(servers: Sequence[Server | None], reporter: Reporter) -> None:
     if any(
         isinstance(s, RemoteServer) and s.token and re.match(_PLAIN_HTTP, s.url) for s in servers
     ):
@@ -181,17 +190,7 @@ _NAMING_OPTIONS = [
     click.option("--server", "only", metavar="NAME", help="Take only this server of the configs."),
     click.option("--name", default="", metavar="NAME", help="The server's name in the lock."),
 ]
-_LOCAL_TARGET_OPTIONS = [
-    click.argument("target", nargs=-1, type=click.UNPROCESSED, metavar="[COMMAND...]"),
-    *_NAMING_OPTIONS,
-    *SANDBOX_OPTIONS,
-]
-_TARGET_OPTIONS = [
-    click.argument("target", nargs=-1, type=click.UNPROCESSED, metavar="[COMMAND... | URL]"),
-    click.option("--file", metavar="FILE", help="Read a saved listing; - is standard input."),
-    *_NAMING_OPTIONS,
-    *SANDBOX_OPTIONS,
-    click.option("--no-sandbox", is_flag=True, help="Run the server with no isolation."),
+_REMOTE_OPTIONS = [
     click.option(
         "--transport",
         type=click.Choice(["auto", "http", "sse"]),
@@ -204,6 +203,19 @@ _TARGET_OPTIONS = [
         help=f"The variable that holds a URL's bearer token.  [default: {DEFAULT_AUTH_ENV}]",
     ),
 ]
+_LOCAL_TARGET_OPTIONS = [
+    click.argument("target", nargs=-1, type=click.UNPROCESSED, metavar="[COMMAND...]"),
+    *_NAMING_OPTIONS,
+    *SANDBOX_OPTIONS,
+]
+_TARGET_OPTIONS = [
+    click.argument("target", nargs=-1, type=click.UNPROCESSED, metavar="[COMMAND... | URL]"),
+    click.option("--file", metavar="FILE", help="Read a saved listing; - is standard input."),
+    *_NAMING_OPTIONS,
+    *SANDBOX_OPTIONS,
+    click.option("--no-sandbox", is_flag=True, help="Run the server with no isolation."),
+    *_REMOTE_OPTIONS,
+]
 
 
 def _was_typed(parameter: str) -> bool:
@@ -215,7 +227,7 @@ def _is_url(word: str) -> bool:
     return word.lower().startswith(("http://", "https://"))
 
 
-def _token(variable: str | None) -> str:
+def bearer_token(variable: str | None) -> str:
     token = os.environ.get(variable or DEFAULT_AUTH_ENV, "").strip()
     if variable and not token:
         # Not quoted: it may be the token itself, typed in place of its name.

@@ -1,0 +1,143 @@
+"""Audit a folder, an archive, a package or a git repository."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from frisk_cli import gather, identity
+from frisk_cli.auditing import parts, running
+from frisk_cli.auditing.scope import Scope
+from frisk_cli.gather import Gathered
+from frisk_core import masking
+from frisk_core.model import Coverage, Observation, Seen, Status, Target
+
+if TYPE_CHECKING:
+    from frisk_sandbox.project import Project
+
+_NO_COMMAND = "the command that starts the server could not be worked out. Give it with --command."
+
+
+def audit(text: str, scope: Scope, progress: Callable[[str], None]) -> Gathered:
+    """`text` names the project as the user did."""
+    from frisk_sandbox.project import open_project
+
+    named = _describe(text)
+    found = Gathered(named, scope.server.name, observations=_given_secrets(text, scope))
+    with (
+        parts.part("project", found),
+        open_project(text, timeout=scope.server.fetch_timeout, progress=progress) as project,
+    ):
+        found.given_name = found.given_name or project.target.package or found.name
+        found.target = replace(project.target, file=named.file, url=named.url, command=())
+        try:
+            _definitions(project, scope, found, progress)
+            found.note(*project.coverage)
+            _source(project, found, progress)
+            _advisories(project, scope, found, progress)
+        finally:
+            _without_scratch_paths(project, found)
+    gather.make_reasons_safe(found)
+    progress("Judging")
+    return found
+
+
+def _describe(text: str) -> Target:
+    if os.path.lexists(text):
+        return Target(file=masking.mask(identity.portable_word(os.path.abspath(text))))
+    if "://" in text:
+        return Target(url=masking.mask_url(text))
+    return Target(package=masking.mask(text))
+
+
+def _given_secrets(text: str, scope: Scope) -> tuple[Observation, ...]:
+    hidden = identity.hidden_parts(text, masking.mask_url(text)) if "://" in text else ()
+    in_url = (Observation(Seen.SECRET_GIVEN, "URL secret", value=part) for part in hidden if part)
+    return (*in_url, *identity.given_secrets(scope.server))
+
+
+def _definitions(
+    project: Project, scope: Scope, found: Gathered, progress: Callable[[str], None]
+) -> None:
+    """Ask the running server, or else its source."""
+    command = scope.server.argv or project.command
+    if not scope.run:
+        why = "--no-run: the server was not started"
+        parts.skip(found, why, "launch")
+    elif not command:
+        why = "the server was not started"
+        found.note(Coverage("launch", Status.FAILED, _NO_COMMAND))
+    else:
+        why = "the server did not start"
+        server = replace(
+            scope.server,
+            argv=(*command, *scope.arguments),
+            cwd=project.cwd,
+            env={**project.env, **scope.server.env},
+            settings=tuple(project.env.keys() - scope.server.env.keys()),
+            mounts=(*project.mounts, *scope.server.mounts),
+            name=found.name,
+        )
+        ran = running.run(server, scope, progress)
+        found.inventory = ran.inventory
+        found.observations += ran.observations
+        found.target = replace(found.target, command=ran.target.command, sandbox=ran.target.sandbox)
+        if not ran.unreached:
+            return
+    parts.skip(found, why, parts.CONFORMANCE, parts.ROBUSTNESS)
+    with parts.part("definitions", found):
+        _lift(project, found, progress)
+
+
+def _lift(project: Project, found: Gathered, progress: Callable[[str], None]) -> None:
+    from frisk_source import lift_definitions
+
+    progress("Reading the definitions from the source")
+    lifted = lift_definitions(project.root)
+    found.inventory = replace(lifted, coverage=(*found.inventory.coverage, *lifted.coverage))
+    if not any(lifted.definitions()):
+        reason = "none were found in the source, so what it tells a model was not assessed"
+        found.note(Coverage("definitions", Status.FAILED, reason))
+
+
+def _source(project: Project, found: Gathered, progress: Callable[[str], None]) -> None:
+    with parts.part(parts.SOURCE, found):
+        from frisk_source import examine
+
+        parts.keep(found, *examine(project.root, progress))
+
+
+def _advisories(
+    project: Project, scope: Scope, found: Gathered, progress: Callable[[str], None]
+) -> None:
+    if not scope.advisories:
+        parts.skip(found, "--skip-audit: no dependency was looked up", parts.ADVISORIES)
+        return
+    with parts.part(parts.ADVISORIES, found):
+        from frisk_sandbox.advisories import advisories
+
+        progress("Looking up advisories")
+        parts.keep(found, *advisories(project, timeout=scope.server.fetch_timeout))
+
+
+def _without_scratch_paths(project: Project, found: Gathered) -> None:
+    """Where a project was unpacked differs from run to run, and says nothing."""
+    places = {project.installed: "(installed)", project.cwd: ".", project.root: "."}
+    names = {
+        spelling: name
+        for place, name in places.items()
+        if place and place.is_absolute()
+        for spelling in (str(place), identity.without_home(str(place)))
+        if len(spelling) > 1
+    }
+
+    def steady(text: str) -> str:
+        for place in sorted(names, key=len, reverse=True):
+            text = text.replace(place, names[place])
+        return text
+
+    coverage = (replace(entry, reason=steady(entry.reason)) for entry in found.inventory.coverage)
+    found.inventory = replace(found.inventory, coverage=tuple(dict.fromkeys(coverage)))
+    found.target = replace(found.target, command=tuple(map(steady, found.target.command)))

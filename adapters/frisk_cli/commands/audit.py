@@ -1,0 +1,135 @@
+"""`frisk audit`."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+import click
+
+from frisk_cli import accepting, options
+from frisk_cli.reporting import Reporter
+from frisk_cli.selection import Selection
+from frisk_cli.servers import LocalServer, RemoteServer, Transport
+from frisk_core.model import Policy
+
+_FOR_A_PROJECT = ("start", "no_run", "env", "mount", "backend", "image")
+_FOR_A_URL = ("transport", "auth_env")
+_FOR_A_RUN = ("start", "tools", "arguments")
+
+
+@click.command("audit")
+@options.report_options
+@options.policy_options
+@click.argument("target", required=False)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-- ARGUMENTS...]")
+@click.option("--url", metavar="URL", help="Audit this MCP endpoint instead of a project.")
+@click.option(
+    "--command",
+    "start",
+    metavar="COMMAND",
+    help="What starts the server, from the project's folder.  [default: worked out]",
+)
+@click.option("--no-run", is_flag=True, help="Only read: start nothing of the project's.")
+@click.option("--no-fuzz", is_flag=True, help="Call none of its tools.")
+@click.option(
+    "--seed", type=int, metavar="N", default=1, help="Chooses the fuzzer's inputs.  [default: 1]"
+)
+@click.option(
+    "--tool",
+    "tools",
+    multiple=True,
+    metavar="NAME",
+    help="Fuzz only this tool. With --url it is really called, and no other is. Repeatable.",
+)
+@click.option("--skip-audit", is_flag=True, help="Don't look up the dependencies' advisories.")
+@click.option("--name", default="", metavar="NAME", help="The server's name in a baseline.")
+@click.option(
+    "--write-baseline",
+    type=options.OUTPUT_PATH,
+    help="Accept today's findings by writing them to this file.",
+)
+@options.sandbox_options
+@options.remote_options
+def command(
+    reporter: Reporter,
+    policy: Policy,
+    target: str | None,
+    arguments: tuple[str, ...],
+    url: str | None,
+    start: str | None,
+    no_run: bool,
+    no_fuzz: bool,
+    seed: int,
+    tools: tuple[str, ...],
+    skip_audit: bool,
+    name: str,
+    write_baseline: Path | None,
+    timeout: float,
+    fetch_timeout: float,
+    env: tuple[str, ...],
+    mount: tuple[Path, ...],
+    backend: str | None,
+    image: str | None,
+    transport: Transport,
+    auth_env: str | None,
+) -> int:
+    """Check a server's definitions, conformance, robustness, source and dependencies.
+
+    TARGET is a folder, an archive, an npm or PyPI package, or a git URL. The server runs only in
+    a sandbox, with any ARGUMENTS added to its command. No lock is read or written.
+
+    \b
+      frisk audit .
+      frisk audit npm:@modelcontextprotocol/server-filesystem -- .
+      frisk audit --no-run https://git.example.test/notes-server.git
+      frisk audit --url http://localhost:8000/mcp --tool search
+    """
+    from frisk_cli.auditing import Scope, audit, audit_remote
+
+    if bool(target) == bool(url):
+        raise click.UsageError(
+            "name one target: a folder, an archive, a package, a git URL, or --url URL."
+        )
+    _refuse(_FOR_A_PROJECT if url else _FOR_A_URL, "with --url" if url else "without --url")
+    _refuse(_FOR_A_RUN if no_run else (), "with --no-run")
+    _refuse(("tools",) if no_fuzz else (), "with --no-fuzz")
+    options.refuse_clashes(Selection(), output=reporter.output, write_baseline=write_baseline)
+    granted = options.granted_variables(env)
+    server = LocalServer(
+        _words(start), granted, mount, backend, timeout, fetch_timeout, name, image=image
+    )
+    scope = Scope(server, arguments, not no_run, not no_fuzz, seed, tools, not skip_audit)
+    remote = url and RemoteServer(url, options.bearer_token(auth_env), transport, timeout, name)
+    options.warn_of_risks([remote or server], reporter)
+    with reporter.progress() as progress:
+        if remote:
+            found = audit_remote(remote, scope, progress)
+        else:
+            found = audit(str(target), scope, progress)
+        report = found.judge(policy)
+    if not write_baseline:
+        return reporter.finish(report)
+    report = accepting.once_accepted(report)
+    return reporter.finish(report, lambda: accepting.accept(write_baseline, report, reporter))
+
+
+def _refuse(names: tuple[str, ...], when: str) -> None:
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        source = context.get_parameter_source(str(parameter.name))
+        is_typed = source is click.core.ParameterSource.COMMANDLINE
+        if parameter.name in names and is_typed and context.params[parameter.name]:
+            is_option = isinstance(parameter, click.Option)
+            shown = parameter.opts[0] if is_option else "an argument for the server"
+            raise click.UsageError(f"{shown} has no use {when}. Leave it out.")
+
+
+def _words(start: str | None) -> tuple[str, ...]:
+    try:
+        words = tuple(shlex.split(start or ""))
+    except ValueError as error:
+        raise click.UsageError(f"--command can't be split into words: {error}.") from error
+    if start is not None and not words:
+        raise click.UsageError("--command is empty. Give the command that starts the server.")
+    return words
