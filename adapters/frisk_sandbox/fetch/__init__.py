@@ -33,17 +33,34 @@ class Fetched:
 def fetch(
     request: Request, *, cwd: Path, timeout: float, progress: Callable[[str], None]
 ) -> Fetched:
-    """Only a request for exact versions is answered from the cache without asking the registry."""
+    tree, status, how = fetch_tree(request, timeout=timeout, progress=progress)
+    installer = _installer(request)
+    package, program = _choose_program(request, installer, tree)
+    coverage = (
+        Coverage("package", status, f"{package.name} {package.version} was {how}"),
+        *_caveats(request, installer, tree, package, cwd),
+    )
+    return Fetched(tree, package, program, installer.programs_folder(tree), coverage)
+
+
+def fetch_tree(
+    request: Request, *, timeout: float, progress: Callable[[str], None], subject: str = ""
+) -> tuple[Tree, Status, str]:
+    """Return the installed packages, and how they were come by, in words.
+
+    Only a request for exact versions is answered from the cache without asking the registry.
+    """
     installer = _installer(request)
     cache = Cache()
     texts = [spec.text for spec in request.specs]
     settings = [request.ecosystem, request.python, request.options, installer.settings()]
+    settings += [request.lock] if request.lock else []
     key = digest(texts, settings)
     tree = earlier = cache.last_resolved(key)
     status, how = Status.RAN, "taken from the cache"
     if tree is None or not request.exact:
         try:
-            download = Download(" and ".join(texts), timeout, progress)
+            download = Download(subject or " and ".join(texts), timeout, progress)
             name, tree = _download(request, installer, cache, download)
             cache.remember(key, name)
             versions = (package.version for package in tree.manifest.packages)
@@ -61,12 +78,7 @@ def fetch(
                 f"Can't fetch into {cache.folder}: {error}. "
                 "Make room there, or name another folder in FRISK_CACHE_DIR."
             ) from error
-    package, program = _choose_program(request, installer, tree)
-    coverage = (
-        Coverage("package", status, f"{package.name} {package.version} was {how}"),
-        *_caveats(request, installer, tree, package, cwd),
-    )
-    return Fetched(tree, package, program, installer.programs_folder(tree), coverage)
+    return tree, status, how
 
 
 def _installer(request: Request) -> Npm | PyPI:

@@ -47,7 +47,7 @@ def settle(plan: LaunchPlan, fetched: Fetched, *, movable: bool) -> LaunchPlan:
     target = Path("/cache", source.parent.name[:16])
     if not movable or os.path.lexists(target.parent):
         target = source
-    return show_at(plan, fetched, Mount(source, target, Mode.THROWAWAY))
+    return show_at(plan, fetched, Mount(source, target, Mode.THROWAWAY, is_package=True))
 
 
 def show_at(plan: LaunchPlan, fetched: Fetched, package: Mount) -> LaunchPlan:

@@ -7,12 +7,13 @@ import os
 import re
 import shutil
 from pathlib import Path
+from subprocess import CompletedProcess
 from typing import Any
 
 from frisk_core.model import FriskError
 from frisk_sandbox.fetch.cache import Manifest, Package, Tree
 from frisk_sandbox.fetch.request import Request, Spec
-from frisk_sandbox.fetch.tools import Download, quote, read_settings, search_path
+from frisk_sandbox.fetch.tools import Download, NeedsBuilding, quote, read_settings, search_path
 from frisk_sandbox.fetch.variables import token_variables
 
 _FLAGS = (
@@ -71,6 +72,8 @@ class Npm:
 
     def resolve(self, root: Path, download: Download) -> object:
         (root / "package.json").write_text("{}")
+        if self._request.lock:
+            (root / "package-lock.json").write_text(self._request.lock, "utf-8")
         specs = [spec.text for spec in self._request.specs]
         log = self._install("Resolving", ["--package-lock-only", "--", *specs], root, download)
         # npm answers from its own cache, and succeeds, when the registry is down. After a 5xx
@@ -113,26 +116,41 @@ class Npm:
     def programs_folder(self, tree: Tree) -> Path:
         return tree.root / "node_modules" / ".bin"
 
+    def download_alone(self, root: Path, download: Download) -> Path:
+        """Download the first package's archive into an empty folder, without its dependencies."""
+        arguments = [f"--pack-destination={root}", "--", self._request.specs[0].text]
+        result = run_npm("Downloading", "pack", arguments, root, download)
+        archive = next(root.glob("*.tgz"), None)
+        if result.returncode != 0 or archive is None:
+            raise _failure(result.stderr, download)
+        return archive
+
     def _install(self, step: str, arguments: list[str], root: Path, download: Download) -> str:
-        npm = shutil.which("npm", path=search_path())
-        if npm is None:
-            raise FriskError(
-                f"npm is needed to fetch {download.subject}, and is not on PATH. "
-                "Install Node.js, which includes it."
-            )
-        guard = json.dumps(str(Path(__file__).with_name("no_spawn.cjs")), ensure_ascii=False)
-        env = {
-            **{k: v for k, v in os.environ.items() if k.lower() not in _REGISTRY_ONLY},
-            **_REGISTRY_ONLY,
-            "PATH": search_path(),
-            "NODE_OPTIONS": f"{os.environ.get('NODE_OPTIONS', '')} --require {guard}",
-        }
-        # --prefix also stops npm from looking for a project's .npmrc in the folders above.
-        argv = [npm, "install", f"--prefix={root}", *_FLAGS, *self._request.options, *arguments]
-        result = download.run(step, argv, root, env)
+        result = run_npm(step, "install", [*self._request.options, *arguments], root, download)
         if result.returncode != 0:
             raise _failure(result.stderr, download)
         return result.stderr
+
+
+def run_npm(
+    step: str, command: str, arguments: list[str], root: Path, download: Download
+) -> CompletedProcess[str]:
+    """Run npm in a folder of ours, unable to start any program."""
+    npm = shutil.which("npm", path=search_path())
+    if npm is None:
+        raise FriskError(
+            f"npm is needed to fetch {download.subject}, and is not on PATH. "
+            "Install Node.js, which includes it."
+        )
+    guard = json.dumps(str(Path(__file__).with_name("no_spawn.cjs")), ensure_ascii=False)
+    env = {
+        **{k: v for k, v in os.environ.items() if k.lower() not in _REGISTRY_ONLY},
+        **_REGISTRY_ONLY,
+        "PATH": search_path(),
+        "NODE_OPTIONS": f"{os.environ.get('NODE_OPTIONS', '')} --require {guard}",
+    }
+    # --prefix also stops npm from looking for a project's .npmrc in the folders above.
+    return download.run(step, [npm, command, f"--prefix={root}", *_FLAGS, *arguments], root, env)
 
 
 def installed_paths(root: Path) -> list[str]:
@@ -167,7 +185,7 @@ def _own_files(folder: Path) -> list[Path]:
 
 
 def _foreign(download: Download, detail: str) -> FriskError:
-    return FriskError(
+    return NeedsBuilding(
         f"{download.subject} depends on a git repository, URL or folder instead of the registry: "
         f"{quote(detail)} frisk refuses these, because installing them can run their code. "
         "Install it in a throw-away machine and scan its command there."

@@ -17,7 +17,7 @@ from frisk_core.lock import PLATFORM_MARK
 from frisk_core.model import FriskError
 from frisk_sandbox.fetch.cache import Manifest, Package, Tree
 from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name
-from frisk_sandbox.fetch.tools import Download, quote, read_settings, search_path
+from frisk_sandbox.fetch.tools import Download, NeedsBuilding, quote, read_settings, search_path
 from frisk_sandbox.fetch.variables import token_variables
 
 SITE = "site-packages"
@@ -44,7 +44,7 @@ class PyPI:
         home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         chosen = r"UV_(\w*INDEX(_URL)?|FIND_LINKS|CONFIG_FILE|PYTHON)"
         return [
-            _own_python(),
+            own_python(),
             read_settings(home / "uv" / "uv.toml"),
             *sorted(f"{k}={v}" for k, v in self._env().items() if re.fullmatch(chosen, k)),
         ]
@@ -58,8 +58,9 @@ class PyPI:
         # uv stops looking for a project's settings at the first such file.
         (root / "uv.toml").write_text("")
         (root / "wanted.in").write_text("\n".join(spec.text for spec in self._request.specs))
+        (root / "locked.in").write_text(self._request.lock)
         wanted = self._request.python or os.environ.get("UV_PYTHON")
-        self._python = self._find_python(wanted, root, download) if wanted else _own_python()
+        self._python = self._find_python(wanted, root, download) if wanted else own_python()
         error = self._compile(root, download)
         needs = re.search(r"(?:depends? on|requires?)\s+Python\s*([<>=][\d.,<>=!*]*\d)", error)
         if needs and not wanted:
@@ -82,7 +83,8 @@ class PyPI:
         result = download.run("Downloading", _uv(arguments), root, self._env())
         if result.returncode != 0:
             raise _failure(result.stderr, download)
-        for name in ("pylock.toml", "wanted.in", "uv.toml"):  # the lock's URLs may hold a login
+        # The lock's URLs may hold a login.
+        for name in ("pylock.toml", "wanted.in", "locked.in", "uv.toml"):
             (root / name).unlink()
         return Manifest([self._describe(s, root) for s in self._request.specs], [], self._python)
 
@@ -97,10 +99,30 @@ class PyPI:
     def programs_folder(self, tree: Tree) -> Path:
         return tree.root / SITE / "bin"
 
+    def locate_alone(self, root: Path, download: Download) -> dict[str, Any]:
+        """Return the first package's pylock.toml entry, which may list only a source archive."""
+        import tomllib
+
+        spec = self._request.specs[0]
+        # uv builds a source archive to learn its dependencies. Here it is told not to look for
+        # them, and is given the answer as well; either alone prevents the build.
+        answer = f'[[dependency-metadata]]\nname = "{spec.name}"\nrequires-dist = []\n'
+        (root / "uv.toml").write_text(answer)
+        (root / "wanted.in").write_text(spec.text)
+        arguments = ["pip", "compile", "wanted.in", "--output-file=pylock.toml", "--quiet"]
+        arguments += [f"--python={own_python()}", "--no-deps", "--refresh", "--no-header"]
+        result = download.run("Resolving", _uv(arguments), root, self._env())
+        if result.returncode != 0:
+            raise _failure(result.stderr, download)
+        entry: dict[str, Any]
+        [entry] = tomllib.loads((root / "pylock.toml").read_text("utf-8"))["packages"]
+        return entry
+
     def _compile(self, root: Path, download: Download) -> str:
         """Write pylock.toml, and return uv's complaint if it could not."""
         arguments = ["pip", "compile", "wanted.in", "--output-file=pylock.toml", "--quiet"]
         arguments += [f"--python={self._python}", _WHEELS_ONLY, "--refresh", "--no-header"]
+        arguments += ["--constraints=locked.in"]
         result = download.run(
             "Resolving", _uv([*arguments, *self._request.options]), root, self._env()
         )
@@ -152,7 +174,7 @@ def _uv(arguments: list[str]) -> list[str]:
         raise FriskError("The `uv` package has lost its program. Reinstall frisk.") from None
 
 
-def _own_python() -> str:
+def own_python() -> str:
     """Return the interpreter under frisk's virtual environment, so that frisk stays unseen."""
     return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 
@@ -220,7 +242,9 @@ def _failure(log: str, download: Download) -> FriskError:
     text = re.sub(r"[\s│]+", " ", log)
     if re.search(_NETWORK_ERROR, text):
         return download.unreachable(text)
+    kind = FriskError
     if re.search(r"no usable wheels|building from source is disabled|URL dependenc", text, re.I):
+        kind = NeedsBuilding
         cause = "it, or a dependency, has no wheel on the index, and building one runs its code"
         advice = "Install it in a throw-away machine and scan its command there."
     elif "not found in the" in text:
@@ -229,4 +253,4 @@ def _failure(log: str, download: Download) -> FriskError:
         cause, advice = "no such version", "`pip index versions NAME` lists those that exist."
     else:
         cause, advice = "uv failed", "Check the requirement and your uv settings."
-    return FriskError(f"Can't fetch {download.subject}: {cause}. uv said: {quote(text)} {advice}")
+    return kind(f"Can't fetch {download.subject}: {cause}. uv said: {quote(text)} {advice}")

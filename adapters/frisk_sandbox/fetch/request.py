@@ -93,6 +93,8 @@ class Request:
     # Installer options that change what is fetched, as `--flag=value`.
     options: tuple[str, ...] = ()
     registries: tuple[str, ...] = ()
+    # Versions to keep to: the text of a package-lock.json, or NAME==VERSION lines.
+    lock: str = ""
 
     @property
     def exact(self) -> bool:
@@ -150,7 +152,7 @@ def _npm_request(
     return Request(
         NPM,
         runner,
-        tuple(map(_npm_spec, packages or [first])),
+        tuple(map(npm_spec, packages or [first])),
         first if packages else None,
         args,
         options=tuple(f"--registry={url}" for url in registries),
@@ -162,10 +164,10 @@ def _pypi_request(
     runner: str, given: Mapping[str, list[str]], first: str, args: tuple[str, ...]
 ) -> Request:
     source = given.get("package")
-    main = _pypi_spec(source[-1] if source else first)
+    main = pypi_spec(source[-1] if source else first)
     # A comma separates requirements, except inside extras or before another bound.
     extras = [
-        _pypi_spec(text.strip())
+        pypi_spec(text.strip())
         for value in given.get("extra", [])
         for text in re.split(r",(?![^\[]*\])(?! *[<>=!~])", value)
     ]
@@ -187,7 +189,7 @@ def _pypi_request(
     )
 
 
-def _npm_spec(text: str) -> Spec:
+def npm_spec(text: str) -> Spec:
     match = re.fullmatch(_NPM_SPEC, text, re.ASCII | re.IGNORECASE)
     if not match or text.lower().endswith(_ARCHIVES):
         raise _not_from_registry(text)
@@ -197,7 +199,7 @@ def _npm_spec(text: str) -> Spec:
     return Spec(name, f"{name}@{wanted}" if wanted else name, False)
 
 
-def _pypi_spec(text: str) -> Spec:
+def pypi_spec(text: str) -> Spec:
     match = re.fullmatch(_PYPI_SPEC, text, re.ASCII | re.IGNORECASE)
     if not match or text.lower().endswith(_ARCHIVES):
         raise _not_from_registry(text)

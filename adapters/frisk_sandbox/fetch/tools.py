@@ -22,6 +22,10 @@ class Unreachable(FriskError):
     """The registry gave no answer, so an earlier download may stand in."""
 
 
+class NeedsBuilding(FriskError):
+    """The package exists, but installing it or a dependency would run their code."""
+
+
 class Download:
     """One fetch's time limit and progress display."""
 

@@ -1,0 +1,61 @@
+"""Open a folder, an archive, a git URL or a registry's package, running none of its code."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from frisk_core.model import FriskError
+from frisk_sandbox.project.folder import from_folder
+from frisk_sandbox.project.model import START_CHECK, Project
+from frisk_sandbox.project.registry import from_registry
+from frisk_sandbox.project.spec import PackageSpec, parse_package
+from frisk_sandbox.scratch import scratch_folder
+from frisk_sandbox.session import DEFAULT_FETCH_TIMEOUT
+
+__all__ = ["START_CHECK", "PackageSpec", "Project", "open_project", "parse_package"]
+
+
+@contextmanager
+def open_project(
+    text: str,
+    *,
+    timeout: float = DEFAULT_FETCH_TIMEOUT,
+    progress: Callable[[str], None] = lambda message: None,
+) -> Iterator[Project]:
+    """The project's paths last until the block ends. `timeout` is for each download."""
+    with scratch_folder() as scratch:
+        try:
+            project = _open(text, scratch, timeout, progress)
+        except OSError as error:
+            raise FriskError(
+                f"Can't open the project: {error}. Check that it can be read, and that TMPDIR "
+                "has free space."
+            ) from error
+        yield project
+
+
+def _open(text: str, scratch: Path, timeout: float, progress: Callable[[str], None]) -> Project:
+    if os.path.isdir(text):
+        os.scandir(text).close()  # an unreadable folder is an error, not an empty project
+        root, kind, integrity = Path(text).resolve(), "folder", None
+    elif os.path.isfile(text):
+        from frisk_sandbox.project.archive import digest, unpack
+
+        root, kind = unpack(Path(text), scratch / "source"), "archive"
+        integrity = digest(Path(text))
+    elif re.match(r"[A-Za-z][\w+.-]*(://|::)|\w[\w.-]*@[\w.-]+:", text):
+        from frisk_sandbox.project.git import check_out
+
+        root, commit, notes = check_out(text, scratch, timeout=timeout, progress=progress)
+        project = from_folder(root, "git", scratch, timeout=timeout, progress=progress)
+        target = replace(project.target, integrity=f"git:{commit}")
+        return replace(project, target=target, coverage=(*notes, *project.coverage))
+    else:
+        return from_registry(parse_package(text), scratch, timeout=timeout, progress=progress)
+    project = from_folder(root, kind, scratch, timeout=timeout, progress=progress)
+    return replace(project, target=replace(project.target, integrity=integrity))

@@ -1,0 +1,146 @@
+"""What a project's manifests say about it. Nothing is run, setup.py least of all."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from dataclasses import dataclass, field
+from email.parser import HeaderParser
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from frisk_sandbox.fetch.request import NPM, PYPI, normalise_pypi_name
+from frisk_sandbox.project.files import Files, listed, strings, table
+
+_NPM_EVENTS = ("preinstall", "install", "postinstall")
+_PYTHON_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", "PKG-INFO")
+
+
+@dataclass(frozen=True, slots=True)
+class Declared:
+    ecosystem: str | None = None
+    name: str | None = None
+    version: str | None = None
+    dependencies: dict[str, str] = field(default_factory=dict)
+    install_scripts: dict[str, str] = field(default_factory=dict)
+    # Each program's name, and its file or MODULE:FUNCTION.
+    programs: dict[str, str] = field(default_factory=dict)
+    # Python's dependencies, line by line; one name can have several, under different markers.
+    requirements: tuple[str, ...] = ()
+    # Why the dependencies may not be all of them.
+    gap: str = ""
+
+
+def ecosystems(files: Files) -> list[str]:
+    """Those that the project has a manifest for."""
+    python = any(map(files.has, _PYTHON_FILES)) or _dist_info(files)
+    return [name for name, found in ((NPM, files.has("package.json")), (PYPI, python)) if found]
+
+
+def declared(files: Files, ecosystem: str | None) -> Declared:
+    if ecosystem is None:
+        return Declared()
+    return _npm(files) if ecosystem == NPM else _python(files)
+
+
+def requirement(line: str) -> Requirement | None:
+    try:
+        return Requirement(line)
+    except (InvalidRequirement, RecursionError):
+        return None
+
+
+def _npm(files: Files) -> Declared:
+    manifest = files.json("package.json")
+    about, scripts = strings(manifest), strings(manifest, "scripts")
+    name = about.get("name")
+    install = {event: scripts[event] for event in _NPM_EVENTS if scripts.get(event)}
+    builds = files.has("binding.gyp") and manifest.get("gypfile") is not False
+    if builds and install.keys() <= {"postinstall"}:
+        install["install"] = "node-gyp rebuild"
+    programs = strings(manifest, "bin")
+    if "bin" in about:
+        programs = {(name or "").rpartition("/")[2]: about["bin"]}
+    optional = table(manifest, "peerDependenciesMeta")
+    peers = strings(manifest, "peerDependencies")
+    dependencies = {
+        **{n: wanted for n, wanted in peers.items() if not table(optional, n).get("optional")},
+        **strings(manifest, "dependencies"),
+        **strings(manifest, "optionalDependencies"),
+    }
+    gap = "package.json could not be read" if "package.json" in files.problems else ""
+    return Declared(NPM, name, about.get("version"), dependencies, install, programs, gap=gap)
+
+
+def _python(files: Files) -> Declared:
+    pyproject, info = files.toml("pyproject.toml"), _dist_info(files)
+    project, poetry = table(pyproject, "project"), table(pyproject, "tool", "poetry")
+    metadata = HeaderParser().parsestr(files.text(f"{info}/METADATA" if info else "PKG-INFO"))
+    about = {key.lower(): str(value) for key, value in metadata.items()}
+    about |= strings(poetry) | strings(project)
+    lines = [line for line in listed(project.get("dependencies")) if isinstance(line, str)]
+    lines = lines or [
+        str(line)
+        for line in metadata.get_all("Requires-Dist", [])
+        if not re.search(r";.*\bextra\s*==", str(line))
+    ]
+    if not lines and not info and "dependencies" not in project:
+        lines = _requirement_lines(files, "requirements.txt", set())
+    gap = ""
+    if unread := [line for line in lines if requirement(line) is None]:
+        gap = f"{len(unread)} of its requirements are not plain names and versions"
+    elif files.problems:
+        gap = f"{min(files.problems)} could not be read"
+    elif not (lines or info or "dependencies" in project) and (
+        files.has("setup.py")
+        or files.has("setup.cfg")
+        or table(poetry, "dependencies").keys() - {"python"}
+        or "dependencies" in listed(project.get("dynamic"))
+    ):
+        gap = "its dependencies are in neither pyproject.toml's [project] nor requirements.txt"
+    programs = strings(poetry, "scripts") | strings(project, "scripts")
+    if info:
+        entries = files.text(f"{info}/entry_points.txt").partition("[console_scripts]")[2]
+        programs = dict(re.findall(r"(?m)^([\w.-]+) *= *([\w.:]+)", entries.partition("\n[")[0]))
+    wanted = [found for line in lines if (found := requirement(line))]
+    return Declared(
+        PYPI,
+        about.get("name"),
+        about.get("version"),
+        {normalise_pypi_name(r.name): str(r)[len(r.name) :].strip() for r in wanted},
+        _python_install_scripts(files, wheel=bool(info)),
+        programs,
+        tuple(map(str, wanted)),
+        gap,
+    )
+
+
+def _dist_info(files: Files) -> str | None:
+    """The metadata folder, if this is an unpacked wheel."""
+    if files.has("pyproject.toml") or files.has("setup.py"):
+        return None
+    return min((path.parent.name for path in files.root.glob("*.dist-info/WHEEL")), default=None)
+
+
+def _requirement_lines(files: Files, name: str, seen: set[str]) -> list[str]:
+    """Options are dropped, since they choose an index. An editable path stays, as unreadable."""
+    seen.add(name)
+    lines = []
+    for raw in files.text(name).replace("\\\n", " ").splitlines():
+        line = re.split(r"(?:^|\s)#|\s--hash", raw)[0].strip()
+        include = re.fullmatch(r"(?:-r|--requirement)[ =]*(\w[\w./-]*)", line)
+        if include and name == "requirements.txt" and files.has(include[1]):
+            lines += [] if include[1] in seen else _requirement_lines(files, include[1], seen)
+        elif line in (".", "-e ."):
+            continue
+        elif line and (not line.startswith("-") or re.match(r"--?[er]", line.replace("--ex", ""))):
+            lines.append(line)
+    return lines
+
+
+def _python_install_scripts(files: Files, *, wheel: bool) -> dict[str, str]:
+    hooks = sorted(path.name for path in files.root.glob("*.pth"))
+    # Only a line that starts with `import` is run; the others name folders.
+    names = [name for name in hooks if re.search(r"(?m)^import[ \t]", files.text(name))]
+    names += ["setup.py"] if files.has("setup.py") and not wheel else []
+    return {n: "sha256:" + hashlib.sha256(files.text(n).encode()).hexdigest() for n in names}
