@@ -1,0 +1,78 @@
+"""Tells what a file is, and reads its bytes as its interpreter would."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import re
+import tokenize
+from enum import Enum, auto
+from pathlib import PurePosixPath
+
+
+class Form(Enum):
+    PYTHON = auto()
+    JAVASCRIPT = auto()  # TypeScript too
+    OTHER_CODE = auto()
+    TEXT = auto()
+    COMPILED = auto()
+    ARCHIVE = auto()
+    DATA = auto()
+
+
+_SUFFIXES = {
+    Form.PYTHON: "py pyw",
+    Form.JAVASCRIPT: "js cjs mjs jsx ts cts mts tsx",
+    Form.OTHER_CODE: "sh bash zsh fish ps1 psm1 bat cmd vbs go rs c cc cpp h hpp m cs java kt "
+    "scala swift rb php pl lua r dart ex exs zig pyx ipynb coffee vue svelte html htm",
+    Form.COMPILED: "node so dylib dll exe pyd pyc wasm class jar jsc",
+    Form.ARCHIVE: "zip whl egg gz tgz tar bz2 xz zst 7z br asar",
+}
+_BY_SUFFIX = {f".{suffix}": form for form, names in _SUFFIXES.items() for suffix in names.split()}
+_COMPILED = (b"\x7fELF", b"MZ", b"\0asm", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b")
+# UTF-32 first: its little-endian mark begins with that of UTF-16.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def form_of(path: str, head: bytes) -> Form:
+    named = _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
+    # A NUL in a comment doesn't stop Node, so it must not stop the reader.
+    if named in (Form.PYTHON, Form.JAVASCRIPT):
+        return named
+    encoding = _marked_encoding(head)
+    first_line = head.decode(encoding or "utf-8", "replace").partition("\n")[0]
+    if re.match(r"#!\s*/", first_line):
+        if re.search(r"\b(?:python|pypy|uv run)", first_line):
+            return Form.PYTHON
+        is_script = re.search(r"\b(?:node|nodejs|deno|bun|tsx|zx)\b", first_line)
+        return Form.JAVASCRIPT if is_script else Form.OTHER_CODE
+    if named:
+        return named
+    if encoding or b"\0" not in head:
+        return Form.TEXT
+    if head.startswith(_COMPILED):
+        return Form.COMPILED
+    return Form.ARCHIVE if head.startswith(_ARCHIVES) else Form.DATA
+
+
+def decode(data: bytes, form: Form) -> tuple[str, bool]:
+    """Return the text, with "\\n" for each line ending, and whether every byte was understood."""
+    try:
+        encoding = _marked_encoding(data)
+        if encoding is None and form is Form.PYTHON:
+            encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        text, is_exact = data.decode(encoding or "utf-8"), True
+    except (SyntaxError, LookupError, ValueError):
+        text, is_exact = data.decode(_marked_encoding(data) or "utf-8", "replace"), False
+    return text.replace("\r\n", "\n").replace("\r", "\n"), is_exact
+
+
+def _marked_encoding(data: bytes) -> str | None:
+    return next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)

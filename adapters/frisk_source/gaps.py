@@ -1,0 +1,41 @@
+"""Collects the files that were left out or half read, and says so in coverage."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from frisk_core.masking import mask
+from frisk_core.model import Coverage, Status
+from frisk_source import limits
+
+
+class Gap(NamedTuple):
+    status: Status
+    reason: str
+
+
+class Gaps:
+    def __init__(self) -> None:
+        self._paths: dict[Gap, dict[str, None]] = defaultdict(dict)
+
+    def add(self, gap: Gap, path: str) -> None:
+        self._paths[gap][path] = None
+
+    def coverage(self, check: str) -> list[Coverage]:
+        return [
+            Coverage(check, gap.status, mask(f"{gap.reason}: {_listed(list(paths))}"))
+            for gap, paths in sorted(self._paths.items())
+        ]
+
+
+def crashed(error: Exception) -> Gap:
+    # The error's message may quote the file, so only its type is reported.
+    reason = f"the reader raised {type(error).__name__}, so read these by hand"
+    return Gap(Status.FAILED, reason)
+
+
+def _listed(paths: list[str]) -> str:
+    shown = ", ".join(paths[: limits.MAX_PATHS_IN_COVERAGE])
+    more = len(paths) - limits.MAX_PATHS_IN_COVERAGE
+    return f"{shown} and {more:,} more" if more > 0 else shown

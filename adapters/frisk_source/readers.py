@@ -1,0 +1,29 @@
+"""Hands a file to the reader of its language, which is imported on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from frisk_source.decoding import Form
+from frisk_source.facts import Fact
+
+
+def facts(form: Form, text: str, path: str) -> Iterable[Fact]:
+    if form is Form.PYTHON:
+        from frisk_source import python
+
+        return python.facts(text, path)
+    from frisk_source import javascript
+
+    return javascript.facts(text, path)
+
+
+def tools(form: Form, text: str, path: str) -> list[dict[str, Any]]:
+    if form is Form.PYTHON:
+        from frisk_source import python
+
+        return python.tools(text, path)
+    from frisk_source import javascript
+
+    return javascript.tools(text, path)

@@ -1,0 +1,89 @@
+"""Turns graded facts into findings: one for each grave fact, and one for each file's notes."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from frisk_core.detectors.audit.judgement import Judgement
+from frisk_core.detectors.audit.source import limits, places
+from frisk_core.detectors.audit.source.grading import Grade, grade
+from frisk_core.detectors.evidence import finding, shorten
+from frisk_core.masking import mask, value_text
+from frisk_core.model import Coverage, Finding, Observation, Rule, Severity, Status
+
+_Graded = tuple[Observation, Grade]
+
+
+def judge(observations: Sequence[Observation]) -> Judgement:
+    by_rule: dict[Rule, list[_Graded]] = defaultdict(list)
+    # Where a report is cut, the server's own code comes before its tests and examples.
+    samples = {path for path in {seen.subject for seen in observations} if places.is_sample(path)}
+    for seen in sorted(observations, key=lambda s: (s.subject in samples, s.subject, _line(s))):
+        if graded := grade(seen):
+            by_rule[graded.rule].append((seen, graded))
+    findings: list[Finding] = []
+    coverage = []
+    for rule, facts in by_rule.items():
+        if rule.severity <= Severity.LOW:
+            groups = _by_file(facts)
+            findings += map(_note, groups[: limits.MAX_NOTES_PER_RULE])
+            left_out, unit = len(groups) - limits.MAX_NOTES_PER_RULE, "files"
+        else:
+            findings += _numbered(facts[: limits.MAX_FINDINGS_PER_RULE])
+            left_out, unit = len(facts) - limits.MAX_FINDINGS_PER_RULE, "places"
+        if left_out > 0:
+            reason = f"{rule.id} applies to more {unit} than are listed: {left_out:,} more"
+            coverage.append(Coverage("source-findings", Status.RAN, reason))
+    return Judgement(findings, coverage)
+
+
+def _line(seen: Observation) -> int:
+    return int(seen.data.get("line", 1))
+
+
+def _by_file(facts: list[_Graded]) -> list[list[_Graded]]:
+    """Group by file. Addresses that are requested come before those that are only named."""
+    groups: dict[str, list[_Graded]] = defaultdict(list)
+    for fact in sorted(facts, key=lambda fact: not fact[0].data.get("requested")):
+        groups[fact[0].subject].append(fact)
+    return list(groups.values())
+
+
+def _note(group: list[_Graded]) -> Finding:
+    subjects: dict[str, dict[str, None]] = defaultdict(dict)
+    for _, graded in group:
+        subjects[graded.message][graded.subject] = None
+    message = "; ".join(f"{lead} {_listed(list(names))}" for lead, names in subjects.items())
+    if len(group) > 1:
+        message += f" ({len(group):,} places in this file)"
+    seen, first = group[0]
+    return _finding(seen, first._replace(message=message), "(file)")
+
+
+def _listed(names: list[str]) -> str:
+    shown = ", ".join(shorten(name, 80) for name in names[: limits.MAX_NAMES_IN_NOTE])
+    more = len(names) - limits.MAX_NAMES_IN_NOTE
+    return f"{shown} and {more:,} more" if more > 0 else shown
+
+
+def _numbered(facts: list[_Graded]) -> Iterator[Finding]:
+    repeats: Counter[tuple[str, str]] = Counter()
+    for seen, graded in facts:
+        parts = (str(seen.data.get(key, "")) for key in ("scope", "name"))
+        field = ":".join(shorten(part, 80) for part in parts if part) or seen.detail
+        place = (mask(seen.subject), field)
+        repeats[place] += 1
+        suffix = f"#{repeats[place]}" if repeats[place] > 1 else ""
+        yield _finding(seen, graded._replace(message=shorten(graded.message)), field + suffix)
+
+
+def _finding(seen: Observation, graded: Grade, field: str) -> Finding:
+    before = str(seen.data.get("before", ""))
+    text = before + value_text(seen)
+    item, span = f"file:{seen.subject}", (len(before), len(text))
+    found = finding(graded.rule, item, field, graded.message, text, span, graded.decoded)
+    # The span counts from the start of the excerpt, which means nothing in the file.
+    evidence = replace(found.evidence, span=None, byte_span=None)
+    return replace(found, evidence=evidence, line=_line(seen))
