@@ -4,12 +4,19 @@ from __future__ import annotations
 
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
 from frisk_client import listing
 from frisk_client.connection import Connection
-from frisk_client.errors import AuthError, RefusedError, ServerError, SilenceError
+from frisk_client.errors import (
+    AuthError,
+    ClosedError,
+    RefusedError,
+    ServerError,
+    SilenceError,
+    StartError,
+)
 from frisk_client.handshake import Dialer
 from frisk_client.stdio import Output, StdioTransport
 from frisk_client.transport import Deadline, Transport
@@ -21,6 +28,8 @@ Connect = Callable[[], AbstractContextManager[Connection]]
 RESULT, PROTOCOL_ERROR, HANG, CRASH = "result", "protocol-error", "hang", "crash"
 # The server wants other credentials, or fewer requests, which says nothing of how it behaves.
 DENIED = "denied"
+# The answer was too large, or not JSON. The server may be running, but the connection is lost.
+UNREADABLE = "unreadable"
 _TOO_MANY_REQUESTS = 429
 
 
@@ -79,6 +88,43 @@ class Opener:
         return connection
 
 
+class Caller:
+    """Asks one server, and opens it again whenever the last question broke it."""
+
+    def __init__(self, connect: Connect):
+        self._connect = connect
+        self._stack = ExitStack()
+        self._connection: Connection | None = None
+        self.starts = 0
+
+    def connection(self) -> Connection:
+        """Raises `ServerError` or `FriskError` if the server won't start."""
+        if self._connection is None:
+            self.starts += 1
+            self._connection = self._stack.enter_context(self._connect())
+        return self._connection
+
+    def ask(self, method: str, params: Any, seconds: float) -> Reply:
+        connection = self.connection()
+        reply = ask(connection, method, params, seconds)
+        # An HTTP server may drop one exchange, as for a body that is too large, and live on.
+        if reply.outcome == CRASH and ask(connection, "tools/list", {}, seconds).outcome == RESULT:
+            return Reply(PROTOCOL_ERROR)
+        if reply.outcome in (HANG, CRASH, UNREADABLE):
+            self.close()
+        return reply
+
+    def dies_within(self, seconds: float) -> bool:
+        died = self._connection is not None and not self._connection.listen(seconds)
+        if died:
+            self.close()
+        return died
+
+    def close(self) -> None:
+        self._connection = None
+        self._stack.close()
+
+
 class _EachTime(Deadline):
     """Gives every HTTP exchange the whole time, however old its connection is."""
 
@@ -123,5 +169,7 @@ def ask(connection: Connection, method: str, params: Any, seconds: float) -> Rep
         return Reply(PROTOCOL_ERROR, code=error.code if is_code else None, status=error.status)
     except SilenceError:
         return Reply(HANG)
-    except ServerError:
+    except (ClosedError, StartError):
         return Reply(CRASH)
+    except ServerError:
+        return Reply(UNREADABLE)

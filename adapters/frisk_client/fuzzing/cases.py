@@ -1,0 +1,128 @@
+"""The cases for one tool: valid arguments, and copies of them with one thing changed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from random import Random
+from typing import Any
+
+from frisk_client.arguments import Fill, Recipe, plausible, synthesise
+from frisk_client.arguments.builder import Builder
+from frisk_client.arguments.checking import Checker
+from frisk_client.arguments.model import TooMuchWorkError
+from frisk_client.fuzzing import limits, values
+from frisk_client.fuzzing.values import Field, Path, Repeat
+
+_ABSENT = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    kind: str
+    # These may hold a `Repeat`.
+    arguments: dict[str, Any]
+    # The same call with a valid value in the changed place.
+    control: dict[str, Any]
+    field: str = ""
+    # By jsonschema, or None if the schema can't say.
+    invalid: bool | None = None
+    traits: tuple[str, ...] = ()
+
+
+def expanded(arguments: dict[str, Any]) -> Any:
+    return json.loads(json.dumps(arguments, default=Repeat.expanded))
+
+
+def written(arguments: dict[str, Any]) -> str:
+    return json.dumps(arguments, default=Repeat.written)
+
+
+def cases_for(name: str, schema: Any, seed: int, folder: str) -> list[Case]:
+    """The first is the valid one. A tool's cases don't depend on the server's other tools."""
+    chance = Random(f"{seed} {name}".encode("utf-8", "replace"))
+    least = synthesise(schema, chance, Recipe(tool=name, folder=folder))
+    recipe = Recipe(Fill.ALL, tool=name, folder=folder)
+    everything = synthesise(schema, chance, recipe).values | least.values
+    valid = Case("valid", least.values, least.values, invalid=None if least.problem else False)
+    by_kind: dict[str, list[tuple[Field, Any]]] = {"missing-field": []}
+    for field in _fields(schema, everything, recipe):
+        if field.required:
+            by_kind["missing-field"].append((field, _ABSENT))
+        for kind, value in values.variations(field, name):
+            by_kind.setdefault(kind, []).append((field, value))
+    # Kinds take turns, so that a tool with many fields still gets some of each.
+    piles = [[(k, *one) for one in chance.sample(pile, len(pile))] for k, pile in by_kind.items()]
+    chosen = (one for row in zip_longest(*piles) for one in row if one)
+    cases = [valid]
+    judge = _Judge(schema)
+    for kind, field, value in islice(chosen, limits.CASES_PER_TOOL - 1):
+        control = least.values | {str(field.path[0]): everything[str(field.path[0])]}
+        arguments = _changed(control, field.path, value)
+        traits = values.traits(field, value)
+        cases.append(Case(kind, arguments, control, field.label, judge.invalid(arguments), traits))
+    return cases
+
+
+class _Judge:
+    def __init__(self, schema: Any):
+        self._schema = schema
+        self._gave_up = False
+
+    def invalid(self, arguments: dict[str, Any]) -> bool | None:
+        if self._gave_up:
+            return None
+        try:
+            return not Checker(self._schema).accepts(expanded(arguments))
+        except Exception:
+            # jsonschema takes a schema on trust, so a malformed one can raise anything.
+            self._gave_up = True
+            return None
+
+
+def _fields(schema: Any, arguments: dict[str, Any], recipe: Recipe) -> Iterator[Field]:
+    """Shallow ones first."""
+    if not isinstance(schema, dict):
+        return
+    try:
+        builder = Builder(schema, Random(0), recipe, Checker(schema))
+        found = [Field((), "", builder._flatten(schema, 0), arguments)]
+        for parent in found:
+            if len(parent.path) >= limits.MAX_FIELD_DEPTH:
+                return
+            for key, inner, required in _members(parent):
+                if len(found) > limits.MAX_FIELDS:
+                    return
+                name = key if isinstance(key, str) else parent.name
+                flat = builder._flatten(inner, 0)
+                use = plausible.kind_of(name, flat, recipe.tool)
+                found.append(
+                    Field((*parent.path, key), name, flat, parent.value[key], required, use)
+                )
+                yield found[-1]
+    except (TooMuchWorkError, RecursionError):
+        # The valid case has met the same limit, and says so.
+        return
+
+
+def _members(parent: Field) -> Iterator[tuple[str | int, Any, bool]]:
+    if isinstance(parent.value, list) and parent.value:
+        yield 0, parent.schema.get("items"), False
+    elif isinstance(parent.value, dict):
+        properties, required = parent.schema.get("properties"), parent.schema.get("required")
+        for key in parent.value:
+            inner = properties.get(key) if isinstance(properties, dict) else None
+            yield key, inner, isinstance(required, list) and key in required
+
+
+def _changed(node: Any, path: Path, value: Any) -> Any:
+    copy = node.copy()
+    if len(path) > 1:
+        copy[path[0]] = _changed(node[path[0]], path[1:], value)
+    elif value is _ABSENT:
+        del copy[path[0]]
+    else:
+        copy[path[0]] = value
+    return copy

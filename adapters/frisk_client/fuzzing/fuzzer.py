@@ -1,0 +1,189 @@
+"""Send the cases, and find out which of them a crash or a hang is really owed to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from frisk_client.errors import ServerError
+from frisk_client.fuzzing import limits
+from frisk_client.fuzzing.cases import Case, cases_for, expanded, written
+from frisk_client.probing import CRASH, DENIED, HANG, RESULT, Caller, Connect, Probed
+from frisk_client.transport import Deadline
+from frisk_core.model import Coverage, Definition, FriskError, Inventory, Observation, Seen, Status
+
+_USUAL_FOLDER = "/tmp"
+
+
+class _StoppedError(Exception):
+    """The run can't go on. The message says why."""
+
+    def __init__(self, reason: str, status: Status):
+        super().__init__(reason)
+        self.status = status
+
+
+def fuzz(
+    connect: Connect,
+    inventory: Inventory,
+    *,
+    seed: int = 1,
+    only: Collection[str] | None = None,
+    folder: str = _USUAL_FOLDER,
+    progress: Callable[[str], None] = lambda step: None,
+    call_timeout: float = limits.CALL_SECONDS,
+    run_timeout: float = limits.RUN_SECONDS,
+) -> Probed:
+    """`only` names the tools that may be called. Nothing that a server does is raised."""
+    tools = _tools(inventory)
+    coverage = []
+    if not tools:
+        coverage.append(Coverage("fuzzing", Status.SKIPPED, "the server listed no tools"))
+    if unknown := sorted(set(only or ()) - tools.keys()):
+        reason = f"the server lists no tool named {', '.join(unknown)}; check the spelling"
+        coverage.append(Coverage("fuzzing", Status.FAILED, reason))
+    with closing(Caller(connect)) as caller:
+        run = _Run(caller, seed, folder, call_timeout, run_timeout)
+        stopped = False
+        for number, tool in enumerate(tools.values(), 1):
+            if only is not None and tool.name not in only:
+                run.note(tool, "skipped", "not named")
+            elif not isinstance(tool.data, dict) or tool.data.get("name") != tool.name:
+                run.note(tool, "cut", "no name to call it by")
+            elif stopped:
+                run.note(tool, "cut", "the run ended first")
+            else:
+                progress(f"Fuzzing tool {number} of {len(tools)}")
+                try:
+                    run.fuzz(tool)
+                except _StoppedError as stop:
+                    stopped = True
+                    run.note(tool, "cut", "the run ended first")
+                    coverage.append(Coverage("fuzzing", stop.status, f"cut short: {stop}"))
+        run.finish()
+    for name, tool in _tools(inventory.other_era or Inventory()).items():
+        if name not in tools:
+            run.note(tool, "cut", "listed only in the other protocol era")
+    return Probed(tuple(run.seen), tuple(coverage))
+
+
+def _tools(inventory: Inventory) -> dict[str, Definition]:
+    return {item.name: item for item in inventory.definitions() if item.kind == "tool"}
+
+
+class _Run:
+    def __init__(self, caller: Caller, seed: int, folder: str, call: float, whole: float):
+        self.seen: list[Observation] = []
+        self._caller = caller
+        self._seed = seed
+        self._folder = folder
+        self._call_seconds = call
+        self._deadline = Deadline(whole)
+        # The last case that was answered, and its place in `seen`.
+        self._previous: tuple[Definition, Case, int] | None = None
+
+    def note(self, tool: Definition, detail: str, reason: str) -> None:
+        self.seen.append(Observation(Seen.FUZZ, tool.ref, detail, data={"reason": reason}))
+
+    def fuzz(self, tool: Definition) -> None:
+        outcomes: Counter[str] = Counter()
+        for case in cases_for(tool.name, tool.data.get("inputSchema"), self._seed, self._folder):
+            if (
+                outcomes[CRASH] >= limits.CRASHES_PER_TOOL
+                or outcomes[HANG] >= limits.HANGS_PER_TOOL
+            ):
+                return self.note(tool, "cut", "left after repeated crashes or hangs")
+            seen = self._try(tool, case)
+            outcomes[seen.detail] += 1
+            if seen.detail == DENIED:
+                return self.note(tool, "cut", "the server denied access or limited the rate")
+            if case.kind == "valid" and seen.detail in (HANG, CRASH):
+                return self.note(tool, "cut", "valid input already hangs or crashes")
+        return None
+
+    def finish(self) -> None:
+        if self._previous and self._caller.dies_within(limits.LATE_CRASH_SECONDS):
+            tool = self._previous[0]
+            try:
+                self._explain_stray_crash(tool, self._previous)
+            except _StoppedError:
+                self.note(tool, "stray", CRASH)
+
+    def _try(self, tool: Definition, case: Case) -> Observation:
+        first = self._send(tool, case.arguments)
+        place = len(self.seen)
+        # Recorded at once, as the server may never come back to confirm it.
+        self.seen.append(self._observation(tool, case, first))
+        previous, self._previous = self._previous, None
+        if first not in (HANG, CRASH):
+            self._previous = tool, case, place
+        elif first == HANG and (case.kind == "valid" or "sets-a-wait" in case.traits):
+            pass  # Nobody is blamed for these, so they aren't worth a second wait.
+        elif (again := self._send(tool, case.arguments)) != first:
+            self.seen[place] = self._observation(tool, case, again)
+            if first == CRASH:
+                self._explain_stray_crash(tool, previous)
+            else:
+                self.note(tool, "stray", first)
+        else:
+            also_valid = case.kind == "valid" or self._send(tool, case.control) == first
+            blamed = replace(case, arguments=case.control, invalid=False) if also_valid else case
+            self.seen[place] = self._observation(
+                tool, blamed, first, repeated=True, also_valid=also_valid
+            )
+        return self.seen[place]
+
+    def _explain_stray_crash(
+        self, tool: Definition, previous: tuple[Definition, Case, int] | None
+    ) -> None:
+        """A server may answer a call and then die of it, while the next one is on its way."""
+        if previous:
+            earlier, case, place = previous
+            if self._dies_of(earlier, case.arguments):
+                also_valid = case.kind == "valid" or self._dies_of(earlier, case.control)
+                self.seen[place] = self._observation(
+                    earlier, case, CRASH, repeated=True, also_valid=also_valid
+                )
+                return
+        self.note(tool, "stray", CRASH)
+
+    def _dies_of(self, tool: Definition, arguments: dict[str, Any]) -> bool:
+        self._caller.close()
+        crashed = self._send(tool, arguments) == CRASH
+        return crashed or self._caller.dies_within(limits.LATE_CRASH_SECONDS)
+
+    def _send(self, tool: Definition, arguments: dict[str, Any]) -> str:
+        if not self._deadline.remaining:
+            limit = f"the limit of {self._deadline.seconds:g} s was reached"
+            raise _StoppedError(limit, Status.DEGRADED)
+        if self._caller.starts > limits.MAX_STARTS:
+            limit = f"the server had to be restarted {limits.MAX_STARTS} times"
+            raise _StoppedError(limit, Status.DEGRADED)
+        params = {"name": tool.name, "arguments": expanded(arguments)}
+        try:
+            reply = self._caller.ask("tools/call", params, self._call_seconds)
+        except (ServerError, FriskError) as error:
+            raise _StoppedError(f"the server would not start: {error}", Status.FAILED) from error
+        if reply.outcome != RESULT:
+            return reply.outcome
+        if not isinstance(reply.result, dict):
+            return "protocol-error"
+        refused = reply.result.get("isError") or reply.result.get("resultType") == "input_required"
+        return "error-result" if refused else "accepted"
+
+    def _observation(self, tool: Definition, case: Case, outcome: str, **more: bool) -> Observation:
+        sent = written(case.arguments)
+        if self._folder.rstrip("/") not in (_USUAL_FOLDER, ""):
+            # Its name may differ from run to run.
+            sent = sent.replace(f'"{self._folder}', '"$FOLDER')
+        data = {
+            "kind": case.kind,
+            "field": case.field,
+            "invalid": case.invalid,
+            "traits": case.traits,
+            "seed": self._seed,
+        }
+        return Observation(Seen.FUZZ, tool.ref, outcome, value=sent, data=data | more)
