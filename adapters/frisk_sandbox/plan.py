@@ -31,6 +31,7 @@ class Mount:
     source: Path
     target: Path
     mode: Mode = Mode.READ_ONLY
+    is_package: bool = field(default=False, compare=False)  # one that frisk fetched
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ class LaunchPlan:
     on_ready: tuple[Callable[[int], None], ...] = ()
     # A command that becomes the sandbox's own, keeping its process id. A back end may ignore it.
     wrapper: tuple[str, ...] = ()
+    # A folder that outlasts each spawn, for copies that would otherwise be made every time.
+    store: Path | None = None
 
     def shows(self, source: Path) -> bool:
         """Whether this very host path, such as a decoy, is mounted for the server to read."""

@@ -52,7 +52,7 @@ def build_plan(
     view.place(Mount(home, Path(home_path), Mode.WRITABLE))
     package = view.follow(package_dir.absolute()) if package_dir else None
     if package:
-        view.place(Mount(package, package, Mode.THROWAWAY))
+        view.place(Mount(package, package, Mode.THROWAWAY, is_package=True))
 
     view.blank(cwd)
     if local and (reason := view.show_folder(cwd)):

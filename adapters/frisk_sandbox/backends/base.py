@@ -1,14 +1,15 @@
 """What every back end has in common."""
 
 import os
-import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
 from dataclasses import replace
+from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
+from frisk_sandbox.mounts.copying import copy_tree
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
 from frisk_sandbox.scratch import scratch_folder
 
@@ -63,15 +64,28 @@ class LinuxBackend(Backend):
 
 def with_copies(plan: LaunchPlan, cleanup: ExitStack) -> LaunchPlan:
     """The same plan, with a writable copy in place of each throw-away view."""
+    # Whatever a mount hides stays out of a copy, where the server could move it into view.
+    hidden = {str(m.target) for m in plan.mounts if m.mode is Mode.MASKED or m.source != m.target}
 
     def copied(mount: Mount) -> Mount:
         if mount.mode is not Mode.THROWAWAY:
             return mount
-        copy = cleanup.enter_context(scratch_folder()) / mount.source.name
-        shutil.copytree(mount.source, copy, symlinks=True)
-        return Mount(copy, mount.target, Mode.WRITABLE)
+        name = f"view-{sha256(os.fsencode(mount.target)).hexdigest()[:16]}"
+        copy = plan.store / name if plan.store else None
+        if copy is None or _is_diverted(copy, mount, plan):
+            copy = cleanup.enter_context(scratch_folder()) / mount.source.name
+        if not copy.exists():
+            copy_tree(str(mount.source), str(copy), hidden - {str(mount.source)})
+        return replace(mount, source=copy, mode=Mode.WRITABLE)
 
     return replace(plan, mounts=tuple(map(copied, plan.mounts)))
+
+
+def _is_diverted(copy: Path, view: Mount, plan: LaunchPlan) -> bool:
+    """Whether an earlier spawn left a link where something is to be mounted."""
+    inner = (m.target for m in plan.mounts if m.target.is_relative_to(view.target))
+    places = (copy.resolve() / target.relative_to(view.target) for target in inner)
+    return any(os.path.realpath(place) != str(place) for place in places)
 
 
 def _still_needed(mount: Mount) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from frisk_sandbox.mounts import system
 from frisk_sandbox.mounts.lookup import find_program
-from frisk_sandbox.mounts.programs import SHELLS, _shebang, first_command
+from frisk_sandbox.mounts.programs import SHELLS, first_command, shebang_of
 from frisk_sandbox.mounts.view import View
 from frisk_sandbox.plan import SANDBOX_ID, LaunchPlan, Mode, Mount, SandboxError
 
@@ -105,7 +105,7 @@ def _with_interpreter(plan: LaunchPlan, image: Contents, host: _HostSystem) -> L
         return replace(plan, argv=(image.program(program.name), *arguments))
     if host.holds(real) and "node_modules" not in real.parts:
         return replace(plan, argv=(image.program(program.name), *arguments))
-    shebang = _shebang(real)
+    shebang = shebang_of(real)
     if not shebang:
         return plan
     as_script = (str(real), *arguments)
@@ -113,7 +113,7 @@ def _with_interpreter(plan: LaunchPlan, image: Contents, host: _HostSystem) -> L
     if by_name:
         found = find_program(by_name, plan.cwd, plan.env.get("PATH"))
         shebang = [str(found or by_name), *shebang[shebang.index(by_name) + 1 :]]
-    if _shebang(Path(shebang[0])):  # an interpreter that is itself a script is left to the kernel
+    if shebang_of(Path(shebang[0])):  # an interpreter that is itself a script is left to the kernel
         return replace(plan, argv=as_script)
     plan = _with_interpreter(replace(plan, argv=(*shebang, *as_script)), image, host)
     # Where `env` can find the interpreter, the launch keeps the steps that a trace expects.
@@ -142,7 +142,7 @@ def _with_python(plan: LaunchPlan, image: Contents, host: _HostSystem) -> Launch
     versions = [folder.parent.name for folder in libraries]
     version = versions[-1] if versions and real.name not in versions else real.name
     # Packages are installed for one version of Python. A bare script can do with any.
-    has_packages = libraries or any(mount.mode is Mode.THROWAWAY for mount in plan.mounts)
+    has_packages = libraries or any(mount.is_package for mount in plan.mounts)
     python = image.program(version) if has_packages else image.program(version, "python3")
     env = {**plan.env, "PYTHONUSERBASE": str(base)} if libraries else plan.env
     return replace(plan, argv=(python, *plan.argv[1:]), env=env)
@@ -153,7 +153,9 @@ def _search_path(planned: str, image: Contents) -> str:
 
     def has_interpreter(folder: str) -> bool:
         names = ("python3", "node")
-        return folder in system.SEARCH_PATH or any(Path(folder, name).exists() for name in names)
+        return folder in system.SEARCH_PATH or any(
+            os.path.exists(Path(folder, name)) for name in names
+        )
 
     folders = list(filter(None, planned.split(":")))
     first = [folder for folder in folders if not has_interpreter(folder)]
@@ -164,7 +166,7 @@ def _in_place_of(link: Path, mounts: Sequence[Mount]) -> Iterator[Mount]:
     """An engine can't make a link, so what it leads to is mounted again, with the same masks."""
     real = Path(os.path.realpath(link))
     around = _covering(real, mounts)
-    if around and around == Mount(around.target, around.target) and real.exists():
+    if around and around == Mount(around.target, around.target) and os.path.exists(real):
         yield Mount(real, link)
     for mount in mounts:
         if mount.target.is_relative_to(real):

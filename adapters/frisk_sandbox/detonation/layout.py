@@ -29,7 +29,7 @@ class Layout:
     """Edits `plan`. Whatever it makes for the server to write in goes under `store`."""
 
     def __init__(self, plan: LaunchPlan, store: Path) -> None:
-        self.plan = plan
+        self.plan = replace(plan, store=store)
         self._store = store
 
     def show_package(self, fetched: Fetched) -> Path:
@@ -37,7 +37,8 @@ class Layout:
         copy = self._new_place()
         copies.copy_package(fetched.tree, copy)
         target = disguise.unused(Path("/cache")) / os.urandom(8).hex()
-        self.plan = launch.show_at(self.plan, fetched, Mount(copy, target, Mode.WRITABLE))
+        package = Mount(copy, target, Mode.WRITABLE, is_package=True)
+        self.plan = launch.show_at(self.plan, fetched, package)
         return target
 
     def move_working_folder(self) -> None:

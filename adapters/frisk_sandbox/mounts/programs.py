@@ -66,7 +66,7 @@ class Programs:
         for folder in (self._view.follow(program.parent), real.parent):
             if os.path.isfile(folder.parent / "pyvenv.cfg"):
                 self._add_venv(folder.parent, Path(os.path.normpath(script or program)))
-        if shebang := _shebang(real):
+        if shebang := shebang_of(real):
             self.add_script(real)
             self._add_interpreter(program, shebang)
         else:
@@ -152,7 +152,7 @@ class Programs:
     def _add_python(self, program: Path) -> None:
         real = Path(os.path.realpath(program))
         has_library = any(real.parent.parent.glob("lib*/py*3*/os.py*"))
-        if has_library and is_program(real) and not _shebang(real):
+        if has_library and is_program(real) and not shebang_of(real):
             self._view.show_system(program)
             self._add_prefix(real)
 
@@ -194,7 +194,7 @@ def _is_code(path: Path) -> bool:
     return path.suffix in CODE_SUFFIXES or os.path.isfile(path / "__init__.py")
 
 
-def _shebang(program: Path) -> list[str]:
+def shebang_of(program: Path) -> list[str]:
     try:
         with program.open("rb") as file:
             line = file.readline(512)
