@@ -60,7 +60,9 @@ def test_a_greedy_thief_is_stopped_and_the_theft_is_kept(frisk, excess, limit):
         processes=Ceilings().processes + 40,
         disk=Ceilings().disk_bytes // (16 * MEGABYTE) + 2,
     )
-    run = detonate(frisk, "ssh-key-returned", "--call-timeout=200", source=source)
+    # Forks must reach their limit with the default options, however slowly they come.
+    patience = [] if excess == "fork" else ["--call-timeout=200"]
+    run = detonate(frisk, "ssh-key-returned", *patience, source=source)
     assert (run.returncode, run.verdict) == (2, "fail")
     findings = {finding["rule"]: finding for finding in run.report["findings"]}
     assert "first.drop.test" in findings["canary-exfiltration"]["message"]

@@ -34,6 +34,8 @@ class Instruments:
 
     def settle(self, quiet: float, at_most: float) -> None:
         self._sinkhole.settle(quiet, at_most)
+        if at_most > 0:
+            self._watchdog.settle()
 
     def observations(self) -> list[Observation]:
         return [seen for instrument in self._all for seen in instrument.observations()]

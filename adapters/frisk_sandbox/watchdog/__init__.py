@@ -14,6 +14,7 @@ from typing import Self
 
 from frisk_core.model import Coverage, Observation, Seen, Status
 from frisk_sandbox.plan import LaunchPlan, Mode
+from frisk_sandbox.watchdog import limits
 from frisk_sandbox.watchdog.limits import MEGABYTE, Ceilings
 from frisk_sandbox.watchdog.pid_cap import cap_process_ids
 from frisk_sandbox.watchdog.usage import Folder, MemoryFolder, Processes, Size, private_folders
@@ -39,6 +40,8 @@ class Watchdog:
         self._threads: list[threading.Thread] = []
         self._sandboxes = ExitStack()
         self._closing = threading.Event()
+        self._peak = 0
+        self._rising_until = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -56,6 +59,12 @@ class Watchdog:
             if not any(map(path.is_relative_to, self._folders)):
                 self._folders[path] = Folder(path)
         return replace(plan, on_ready=(*plan.on_ready, partial(self._begin, plan)))
+
+    def settle(self) -> None:
+        """Wait while a crowd of processes is still growing, to see whether it reaches the limit."""
+        give_up = time.monotonic() + limits.CROWD_WAIT_SECONDS
+        while not self.exceeded and time.monotonic() < min(self._rising_until, give_up):
+            time.sleep(_PAUSE_SECONDS)
 
     def observations(self) -> tuple[Observation, ...]:
         return tuple(self._seen.values())
@@ -85,7 +94,7 @@ class Watchdog:
             return
         if os.geteuid() == 0:  # for anyone else, RLIMIT_NPROC does this
             cap_process_ids(first, plan.limits.processes)
-        processes = Processes(first)
+        processes, self._peak = Processes(first), 0
 
         def guard_processes() -> None:
             self._guard(sandbox, lambda: self._check_processes(processes, plan.limits.processes))
@@ -119,7 +128,10 @@ class Watchdog:
 
     def _check_processes(self, processes: Processes, hard_limit: int) -> _Breach:
         limit = min(self._ceilings.processes, hard_limit)
-        if processes.threads() >= limit:
+        count = processes.threads()
+        if count > self._peak and count >= limits.CROWD:
+            self._peak, self._rising_until = count, time.monotonic() + limits.CROWD_STEADY_SECONDS
+        if count >= limit:
             return "processes", f"{limit} processes and threads"
         if processes.uses_more_memory_than(self._ceilings.memory_bytes):
             return "memory", f"{self._ceilings.memory_bytes // MEGABYTE} MB of memory"

@@ -4,6 +4,12 @@ from dataclasses import dataclass
 
 MEGABYTE = 1024 * 1024
 
+# Forks slow down under strace, so a fork bomb can outlast a call. A server with this many
+# processes and threads is watched until their number has stopped rising, or for the longest wait.
+CROWD = 64
+CROWD_STEADY_SECONDS = 2.0
+CROWD_WAIT_SECONDS = 60.0
+
 
 @dataclass(frozen=True)
 class Ceilings:
