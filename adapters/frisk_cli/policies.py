@@ -27,6 +27,10 @@ POLICY_VERSION = 1
 # The processor time that one rule may take on one server: a fixed part, and a part for each text.
 RULE_SECONDS = 2.0
 _SECONDS_PER_TEXT = 0.000_05
+UNWAIVABLE = (
+    "drift, touched decoys, stolen tokens, hidden recipients, persistence "
+    "and definitions that turn hostile"
+)
 _MOST_COPIES = 100_000
 _LEVELS = [level.lower() for level in Severity]
 _ALLOWABLE = [kind.value for kind in DriftClass if kind is not DriftClass.SUSPICIOUS_INJECTION]
@@ -108,7 +112,7 @@ def _severities(table: Any) -> dict[str, Severity]:
             )
         if not is_waivable(RULES[rule_id]):
             raise FriskError(
-                f"the severity of {rule_id} is fixed, as it is drift or a touched decoy. "
+                f"the severity of {rule_id} is fixed, as it is for {UNWAIVABLE}. "
                 "Remove it from [severity]; `allow` lets harmless drift through."
             )
     return {rule_id: _severity(level, rule_id) for rule_id, level in table.items()}

@@ -94,6 +94,7 @@ def test_a_time_out_makes_the_scan_inconclusive(monkeypatch):
         (HEAD + 'allow = ["suspicious-injection"]', "frisk approve"),
         (HEAD + 'severity = "low"', "must be a table"),
         (HEAD + '[severity]\nzero-widht = "low"', "Did you mean zero-width"),
+        (HEAD + '[severity]\nhidden-recipient = "low"', "hidden recipients"),
         (HEAD + '[severity]\ndecoy-access = "low"', "is fixed"),
         (HEAD + '[severity]\ndefinition-changed = "low"', "is fixed"),
         (HEAD + RULE, '"pattern"'),
