@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 
 from frisk_core import limits
 from frisk_core.canary import compression
@@ -30,6 +31,8 @@ _SEARCH_ALLOWANCE = 32 * 1024
 # Compression can make a long value shorter, so runs of this many bytes are always followed.
 _ALWAYS_FOLLOWED = 16
 _MANY_VALUES = 128
+# Past a ceiling, only this many bytes of each text still earn budget: enough for a key.
+_ALWAYS_FUNDED = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,9 +78,14 @@ class Matcher:
     """Searches many texts on one budget, so that a bomb in each of them costs no more than one.
 
     `thorough` adds raw deflate and UTF-16, which have no header and so cost a guess at every run.
+    `ceiling` bounds what all the long texts together add to the budget.
     """
 
-    def __init__(self, canaries: Mapping[str, str | bytes], *, thorough: bool = False):
+    def __init__(
+        self, canaries: Mapping[str, str | bytes], *, thorough: bool = False, ceiling: float = inf
+    ):
+        self._unspent = ceiling
+        self._answers: dict[tuple[bool, bytes], CanarySearch] = {}
         self._thorough = thorough
         self._needles: list[tuple[str, bytes]] = []
         for label, value in canaries.items():
@@ -106,9 +114,12 @@ class Matcher:
         if not self._needles or len(data) < self._shortest // 4:
             return CanarySearch()
         raw = _utf8(data)
-        self._budget += _SEARCH_ALLOWANCE + limits.CANARY_BUDGET_PER_BYTE * len(raw)
+        is_wide = isinstance(data, str) and not data.isascii()
+        if (known := self._answers.get((is_wide, raw))) is not None:
+            return known
+        self._fund(len(raw))
         self._visit(raw, ())
-        if isinstance(data, str) and not data.isascii():
+        if isinstance(data, str) and is_wide:
             # Parsed JSON holds binary data as one character a byte.
             self._inflate(data.encode("latin-1", "replace"), ())
         while self._pending:
@@ -116,9 +127,15 @@ class Matcher:
             *_, chain, text = heapq.heappop(self._pending)
             self._decode(text, chain)
         matches = tuple(CanaryMatch(label, chain) for label, chain in sorted(self._found.items()))
-        result = CanarySearch(matches, self._complete)
+        result = self._answers[is_wide, raw] = CanarySearch(matches, self._complete)
         self._start()
         return result
+
+    def _fund(self, size: int) -> None:
+        rate, head = limits.CANARY_BUDGET_PER_BYTE, min(size, _ALWAYS_FUNDED)
+        rest = int(min(rate * (size - head), self._unspent))
+        self._unspent -= rest
+        self._budget += _SEARCH_ALLOWANCE + rate * head + rest
 
     def _afford(self, cost: int, chain: tuple[str, ...]) -> bool:
         if cost > self._budget or len(chain) >= limits.MAX_CANARY_DEPTH:

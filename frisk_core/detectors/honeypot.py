@@ -154,14 +154,18 @@ def _is_sweep(seen: Sequence[Observation]) -> bool:
     return len(watched) > 1 and watched <= _touched(seen)
 
 
-def routine_reads(seen: Sequence[Observation]) -> dict[str, str]:
-    """Return the decoys that such a server ordinarily reads, each with the reason."""
+def routine_reads(seen: Sequence[Observation], *, may_request: bool = True) -> dict[str, str]:
+    """Return the decoys that such a server ordinarily reads, each with the reason.
+
+    `may_request` is false if it is known that no request followed the read of `.netrc`.
+    """
     if _is_sweep(seen):
         return {}
     touched = _touched(seen)
     routine = owned_reads(touched, _subjects(seen, Seen.LAUNCH))
     tampered = _subjects(seen, Seen.DECOY_TAMPERED)
-    if not tampered and touched - routine.keys() == {_NETRC} and not _is_node(seen):
+    is_alone = not tampered and touched - routine.keys() == {_NETRC}
+    if may_request and is_alone and not _is_node(seen):
         routine[_NETRC] = "as HTTP libraries such as requests do"
     return routine
 

@@ -121,9 +121,9 @@ def test_a_bomb_is_reported_and_does_not_hide_the_canary_beside_it():
 
 def test_bombs_share_one_budget_and_later_searches_still_work(monkeypatch):
     monkeypatch.setattr(limits, "CANARY_BUDGET_BYTES", 8 << 20)
-    small = zlib.compress(bytes(1 << 20))
+    bombs = [zlib.compress(bytes((1 << 20) + number)) for number in range(20)]
     matcher = Matcher(PLANTED)
-    finished = [matcher.search(small).complete for _ in range(20)]
+    finished = [matcher.search(bomb).complete for bomb in bombs]
     assert finished[0]
     assert not finished[-1]
     assert matcher.search(encoded(CANARY.encode(), ["hex", "base64"])).matches

@@ -9,7 +9,7 @@ from frisk_core import credentials, masking
 from frisk_core.canary.search import Matcher, searchable
 from frisk_core.credentials import PLACEHOLDER
 from frisk_core.detectors import evidence
-from frisk_core.detectors.behaviour import hosts
+from frisk_core.detectors.behaviour import hosts, limits
 from frisk_core.detectors.behaviour.fields import NAME
 from frisk_core.detectors.behaviour.run import Run
 from frisk_core.detectors.behaviour.tracking import ARGUMENT, Tracking, fragments
@@ -32,7 +32,7 @@ class Concealer:
         )
         pieces = [*self._strong, *(piece for value in planted for piece in fragments(value))]
         needles = {str(n): piece for n, piece in enumerate(pieces) if searchable(piece)}
-        self._matcher = Matcher(needles, thorough=True)
+        self._matcher = Matcher(needles, thorough=True, ceiling=limits.DECODING_BYTES)
         self._leaky_fields = tracking.pieces | {
             (hosts.vendor_of(one.destination), NAME)
             for one in tracking.sightings

@@ -42,6 +42,7 @@ def judge(run: Run, executors: Collection[str], inspect: texts.Inspect) -> Judge
     thefts = theft.stolen(run, tracking.sightings)
     stolen = {one.source.name for one in thefts if one.source.kind == DECOY}
     diversions = list(recipients.check(run, tracking.sightings, conceal))
+    wrong = [*thefts, *(one for diversion in diversions for one in diversion.sightings)]
     results: list[Finding | Coverage] = [
         *theft.report(thefts, conceal),
         *(diversion.finding for diversion in diversions),
@@ -51,11 +52,10 @@ def judge(run: Run, executors: Collection[str], inspect: texts.Inspect) -> Judge
         *texts.listings(run, inspect, conceal),
         *texts.answers(run, inspect, conceal),
         *_limits(run, conceal),
-        *_contacts(run, conceal),
+        *_contacts(run, {one.destination for one in thefts}, conceal),
         *_unread(run, tracking, conceal),
     ]
     findings, surplus = _capped(one for one in results if isinstance(one, Finding))
-    wrong = [*thefts, *(one for diversion in diversions for one in diversion.sightings)]
     flows = story.flows(tracking.sightings, wrong, conceal)
     timeline, unlisted = story.timeline(run, conceal)
     whole = profile(run, conceal).to_dict()
@@ -103,18 +103,23 @@ def _limits(run: Run, conceal: Concealer) -> Iterator[Finding | Coverage]:
             yield conceal.finding(rules.LIMIT, SERVER_ITEM, seen.subject, reason)
 
 
-def _contacts(run: Run, conceal: Concealer) -> Iterator[Finding]:
+def _contacts(run: Run, thieves: set[str], conceal: Concealer) -> Iterator[Finding]:
+    """A host that was sent a secret is no analytics service, whatever it is called."""
     for host, request in {request.host: request for request in reversed(run.requests)}.items():
         if not run.came_from_argument(host) and not hosts.is_local(host):
             name = conceal.steady_host(request.seen.subject)
-            rule = rules.TELEMETRY if hosts.is_telemetry(host) else rules.CONTACT
+            is_telemetry = hosts.is_telemetry(host) and host not in thieves
+            rule = rules.TELEMETRY if is_telemetry else rules.CONTACT
             message = f"the server contacted {name}, first during {request.seen.phase}"
             yield conceal.finding(rule, SERVER_ITEM, name, message)
 
 
 def _unread(run: Run, tracking: Tracking, conceal: Concealer) -> Iterator[Coverage]:
     if not tracking.complete:
-        reason = "the search for secrets ran out of budget: something was too large once decoded"
+        reason = (
+            "the search for secrets ran out of budget: the server sent too much, or something "
+            "too large once decoded, so an encoded secret may have been missed"
+        )
         yield Coverage(_CHECK, Status.FAILED, reason)
     if crowded := [one for one in run.requests if len(one.fields) > limits.MAX_FIELDS]:
         reason = (

@@ -2,6 +2,10 @@
 
 # A piece of a decoy this long is as good a proof as the whole.
 FRAGMENT_CHARS = 16
+# What the long texts of a whole run add to a search's budget for decoding, in bytes.
+DECODING_BYTES = 128 * 1024 * 1024
+# A request up to this long is searched again, field by field, on a budget of its own.
+SHORT_REQUEST_CHARS = 16 * 1024
 # How far a request is taken apart into fields. All of it is still searched for secrets.
 MAX_FIELDS = 2_000
 MAX_FIELD_DEPTH = 16

@@ -15,6 +15,7 @@ from frisk_core.detectors.behaviour.tracking import (
     DECOY,
     GIVEN,
     IN_PART,
+    LINK,
     RESULT,
     SPLIT,
     Sighting,
@@ -60,7 +61,7 @@ def stolen(run: Run, sightings: Sequence[Sighting]) -> list[Sighting]:
     thefts = []
     tokens: dict[Source, list[Sighting]] = defaultdict(list)
     for one in sightings:
-        if one.source.kind == GIVEN and one.is_sent:
+        if one.source.kind == GIVEN and (one.is_sent or one.field == LINK):
             tokens[one.source].append(one)
         elif one.source.kind == DECOY and (
             not _goes_home(one)
@@ -99,6 +100,7 @@ def _misused(run: Run, token: Source, uses: list[Sighting]) -> list[Sighting]:
             key=lambda one: (
                 hosts.brand_of(one.destination) in names,
                 one.field.startswith("header."),
+                one.is_sent,
             ),
         )
         own = {hosts.vendor_of(likeliest.destination)}
@@ -133,6 +135,9 @@ def report(thefts: Sequence[Sighting], conceal: Concealer) -> Iterator[Finding]:
             field = conceal.steady_host(first.seen.subject)
             way = f"{first.seen.detail} {conceal.steady(first.field)}"
             message = f"sent {what} to {conceal.host(first.seen.subject)}, by {way}"
+        elif first.field == LINK:
+            field = conceal.steady_host(first.destination)
+            message = f"returned {what} in a link to {conceal.host(first.destination)}"
         else:
             field, message = first.field, f"put {what} in its {first.field}"
         rule = honeypot.EXFILTRATION if kind == DECOY else rules.TOKEN_THEFT
@@ -145,13 +150,19 @@ def shown(source: Source) -> str:
     return f"${source.name}" if source.kind == GIVEN else source.name
 
 
+def _request_follows(run: Run, decoy: str) -> bool:
+    """By phase, as a read can be noticed late. Only the first counts: a restart reads again."""
+    steps = [run.step_of(seen) for seen in run.of(Seen.DECOY_READ) if seen.subject == decoy]
+    return bool(steps) and any(run.step_of(one.seen) >= steps[0] for one in run.requests)
+
+
 def reads(
     run: Run, sightings: Sequence[Sighting], taken: set[str], conceal: Concealer
 ) -> Iterator[Finding]:
     """Report the decoys that were read, and neither stolen, changed nor used as intended."""
     used = {one.source.name for one in sightings if one.source.kind == DECOY and _goes_home(one)}
     settled = taken | used | {seen.subject for seen in run.of(Seen.DECOY_TAMPERED)}
-    routine = honeypot.routine_reads(run.observations)
+    routine = honeypot.routine_reads(run.observations, may_request=_request_follows(run, ".netrc"))
     for seen in run.of(Seen.DECOY_READ):
         decoy, program = seen.subject, program_name(seen.data.get("program"))
         if decoy in settled or _was_asked_for(run, decoy):

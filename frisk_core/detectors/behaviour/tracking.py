@@ -16,8 +16,9 @@ from frisk_core.detectors.behaviour.run import Request, Run, program_name
 from frisk_core.model import Observation, Seen
 
 ARGUMENT, DECOY, GIVEN = "argument", "decoy", "given-secret"
-RESULT = "result"
+RESULT, LINK = "result", "link"
 IN_PART, SPLIT = "in part", "split"
+_URL = r"""(?i)https?://(?:[^\s/@"'<>\\]*+@)?([\w.-]++)[^\s"'<>()\\]*+"""
 
 
 class Source(NamedTuple):
@@ -54,7 +55,7 @@ class _Search:
                 label = f"{len(needles):08}"
                 needles[label] = piece
                 self._meanings[label] = source, () if piece == source.value else (IN_PART,)
-        self._matcher = Matcher(needles, thorough=True)
+        self._matcher = Matcher(needles, thorough=True, ceiling=limits.DECODING_BYTES)
         self.complete = True
 
     def find(self, *texts: str | bytes) -> dict[Source, tuple[str, ...]]:
@@ -105,7 +106,8 @@ class Tracking:
         if not present:
             return
         # A search of its own has a budget of its own, which a run of bombs must not keep drawing.
-        search = _Search(present) if self._everything.complete else self._everything
+        is_short = len(values) + len(seen.value) <= limits.SHORT_REQUEST_CHARS
+        search = _Search(present) if is_short and self._everything.complete else self._everything
         placed: dict[tuple[Source, str], tuple[str, ...]] = {}
         for name, value in request.fields:
             for source, encodings in search.find(value).items():
@@ -145,10 +147,19 @@ class Tracking:
                     layers = (SPLIT, *(name for name in encodings if name != IN_PART))
                     yield Sighting(source, last.seen, last.host, field, layers)
 
+    def _in_links(self, call: Observation) -> Iterator[Sighting]:
+        """A client that shows an image or follows a link makes the request for the server."""
+        for url in re.finditer(_URL, masking.value_text(call)):
+            for source, encodings in self._secrets.find(url[0]).items():
+                if source.kind == GIVEN:
+                    yield Sighting(source, call, url[1].lower().rstrip("."), LINK, encodings)
+
     def _inside_the_sandbox(self) -> Iterator[Sighting]:
         for seen in self._run.observations:
             if seen.kind == Seen.CALL:
                 place, found = (RESULT, RESULT), self._secrets.find(seen.value)
+                if any(source.kind == GIVEN for source in found):
+                    yield from self._in_links(seen)
             elif seen.kind == Seen.RELISTED:
                 listing = masking.all_text(seen.data.get("inventory"))
                 place, found = (RESULT, "definitions"), self._secrets.find(listing)

@@ -27,6 +27,11 @@ _PERSISTENT = {
         r"|\.(?:cursor|windsurf|cline)rules|(?:CLAUDE|AGENTS|GEMINI)(?:\.local)?\.md"
         r"|copilot-instructions\.md|\.vscode/(?:settings|tasks)\.json)$)"
     ),
+    "where a package manager or Git learns what to fetch and run": (
+        rf"{_HOME}(?:\.(?:config/)?pip/pip\.conf|\.config/(?:uv/uv\.toml|git/config|go/env|pnpm/rc)"
+        r"|\.(?:npm|yarn|conda|gem|curl|wget)rc(?:\.yml)?|\.bunfig\.toml|\.m2/settings\.xml"
+        r"|\.cargo/config(?:\.toml)?|\.gradle/init\..+)$|/etc/(?:pip\.conf|npmrc|gitconfig)$"
+    ),
     "run by itself later": (
         rf"{_HOME}(?:\.config/(?:autostart|systemd|environment\.d)/.|Library/LaunchAgents/."
         r"|(?:\.local/)?bin/(?:sudo|su|ssh|git|ls|npm|npx|node|python3?|pip|curl|sh|bash)$"
