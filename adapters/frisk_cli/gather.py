@@ -213,7 +213,10 @@ def staged(
         env=server.env,
         decoy_env=server.decoy_env,
         # The user's mounts are relative to where frisk runs, not to the server's folder.
-        mounts=[mount.expanduser().absolute() if server.cwd else mount for mount in server.mounts],
+        mounts=[
+            mount.expanduser().absolute() if server.cwd and isinstance(mount, Path) else mount
+            for mount in server.mounts
+        ],
         cwd=server.cwd,
         backend=server.backend,
         image=server.image,

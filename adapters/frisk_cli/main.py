@@ -22,6 +22,7 @@ COMMANDS = (
     "approve",
     "detonate",
     "audit",
+    "check-http",
     "init",
     "watch",
     "history",

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from frisk_sandbox.plan import Mount
 
 DEFAULT_TIMEOUT = 30.0
 DEFAULT_FETCH_TIMEOUT = 300.0
@@ -21,7 +24,7 @@ class LocalServer:
 
     argv: tuple[str, ...] = field(repr=False)
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
-    mounts: tuple[Path, ...] = ()
+    mounts: tuple[Path | Mount, ...] = ()
     backend: str | None = None
     timeout: float = DEFAULT_TIMEOUT
     fetch_timeout: float = DEFAULT_FETCH_TIMEOUT

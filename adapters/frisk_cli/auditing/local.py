@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from frisk_cli import gather, identity
-from frisk_cli.auditing import parts, running
+from frisk_cli.auditing import parts, running, starting
 from frisk_cli.auditing.scope import Scope
 from frisk_cli.gather import Gathered
 from frisk_core import masking
@@ -17,7 +17,7 @@ from frisk_core.model import Coverage, Observation, Seen, Status, Target
 if TYPE_CHECKING:
     from frisk_sandbox.project import Project
 
-_NO_COMMAND = "the command that starts the server could not be worked out. Give it with --command."
+_NO_COMMAND = "frisk has no way to start the server. Give one with --command, or use --no-run."
 
 
 def audit(text: str, scope: Scope, progress: Callable[[str], None]) -> Gathered:
@@ -30,15 +30,19 @@ def audit(text: str, scope: Scope, progress: Callable[[str], None]) -> Gathered:
         parts.part("project", found),
         open_project(text, timeout=scope.server.fetch_timeout, progress=progress) as project,
     ):
-        found.given_name = found.given_name or project.target.package or found.name
+        # A folder's manifest can say anything, and a baseline's entries go by this name.
+        is_published = project.kind == project.ecosystem
+        found.given_name = (
+            found.given_name or (is_published and project.target.package) or found.name
+        )
         found.target = replace(project.target, file=named.file, url=named.url, command=())
         try:
             _definitions(project, scope, found, progress)
-            found.note(*project.coverage)
+            found.note(*_notes(project, scope))
             _source(project, found, progress)
             _advisories(project, scope, found, progress)
         finally:
-            _without_scratch_paths(project, found)
+            starting.forget_places(project, found)
     gather.make_reasons_safe(found)
     progress("Judging")
     return found
@@ -58,32 +62,31 @@ def _given_secrets(text: str, scope: Scope) -> tuple[Observation, ...]:
     return (*in_url, *identity.given_secrets(scope.server))
 
 
+def _notes(project: Project, scope: Scope) -> list[Coverage]:
+    from frisk_sandbox.project import START_CHECK
+
+    is_used = scope.run and not scope.server.argv
+    return [entry for entry in project.coverage if is_used or entry.check != START_CHECK]
+
+
 def _definitions(
     project: Project, scope: Scope, found: Gathered, progress: Callable[[str], None]
 ) -> None:
     """Ask the running server, or else its source."""
-    command = scope.server.argv or project.command
+    server = starting.server_of(project, scope)
     if not scope.run:
         why = "--no-run: the server was not started"
         parts.skip(found, why, "launch")
-    elif not command:
+    elif not server:
         why = "the server was not started"
         found.note(Coverage("launch", Status.FAILED, _NO_COMMAND))
     else:
         why = "the server did not start"
-        server = replace(
-            scope.server,
-            argv=(*command, *scope.arguments),
-            cwd=project.cwd,
-            env={**project.env, **scope.server.env},
-            settings=tuple(project.env.keys() - scope.server.env.keys()),
-            mounts=(*project.mounts, *scope.server.mounts),
-            name=found.name,
-        )
-        ran = running.run(server, scope, progress)
+        ran = running.run(replace(server, name=found.name), scope, progress)
         found.inventory = ran.inventory
         found.observations += ran.observations
-        found.target = replace(found.target, command=ran.target.command, sandbox=ran.target.sandbox)
+        command = starting.shown_command(project, scope, ran.target.command)
+        found.target = replace(found.target, command=command, sandbox=ran.target.sandbox)
         if not ran.unreached:
             return
     parts.skip(found, why, parts.CONFORMANCE, parts.ROBUSTNESS)
@@ -120,24 +123,3 @@ def _advisories(
 
         progress("Looking up advisories")
         parts.keep(found, *advisories(project, timeout=scope.server.fetch_timeout))
-
-
-def _without_scratch_paths(project: Project, found: Gathered) -> None:
-    """Where a project was unpacked differs from run to run, and says nothing."""
-    places = {project.installed: "(installed)", project.cwd: ".", project.root: "."}
-    names = {
-        spelling: name
-        for place, name in places.items()
-        if place and place.is_absolute()
-        for spelling in (str(place), identity.without_home(str(place)))
-        if len(spelling) > 1
-    }
-
-    def steady(text: str) -> str:
-        for place in sorted(names, key=len, reverse=True):
-            text = text.replace(place, names[place])
-        return text
-
-    coverage = (replace(entry, reason=steady(entry.reason)) for entry in found.inventory.coverage)
-    found.inventory = replace(found.inventory, coverage=tuple(dict.fromkeys(coverage)))
-    found.target = replace(found.target, command=tuple(map(steady, found.target.command)))
