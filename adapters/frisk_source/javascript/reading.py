@@ -1,0 +1,98 @@
+"""Parses a file, piece by piece, and places what is found in it."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from re import finditer
+from typing import Any
+
+import tree_sitter_javascript
+import tree_sitter_typescript
+from tree_sitter import Language, Node, Parser
+
+from frisk_source.facts import Fact, Kind, Obfuscation
+from frisk_source.javascript.calls import call_facts
+from frisk_source.javascript.definitions import definitions
+from frisk_source.javascript.handlers import scope_name
+from frisk_source.javascript.obfuscation import obfuscation_facts
+from frisk_source.javascript.pieces import Piece, pieces
+from frisk_source.javascript.scopes import OutOfSteps, Source
+from frisk_source.javascript.sinks import sinks
+from frisk_source.javascript.values import Values
+
+_IN_PIECES = "a file so large that it was read in pieces, and values were not followed between them"
+
+
+def facts(text: str, path: str) -> Iterator[Fact]:
+    data = text.encode(errors="replace")
+    starts = [0, *(match.end() for match in finditer(b"\n", data))]
+    said: set[tuple[str, str]] = set()
+    for piece in pieces(data):
+        for offset, fact in _facts_of(piece, path, is_whole=piece.end - piece.start == len(data)):
+            if fact.kind is Kind.UNANALYSED or fact.name == Obfuscation.OBFUSCATOR:
+                once = (fact.name, "" if fact.name else fact.detail)
+                if once in said:
+                    continue
+                said.add(once)
+            place = min(max(offset, piece.start), piece.end) + piece.shift
+            line = bisect_right(starts, place)
+            yield replace(fact, line=line, column=place - starts[line - 1])
+
+
+def tools(text: str, path: str) -> list[dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    if "inputSchema" in text or "Tool" in text or ".tool" in text:
+        for piece in pieces(text.encode(errors="replace")):
+            for tool in _tools_of(piece, path):
+                # A folded piece can show a tool without its schema.
+                if len(repr(tool)) > len(repr(found.get(tool["name"], ""))):
+                    found[tool["name"]] = tool
+    return list(found.values())
+
+
+def _tools_of(piece: Piece, path: str) -> Iterator[dict[str, Any]]:
+    try:
+        yield from definitions(Values(_parse(piece, path)))
+    except OutOfSteps:
+        raise ValueError("its tool definitions are too intricate to lift") from None
+
+
+def _facts_of(piece: Piece, path: str, *, is_whole: bool) -> Iterator[tuple[int, Fact]]:
+    source = _parse(piece, path)
+    values = Values(source)
+    if not is_whole:
+        source.cut(_IN_PIECES, source.root)
+    if source.root.has_error:
+        source.cut("a syntax error", _first_error(source.root))
+    try:
+        calls = sinks(values)
+        for found in (obfuscation_facts(values, calls), call_facts(values, calls)):
+            for node, fact in found:
+                if piece.start <= node.start_byte < piece.end:
+                    yield node.start_byte, replace(fact, scope=scope_name(values, node))
+    except OutOfSteps:
+        source.cut("code too intricate to follow to its end", source.root)
+    for why, offset in source.cuts.items():
+        yield offset, Fact(Kind.UNANALYSED, 0, detail=why)
+
+
+def _first_error(node: Node) -> Node:
+    while not node.is_error and (inner := next((c for c in node.children if c.has_error), None)):
+        node = inner
+    return node
+
+
+def _parse(piece: Piece, path: str) -> Source:
+    return Source(piece.data, Parser(_language(path.rpartition(".")[2].lower())).parse(piece.data))
+
+
+@cache
+def _language(suffix: str) -> Language:
+    if suffix == "tsx":
+        return Language(tree_sitter_typescript.language_tsx())
+    if suffix in ("ts", "mts", "cts"):
+        return Language(tree_sitter_typescript.language_typescript())
+    return Language(tree_sitter_javascript.language())
