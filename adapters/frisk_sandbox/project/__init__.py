@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from frisk_core.model import FriskError
+from frisk_core.model import Coverage, FriskError
 from frisk_sandbox.project.folder import from_folder
 from frisk_sandbox.project.model import START_CHECK, Project
 from frisk_sandbox.project.registry import from_registry
@@ -40,22 +40,22 @@ def open_project(
 
 
 def _open(text: str, scratch: Path, timeout: float, progress: Callable[[str], None]) -> Project:
+    notes: tuple[Coverage, ...] = ()
     if os.path.isdir(text):
         os.scandir(text).close()  # an unreadable folder is an error, not an empty project
         root, kind, integrity = Path(text).resolve(), "folder", None
     elif os.path.isfile(text):
         from frisk_sandbox.project.archive import digest, unpack
 
-        root, kind = unpack(Path(text), scratch / "source"), "archive"
-        integrity = digest(Path(text))
+        root, notes = unpack(Path(text), scratch / "source")
+        kind, integrity = "archive", digest(Path(text))
     elif re.match(r"[A-Za-z][\w+.-]*(://|::)|\w[\w.-]*@[\w.-]+:", text):
         from frisk_sandbox.project.git import check_out
 
         root, commit, notes = check_out(text, scratch, timeout=timeout, progress=progress)
-        project = from_folder(root, "git", scratch, timeout=timeout, progress=progress)
-        target = replace(project.target, integrity=f"git:{commit}")
-        return replace(project, target=target, coverage=(*notes, *project.coverage))
+        kind, integrity = "git", f"git:{commit}"
     else:
         return from_registry(parse_package(text), scratch, timeout=timeout, progress=progress)
     project = from_folder(root, kind, scratch, timeout=timeout, progress=progress)
-    return replace(project, target=replace(project.target, integrity=integrity))
+    target = replace(project.target, integrity=integrity)
+    return replace(project, target=target, coverage=(*notes, *project.coverage))

@@ -1,4 +1,4 @@
-"""Find a folder's dependencies, or fetch them into frisk's cache with none of their code running."""
+"""Find a folder's dependencies, or fetch them into the cache with none of their code running."""
 
 from __future__ import annotations
 

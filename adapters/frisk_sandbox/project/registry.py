@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from frisk_core.model import Coverage, Status, Target
+from frisk_core.model import Coverage, Target
 from frisk_sandbox.fetch import fetch_tree
 from frisk_sandbox.fetch.cache import Package, Tree
 from frisk_sandbox.fetch.request import NPM, Request, normalise_pypi_name, recognise

@@ -1,0 +1,56 @@
+"""Ask `npm audit` or `pip-audit` about a project's exact versions.
+
+Each tool runs in a scratch folder on a list of names and versions that frisk wrote, so it sees
+none of the project's code or settings.
+"""
+
+from __future__ import annotations
+
+from frisk_core.model import Coverage, FriskError, Observation, Status
+from frisk_sandbox.advisories import npm, pypi
+from frisk_sandbox.advisories.answer import Answer
+from frisk_sandbox.fetch.request import NPM
+from frisk_sandbox.fetch.tools import Download, Unreachable, quote
+from frisk_sandbox.project import Project
+from frisk_sandbox.scratch import scratch_folder
+
+__all__ = ["advisories"]
+
+_CHECK = "D14"
+_NAMED = 10
+
+
+def advisories(
+    project: Project, *, timeout: float
+) -> tuple[tuple[Observation, ...], tuple[Coverage, ...]]:
+    """No answer at all is FAILED, as it was asked for. An answer with named gaps is DEGRADED."""
+    if project.ecosystem is None:
+        reason = "no package.json, pyproject.toml or requirements.txt names any dependency"
+        return (), (Coverage(_CHECK, Status.SKIPPED, reason),)
+    if not project.resolved and not project.unresolved:
+        return (), (Coverage(_CHECK, Status.RAN, "the project has no dependencies"),)
+    tool = npm if project.ecosystem == NPM else pypi
+    releases = project.releases
+    wanted = [release for release in releases if tool.is_release(*release)]
+    try:
+        answer = Answer([], set())
+        if wanted:
+            with scratch_folder() as folder:
+                answer = tool.ask(wanted, folder, Download("advisories", timeout, lambda _: None))
+    except Unreachable:
+        return (), (_unknown(f"{tool.NAME} gave no answer in {timeout:g} s."),)
+    except (FriskError, OSError) as error:
+        return (), (_unknown(str(error)),)
+    gaps = [f"some dependencies are unknown: {project.unresolved}"] if project.unresolved else []
+    if missed := [" ".join(release) for release in releases if release not in answer.checked]:
+        names = quote(", ".join(missed[:_NAMED])).rstrip(".")
+        gaps.append(f"{len(missed)} packages are unknown to {tool.NAME}, such as {names}")
+    if not answer.checked:
+        return (), (_unknown("; ".join(gaps) + "."),)
+    reason = "; ".join([f"{tool.NAME} checked {len(answer.checked)} packages", *gaps])
+    return tuple(answer.seen), (Coverage(_CHECK, Status.DEGRADED if gaps else Status.RAN, reason),)
+
+
+def _unknown(cause: str) -> Coverage:
+    advice = "Pass --skip-audit to go without advisories."
+    return Coverage(_CHECK, Status.FAILED, f"advisories are unknown: {cause} {advice}")
