@@ -21,7 +21,7 @@ class Form(Enum):
 
 
 _SUFFIXES = {
-    Form.PYTHON: "py pyw",
+    Form.PYTHON: "py pyw pyi",
     Form.JAVASCRIPT: "js cjs mjs jsx ts cts mts tsx",
     Form.OTHER_CODE: "sh bash zsh fish ps1 psm1 bat cmd vbs go rs c cc cpp h hpp m cs java kt "
     "scala swift rb php pl lua r dart ex exs zig pyx ipynb coffee vue svelte html htm",

@@ -16,7 +16,7 @@ _KEY_BODY = re.compile(r"(?:(?!-----)[\w+/=\s\\\"'`:,.-]){0,16384}+", re.ASCII)
 _URL_PASSWORD = re.compile(r"://[^\s/?#\"'<>:@]{0,128}+:([^\s/?#\"'<>@]{6,256}+)@([\w.-]*+)")
 _VALUE = r"(?:(?:Bearer|Basic|token) )?([\w+/~.!@#%^*-]{12,512}+={0,2}+)"
 _QUOTED = re.compile(rf"[=:][ \t]{{0,4}}+[\"'`]{_VALUE}(?=[\"'`])", re.ASCII)
-_BARE = re.compile(rf"(?m)[=:][ \t]{{0,4}}+{_VALUE}(?=[ \t]*+(?:$|[#\\]))", re.ASCII)
+_BARE = re.compile(rf"(?m)(?:=|: )[ \t]{{0,4}}+{_VALUE}(?=[ \t]*+(?:$|[#\\]))", re.ASCII)
 _NAME = re.compile(r"([\w-]++)[\"'\]]{0,2}(?:: ?(?:str|string))?[ \t]*+$", re.ASCII)
 # Most things called a key are names in a table.
 _OTHER_KEY = re.compile(
@@ -25,7 +25,7 @@ _OTHER_KEY = re.compile(
 )
 _MADE_UP = re.compile(
     r"(?i)example|sample|dummy|fake|placeholder|changeme|redacted|your[_-]|x{5}|0{8}|\*{3}|\.{3}"
-    r"|1234567|abcdefg|abc123|deadbeef"
+    r"|1234567|abcdefg|abc123|deadbeef|secret|passw|private|…"
 )
 _NO_REAL_HOST = re.compile(r"(?i)[\w-]*|127\..*|(?:.*\.)?example\.\w+")
 
