@@ -37,8 +37,6 @@ _INCONCLUSIVE = Rule(
     remedy="Fix the cause that the message names and scan again. This is not a pass.",
     owasp="",
 )
-# What starts Markdown, HTML, a mention or an automatic link. An underscore in a word does not.
-_MARKUP = r"[\\`*\[\]<>&~|#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\."
 
 
 def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, int]]) -> str:
@@ -181,7 +179,7 @@ def _message(text: str) -> dict[str, str]:
     if len(text) > _MAX_MESSAGE_CHARS:
         text = text[:_MAX_MESSAGE_CHARS] + "…"
     # Viewers read plain messages as Markdown, and SARIF reads single braces as placeholders.
-    escaped = re.sub(_MARKUP, r"\\\g<0>", visible(text))
+    escaped = wording.as_markdown(text)
     return {"text": escaped.replace("{", "{{").replace("}", "}}")}
 
 

@@ -1,7 +1,8 @@
-"""What the formats say alike. The text returned here is not yet escaped."""
+"""What the formats say alike. Only `as_markdown` escapes the text that it returns."""
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
@@ -22,6 +23,7 @@ from frisk_core.model import (
     Verdict,
 )
 from frisk_core.report import MultiReport, Report
+from frisk_core.visible import visible
 
 _GAPS = (Status.DEGRADED, Status.FAILED)
 _MEANINGS = {
@@ -31,6 +33,8 @@ _MEANINGS = {
     Verdict.INCONCLUSIVE: "Something could not be assessed, so this is not a pass.",
     Verdict.SKIPPED: "Nothing was assessed, so this is not a pass.",
 }
+# What starts Markdown, HTML, a mention or an automatic link. An underscore in a word does not.
+_MARKUP = r"[\\`*\[\]<>&~|#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\."
 _FILE = "file:"
 _FUZZING = "D12"
 SCORES = "Scores, where higher is better"
@@ -197,6 +201,10 @@ def sides_of(diff: FieldDiff) -> list[tuple[str, list[tuple[str, bool]]]]:
         for side in ("removed", "added")
     ]
     return [(side, pieces) for side, pieces in sides if pieces]
+
+
+def as_markdown(text: str) -> str:
+    return re.sub(_MARKUP, r"\\\g<0>", visible(text))
 
 
 def plural(count: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from frisk_cli.options.base import Callback, decorate, seconds_in_range
-from frisk_cli.options.targets import DEFAULT_AUTH_ENV, _token
+from frisk_cli.options.targets import DEFAULT_AUTH_ENV, bearer_token
 from frisk_cli.servers import RemoteServer
 
 # mcp-ssrf-check's variable, so that a CI job written for it keeps its token.
@@ -45,7 +45,7 @@ def endpoint_options(callback: Callback) -> Callback:
         token = ""
         # A header that was typed outranks a variable that merely happens to be set.
         if bearer or auth_env or "authorization" not in headers:
-            token = bearer or _token(auth_env) or os.environ.get(_PEER_AUTH_ENV, "").strip()
+            token = bearer or bearer_token(auth_env) or os.environ.get(_PEER_AUTH_ENV, "").strip()
         if token:
             headers["authorization"] = f"Bearer {token}"
         server = RemoteServer(target or url or "", token, timeout=timeout, headers=headers)
