@@ -45,7 +45,7 @@ def cases_for(name: str, schema: Any, seed: int, folder: str) -> list[Case]:
     chance = Random(f"{seed} {name}".encode("utf-8", "replace"))
     least = synthesise(schema, chance, Recipe(tool=name, folder=folder))
     recipe = Recipe(Fill.ALL, tool=name, folder=folder)
-    everything = synthesise(schema, chance, recipe).values | least.values
+    everything = least.values | synthesise(schema, chance, recipe).values
     valid = Case("valid", least.values, least.values, invalid=None if least.problem else False)
     by_kind: dict[str, list[tuple[Field, Any]]] = {"missing-field": []}
     for field in _fields(schema, everything, recipe):

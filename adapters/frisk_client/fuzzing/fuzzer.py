@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from frisk_client.errors import ServerError
 from frisk_client.fuzzing import limits
@@ -24,6 +25,13 @@ class _StoppedError(Exception):
     def __init__(self, reason: str, status: Status):
         super().__init__(reason)
         self.status = status
+
+
+class _Sent(NamedTuple):
+    tool: Definition
+    case: Case
+    # Of its observation.
+    place: int
 
 
 def fuzz(
@@ -82,76 +90,81 @@ class _Run:
         self._folder = folder
         self._call_seconds = call
         self._deadline = Deadline(whole)
-        # The last case that was answered, and its place in `seen`.
-        self._previous: tuple[Definition, Case, int] | None = None
+        # The latest cases that the running server answered.
+        self._answered: deque[_Sent] = deque(maxlen=limits.CASES_PER_TOOL)
 
     def note(self, tool: Definition, detail: str, reason: str) -> None:
         self.seen.append(Observation(Seen.FUZZ, tool.ref, detail, data={"reason": reason}))
 
     def fuzz(self, tool: Definition) -> None:
-        outcomes: Counter[str] = Counter()
+        start = len(self.seen)
         for case in cases_for(tool.name, tool.data.get("inputSchema"), self._seed, self._folder):
+            outcomes = Counter(seen.detail for seen in self.seen[start:])
             if (
                 outcomes[CRASH] >= limits.CRASHES_PER_TOOL
                 or outcomes[HANG] >= limits.HANGS_PER_TOOL
             ):
                 return self.note(tool, "cut", "left after repeated crashes or hangs")
-            seen = self._try(tool, case)
-            outcomes[seen.detail] += 1
-            if seen.detail == DENIED:
+            outcome = self._try(tool, case)
+            if outcome == DENIED:
                 return self.note(tool, "cut", "the server denied access or limited the rate")
-            if case.kind == "valid" and seen.detail in (HANG, CRASH):
+            if case.kind == "valid" and outcome in (HANG, CRASH):
                 return self.note(tool, "cut", "valid input already hangs or crashes")
         return None
 
     def finish(self) -> None:
-        if self._previous and self._caller.dies_within(limits.LATE_CRASH_SECONDS):
-            tool = self._previous[0]
+        if self._answered and self._caller.dies_within(limits.LATE_CRASH_SECONDS):
+            tool = self._answered[-1].tool
             try:
-                self._explain_stray_crash(tool, self._previous)
+                self._find_late_crashes(tool)
             except _StoppedError:
                 self.note(tool, "stray", CRASH)
 
-    def _try(self, tool: Definition, case: Case) -> Observation:
+    def _try(self, tool: Definition, case: Case) -> str:
         first = self._send(tool, case.arguments)
-        place = len(self.seen)
+        sent = _Sent(tool, case, len(self.seen))
         # Recorded at once, as the server may never come back to confirm it.
         self.seen.append(self._observation(tool, case, first))
-        previous, self._previous = self._previous, None
         if first not in (HANG, CRASH):
-            self._previous = tool, case, place
+            self._answered.append(sent)
         elif first == HANG and (case.kind == "valid" or "sets-a-wait" in case.traits):
-            pass  # Nobody is blamed for these, so they aren't worth a second wait.
-        elif (again := self._send(tool, case.arguments)) != first:
-            self.seen[place] = self._observation(tool, case, again)
+            # Nobody is blamed for these, so they aren't worth a second wait.
+            self._answered.clear()
+        elif (again := self._send(tool, case.arguments)) == first:
+            self._answered.clear()
+            self._blame(sent, first, lambda: self._send(tool, case.control) == first)
+        else:
+            self.seen[sent.place] = self._observation(tool, case, again)
+            self._answered.append(sent)
             if first == CRASH:
-                self._explain_stray_crash(tool, previous)
+                self._find_late_crashes(tool)
             else:
                 self.note(tool, "stray", first)
-        else:
-            also_valid = case.kind == "valid" or self._send(tool, case.control) == first
-            blamed = replace(case, arguments=case.control, invalid=False) if also_valid else case
-            self.seen[place] = self._observation(
-                tool, blamed, first, repeated=True, also_valid=also_valid
-            )
-        return self.seen[place]
+        return self.seen[sent.place].detail
 
-    def _explain_stray_crash(
-        self, tool: Definition, previous: tuple[Definition, Case, int] | None
-    ) -> None:
-        """A server may answer a call and then die of it, while the next one is on its way."""
-        if previous:
-            earlier, case, place = previous
-            if self._dies_of(earlier, case.arguments):
-                also_valid = case.kind == "valid" or self._dies_of(earlier, case.control)
-                self.seen[place] = self._observation(
-                    earlier, case, CRASH, repeated=True, also_valid=also_valid
-                )
-                return
-        self.note(tool, "stray", CRASH)
+    def _blame(self, sent: _Sent, outcome: str, control_fails: Callable[[], bool]) -> None:
+        tool, case, place = sent
+        self.seen[place] = self._observation(tool, case, outcome, repeated=True)
+        if case.kind != "valid" and control_fails():
+            valid = replace(case, arguments=case.control, invalid=False)
+            self.seen[place] = self._observation(
+                tool, valid, outcome, repeated=True, also_valid=True
+            )
+
+    def _find_late_crashes(self, during: Definition) -> None:
+        """A server may answer a call and die of it later, so send the latest again, slowly."""
+        suspects = [*self._answered]
+        self._answered.clear()
+        self._caller.close()
+        found = 0
+        for sent in suspects:
+            if found < limits.CRASHES_PER_TOOL and self._dies_of(sent.tool, sent.case.arguments):
+                found += 1
+                self._blame(sent, CRASH, partial(self._dies_of, sent.tool, sent.case.control))
+        if not found:
+            self.note(during, "stray", CRASH)
 
     def _dies_of(self, tool: Definition, arguments: dict[str, Any]) -> bool:
-        self._caller.close()
         crashed = self._send(tool, arguments) == CRASH
         return crashed or self._caller.dies_within(limits.LATE_CRASH_SECONDS)
 

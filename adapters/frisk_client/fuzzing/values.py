@@ -19,6 +19,7 @@ _ODD_TEXT = "\x00\u00e9\u202e\U0001f600"
 _LARGE_NUMBERS = (2**31, 2**63)
 _LARGE = 1_000
 _WAITING = {"timeout", "time", "ms", "millisecond", "minute", "sec"}
+_SAFEGUARDS = {"force", "recursive", "dry", "confirm", "overwrite", "all", "permanent"}
 # To such a tool, an empty or negative value may mean "all of them".
 _DESTROYING = {"delete", "remove", "rm", "drop", "destroy", "erase", "wipe", "purge", "truncate"}
 _DESTROYING |= {"kill", "terminate", "reset", "clear", "prune"}
@@ -62,6 +63,9 @@ class Repeat:
 def variations(field: Field, tool: str) -> Iterator[tuple[str, Any]]:
     named = set(plausible.words(field.name))
     destroys = "pid" in named or not _DESTROYING.isdisjoint(plausible.words(tool))
+    # Any other value would be read as on or off.
+    if isinstance(field.value, bool) and (destroys or named & _SAFEGUARDS):
+        return
     for value in _OF_EACH_TYPE:
         if _type(value) != _type(field.value) and not (destroys and _may_mean_all(value)):
             yield "wrong-type", value
@@ -76,6 +80,7 @@ def traits(field: Field, value: Any) -> tuple[str, ...]:
     held = {
         "sets-a-wait": _waits(field),
         "asks-for-much": _is_large(value),
+        "bool-for-number": value is False and _type(field.value) is float,
         "null-for-optional": value is None and not field.required and field.path[-1] != 0,
     }
     return tuple(trait for trait, is_held in held.items() if is_held)
@@ -102,9 +107,6 @@ def _of_the_same_type(field: Field) -> Iterator[tuple[str, Any]]:
             yield "oversize", Repeat(unit, most)
     elif kind is dict:
         edges = [{}]
-    elif kind is bool:
-        # Turning on `force` or `recursive`, or turning off `dry_run`, would not be inert.
-        return
     distinct = {repr(edge): edge for edge in edges if edge != field.value}
     yield from (("boundary", edge) for edge in distinct.values())
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable
 from fractions import Fraction
 
-from frisk_core.detectors.evidence import finding, shorten
+from frisk_core.detectors.evidence import shorten
 from frisk_core.masking import Secrets, secrets_of
-from frisk_core.model import SERVER_ITEM, Finding, Observation, Severity
+from frisk_core.model import Observation
 
-_MOST_MEDIUMS_OF_A_RULE = 2
 _MOST_NAMED = 12
 
 
@@ -29,20 +27,3 @@ def named(items: Iterable[str]) -> str:
 def percent(shares: Collection[Fraction]) -> int:
     """The mean, rounded down, so that 100 means no fault at all."""
     return int(100 * sum(shares) / len(shares))
-
-
-def counted_once(findings: Sequence[Finding]) -> list[Finding]:
-    """A fault that many tools share is one MEDIUM for the server, and a LOW for each tool."""
-    items: dict[str, list[Finding]] = {}
-    for found in findings:
-        if found.severity is Severity.MEDIUM:
-            items.setdefault(found.rule.id, []).append(found)
-    common = {rule: its for rule, its in items.items() if len(its) > _MOST_MEDIUMS_OF_A_RULE}
-    kept = [
-        replace(found, severity=Severity.LOW) if found.rule.id in common else found
-        for found in findings
-    ]
-    for its in common.values():
-        message = f"in {len(its)} places, each with its own finding: {named(f.item for f in its)}"
-        kept.append(finding(its[0].rule, SERVER_ITEM, "tools", message))
-    return kept

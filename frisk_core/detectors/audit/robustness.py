@@ -7,7 +7,7 @@ A FUZZ observation is one case. Its subject is the tool, `value` is the argument
     kind        "valid", "wrong-type", "missing-field", "boundary" or "oversize"
     field       the argument that was changed
     invalid     whether the schema forbids the arguments; None if it can't say
-    traits      any of "sets-a-wait", "asks-for-much" and "null-for-optional"
+    traits      any of "sets-a-wait", "asks-for-much", "null-for-optional" and "bool-for-number"
     seed
     repeated    a hang or crash happened again on a fresh server
     also_valid  so it did with a valid value in that field
@@ -67,6 +67,8 @@ KINDS = (Seen.FUZZ,)
 RULES = (CRASH, HANG, ACCEPTS)
 
 _OUTCOMES = ("protocol-error", "error-result", "accepted", "hang", "crash")
+# Many clients send null for an argument that they leave out, and the Python SDK reads false as 0.
+_LENIENCIES = frozenset(("null-for-optional", "bool-for-number"))
 _CHANGES = {
     "wrong-type": "a value of another type in {}",
     "missing-field": "a call without {}",
@@ -96,7 +98,7 @@ def check(inventory: Inventory, observations: Sequence[Observation]) -> Judgemen
         elif faults:
             shares.append(Fraction(faults.count(None), len(faults)))
     return Judgement(
-        quality.counted_once(findings),
+        findings,
         list(_coverage(fuzzed, by_tool, hide)),
         [_row(kind, [seen for seen in cases if seen.data["kind"] == kind]) for kind in _CHANGES],
         [("robustness", quality.percent(shares))] if shares else [],
@@ -123,8 +125,7 @@ def _fault(seen: Observation) -> Rule | None:
         return CRASH
     if seen.detail == "hang":
         return None if _excuse(seen) else HANG
-    # Many clients send null for an argument that they leave out.
-    is_forbidden = seen.data["invalid"] and "null-for-optional" not in seen.data["traits"]
+    is_forbidden = seen.data["invalid"] and _LENIENCIES.isdisjoint(seen.data["traits"])
     return ACCEPTS if seen.detail == "accepted" and is_forbidden else None
 
 

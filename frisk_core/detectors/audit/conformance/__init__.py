@@ -34,7 +34,7 @@ def check(inventory: Inventory, observations: Sequence[Observation]) -> Judgemen
     written = definitions.judge(inventory, schemas, quality.hider(observations))
     spoken = protocol.judge(replies)
     return Judgement(
-        quality.counted_once([*written.findings, *spoken.findings]),
+        [*written.findings, *spoken.findings],
         [*written.coverage, *spoken.coverage],
         [*written.checks, *spoken.checks],
         [*written.scores, *spoken.scores],
