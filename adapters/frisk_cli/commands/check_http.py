@@ -10,7 +10,6 @@ import click
 
 from frisk_cli import files, identity, options
 from frisk_cli.options.http import endpoint_options, fetch_options
-from frisk_cli.options.targets import _warn_of_risks
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
 from frisk_cli.servers import RemoteServer
@@ -74,7 +73,7 @@ def command(
     options.refuse_clashes(
         Selection(server), output=reporter.output, json_out=json_out, markdown_out=markdown_out
     )
-    _warn_of_risks([server], reporter)
+    options.warn_of_risks([server], reporter)
     with reporter.progress() as progress:
         checked = check_http(
             server.url,

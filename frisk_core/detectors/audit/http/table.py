@@ -10,6 +10,7 @@ from frisk_core.detectors.audit.http.answers import Answer, Ruling, Steps
 from frisk_core.detectors.audit.judgement import Judgement
 from frisk_core.detectors.evidence import finding
 from frisk_core.model import (
+    DETECTORS,
     SERVER_ITEM,
     CheckResult,
     Coverage,
@@ -52,9 +53,12 @@ def judge(observations: Sequence[Observation]) -> Judgement:
     for check in _NOT_RUN:
         table[check] = _rulings(check, seen) or {"": _not_run(check, seen, opening)}
     rows = [_row(check, rulings) for check, rulings in table.items()]
+    coverage = [entry for row in rows for entry in _coverage(row, table[row.check])]
+    if opening.outcome is Outcome.PASS:
+        coverage.append(Coverage(DETECTORS["D10"], Status.RAN))
     return Judgement(
         findings=[found for row in rows for found in _findings(row, table[row.check], seen)],
-        coverage=[entry for row in rows for entry in _coverage(row, table[row.check])],
+        coverage=coverage,
         checks=rows,
     )
 
