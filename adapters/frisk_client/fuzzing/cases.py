@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from random import Random
 from typing import Any
 
-from frisk_client.arguments import Fill, Recipe, plausible, synthesise
+from frisk_client.arguments import Arguments, Fill, Recipe, plausible, synthesise
 from frisk_client.arguments.builder import Builder
 from frisk_client.arguments.checking import Checker
 from frisk_client.arguments.model import TooMuchWorkError
@@ -17,6 +17,7 @@ from frisk_client.fuzzing import limits, values
 from frisk_client.fuzzing.values import Field, Path, Repeat
 
 _ABSENT = object()
+_AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,9 +44,9 @@ def written(arguments: dict[str, Any]) -> str:
 def cases_for(name: str, schema: Any, seed: int, folder: str) -> list[Case]:
     """The first is the valid one. A tool's cases don't depend on the server's other tools."""
     chance = Random(f"{seed} {name}".encode("utf-8", "replace"))
-    least = synthesise(schema, chance, Recipe(tool=name, folder=folder))
+    least = _valid(schema, chance, Recipe(tool=name, folder=folder))
     recipe = Recipe(Fill.ALL, tool=name, folder=folder)
-    everything = least.values | synthesise(schema, chance, recipe).values
+    everything = least.values | _valid(schema, chance, recipe).values
     valid = Case("valid", least.values, least.values, invalid=None if least.problem else False)
     by_kind: dict[str, list[tuple[Field, Any]]] = {"missing-field": []}
     for field in _fields(schema, everything, recipe):
@@ -64,6 +65,19 @@ def cases_for(name: str, schema: Any, seed: int, folder: str) -> list[Case]:
         traits = values.traits(field, value)
         cases.append(Case(kind, arguments, control, field.label, judge.invalid(arguments), traits))
     return cases
+
+
+def _valid(schema: Any, chance: Random, recipe: Recipe) -> Arguments:
+    """With letters for a marker's digits, or a report would mask it as a credential."""
+    made = synthesise(schema, chance, recipe)
+    try:
+        text = json.dumps(made.values)
+    except RecursionError:
+        return Arguments({}, problem="the schema is too deep")
+    for marked in made.markers:
+        text = text.replace(marked.marker, marked.marker.translate(_AS_LETTERS))
+    plain = json.loads(text)
+    return made if _Judge(schema).invalid(plain) else replace(made, values=plain)
 
 
 class _Judge:
