@@ -118,7 +118,9 @@ class Npm:
 
     def download_alone(self, root: Path, download: Download) -> Path:
         """Download the first package's archive into an empty folder, without its dependencies."""
-        arguments = [f"--pack-destination={root}", "--", self._request.specs[0].text]
+        # `npm pack` counts the registry's own archive as a remote one.
+        options = [f"--pack-destination={root}", "--allow-remote=all"]
+        arguments = [*options, "--", self._request.specs[0].text]
         result = run_npm("Downloading", "pack", arguments, root, download)
         archive = next(root.glob("*.tgz"), None)
         if result.returncode != 0 or archive is None:

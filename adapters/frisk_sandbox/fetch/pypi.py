@@ -114,9 +114,7 @@ class PyPI:
         result = download.run("Resolving", _uv(arguments), root, self._env())
         if result.returncode != 0:
             raise _failure(result.stderr, download)
-        entry: dict[str, Any]
-        [entry] = tomllib.loads((root / "pylock.toml").read_text("utf-8"))["packages"]
-        return entry
+        return dict(tomllib.loads((root / "pylock.toml").read_text("utf-8"))["packages"][0])
 
     def _compile(self, root: Path, download: Download) -> str:
         """Write pylock.toml, and return uv's complaint if it could not."""

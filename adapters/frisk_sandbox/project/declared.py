@@ -139,7 +139,8 @@ def _requirement_lines(files: Files, name: str, seen: set[str]) -> list[str]:
 
 
 def _python_install_scripts(files: Files, *, wheel: bool) -> dict[str, str]:
-    hooks = sorted(path.name for path in files.root.glob("*.pth"))
+    paths = (*files.root.glob("*.pth"), *files.root.glob("*.data/*lib/*.pth"))
+    hooks = sorted(str(path.relative_to(files.root)) for path in paths)
     # Only a line that starts with `import` is run; the others name folders.
     names = [name for name in hooks if re.search(r"(?m)^import[ \t]", files.text(name))]
     names += ["setup.py"] if files.has("setup.py") and not wheel else []

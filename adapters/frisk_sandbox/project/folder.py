@@ -80,7 +80,8 @@ def _identify(files: Files) -> tuple[Declared, Entry | None, list[Coverage]]:
     candidates = [declared(files, kind) for kind in kinds] or [Declared()]
     # A Python project may have a package.json just for its tooling, so programs count first.
     candidates.sort(key=lambda about: not about.programs)
-    chosen, entry, notes = candidates[0], None, []
+    chosen, entry = candidates[0], None
+    notes: list[Coverage] = []
     for about in candidates:
         try:
             chosen, entry, notes = about, find_entry(files, about), []
