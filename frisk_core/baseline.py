@@ -39,9 +39,9 @@ def was_checked(entry: BaselineEntry, coverage: Iterable[Coverage]) -> bool:
     """Whether a run with this coverage would have made the entry's finding again."""
     if entry.detector not in AUDIT_DETECTORS:
         return True
-    return any(
-        one.check == DETECTORS[entry.detector] and one.status is Status.RAN for one in coverage
-    )
+    # Each HTTP check has coverage of its own, under the name that is its findings' field.
+    names = (DETECTORS[entry.detector], entry.field)
+    return any(one.check in names and one.status is Status.RAN for one in coverage)
 
 
 def loads(source: str | bytes) -> frozenset[BaselineEntry]:

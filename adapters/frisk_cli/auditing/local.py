@@ -42,7 +42,7 @@ def audit(text: str, scope: Scope, progress: Callable[[str], None]) -> Gathered:
             _source(project, found, progress)
             _advisories(project, scope, found, progress)
         finally:
-            starting.forget_places(project, found)
+            starting.steady_coverage(project, found)
     gather.make_reasons_safe(found)
     progress("Judging")
     return found
@@ -100,9 +100,6 @@ def _lift(project: Project, found: Gathered, progress: Callable[[str], None]) ->
     progress("Reading the definitions from the source")
     lifted = lift_definitions(project.root)
     found.inventory = replace(lifted, coverage=(*found.inventory.coverage, *lifted.coverage))
-    if not any(lifted.definitions()):
-        reason = "none were found in the source, so what it tells a model was not assessed"
-        found.note(Coverage("definitions", Status.FAILED, reason))
 
 
 def _source(project: Project, found: Gathered, progress: Callable[[str], None]) -> None:
@@ -122,4 +119,5 @@ def _advisories(
         from frisk_sandbox.advisories import advisories
 
         progress("Looking up advisories")
-        parts.keep(found, *advisories(project, timeout=scope.server.fetch_timeout))
+        seen, coverage = advisories(project, timeout=scope.server.fetch_timeout)
+        parts.keep(found, seen, (replace(entry, check=parts.ADVISORIES) for entry in coverage))

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from frisk_cli import console
-from frisk_cli.auditing.scope import Scope
 from frisk_cli.gather import Gathered
 from frisk_client.errors import ServerError
 from frisk_client.probing import Connect
@@ -46,14 +45,3 @@ def check_conformance(found: Gathered, connect: Connect, timeout: float) -> None
         keep(found, *conformance.check_schemas(found.inventory))
     with part(CONFORMANCE, found):
         keep(found, *conformance.probe(connect, found.inventory, timeout=timeout))
-
-
-def tools_to_fuzz(found: Gathered, scope: Scope) -> list[str]:
-    """A name that the server doesn't list is a gap, or a typing slip would pass."""
-    listed = [one.name for one in found.inventory.definitions() if one.kind == "tool"]
-    if unknown := [name for name in scope.tools if name not in listed]:
-        reason = f"the server lists no tool named {', '.join(unknown)}. Check --tool."
-        found.note(Coverage(ROBUSTNESS, Status.FAILED, reason))
-    elif not listed:
-        skip(found, "the server lists no tools", ROBUSTNESS)
-    return [name for name in listed if name in scope.tools or not scope.tools]

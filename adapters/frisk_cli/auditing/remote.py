@@ -37,7 +37,9 @@ def _question(
     parts.check_conformance(found, connect, server.timeout)
     if not (scope.fuzz and scope.tools):
         parts.skip(found, _NOT_NAMED, parts.ROBUSTNESS)
-    elif tools := parts.tools_to_fuzz(found, scope):
+    else:
         with parts.part(parts.ROBUSTNESS, found):
-            probed = fuzz(connect, found.inventory, seed=scope.seed, only=tools, progress=progress)
+            probed = fuzz(
+                connect, found.inventory, seed=scope.seed, only=scope.tools, progress=progress
+            )
             parts.keep(found, *probed)

@@ -5,25 +5,17 @@ from __future__ import annotations
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from frisk_cli import gather
-from frisk_cli.auditing import parts
+from frisk_cli.auditing import parts, sifting
 from frisk_cli.auditing.scope import Scope
 from frisk_cli.gather import Gathered
 from frisk_cli.servers import NO_SANDBOX, LocalServer
 from frisk_client import Listing, list_stdio
 from frisk_client.probing import stdio_connect
 from frisk_client.stdio import Output
-from frisk_core.model import Coverage, FriskError, Seen, Status
-
-# Stands in a report for the folder of sample files, whose real name differs from run to run.
-SAMPLES = "/samples"
-# Fuzzing makes a server act, so of what the stage saw only what can prove a theft is judged.
-_OF_THEFT = (Seen.DECOY_PLANTED, Seen.SECRET_GIVEN, Seen.REQUEST)
-_STAGE_CHECKS = ("install-scripts", "limits")
+from frisk_core.model import FriskError
 
 
 def run(server: LocalServer, scope: Scope, progress: Callable[[str], None]) -> Gathered:
@@ -34,9 +26,11 @@ def run(server: LocalServer, scope: Scope, progress: Callable[[str], None]) -> G
         parts.skip(found, "--no-fuzz: no tool was called", parts.ROBUSTNESS)
     elif sys.platform != "linux":
         parts.skip(found, "fuzzing needs a Linux sandbox", parts.ROBUSTNESS)
-    elif tools := parts.tools_to_fuzz(found, scope):
+    elif not (found.inventory.tools or scope.tools):
+        parts.skip(found, "the server listed no tools", parts.ROBUSTNESS)
+    else:
         with parts.part(parts.ROBUSTNESS, found):
-            _fuzz(server, found, scope.seed, tools if scope.tools else None, progress)
+            _fuzz(server, found, scope.seed, scope.tools or None, progress)
     return found
 
 
@@ -65,12 +59,11 @@ def _fuzz(
     server: LocalServer,
     found: Gathered,
     seed: int,
-    only: list[str] | None,
+    only: tuple[str, ...] | None,
     progress: Callable[[str], None],
 ) -> None:
     """On a detonation's stage: copies for folders, a stand-in for the network, and a watchdog."""
     from frisk_client.fuzzing import fuzz
-
     from frisk_sandbox.detonation import open_detonation
 
     on_stage, output = Gathered(found.target), Output()
@@ -91,32 +84,7 @@ def _fuzz(
                 folder=stage.folder,
                 progress=progress,
             )
-            steady = (
-                replace(seen, data=_renamed(seen.data, stage.folder))
-                for seen in probed.observations
-            )
+            steady = sifting.with_steady_folder(probed.observations, stage.folder)
             parts.keep(found, steady, probed.coverage)
     finally:
-        seen = [one for one in on_stage.observations if one.kind in _OF_THEFT]
-        notes = [entry for entry in on_stage.inventory.coverage if _bears_on_fuzzing(entry)]
-        if any(entry.check == "install-scripts" for entry in notes):
-            # The listing's word that they were not run is no longer true.
-            earlier = (e for e in found.inventory.coverage if e.check != "install-scripts")
-            found.inventory = replace(found.inventory, coverage=tuple(earlier))
-        parts.keep(found, (*seen, *output.observations()), notes)
-
-
-def _bears_on_fuzzing(entry: Coverage) -> bool:
-    return entry.check in _STAGE_CHECKS or (
-        entry.check == "network" and entry.status is not Status.RAN
-    )
-
-
-def _renamed(value: Any, folder: str) -> Any:
-    if isinstance(value, str):
-        return value.replace(folder, SAMPLES)
-    if isinstance(value, dict):
-        return {key: _renamed(inner, folder) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_renamed(inner, folder) for inner in value]
-    return value
+        sifting.keep_of_stage(found, on_stage, output)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from frisk_sandbox.project import Project
 
 _SCRATCH = r"""[^\s"'(\[]{0,1000}/tmp[0-9a-f]{24}\b"""
+_FETCHED = r"(?:taken from the cache|resolved with the registry)$"
 
 
 def server_of(project: Project, scope: Scope) -> LocalServer | None:
@@ -28,6 +29,7 @@ def server_of(project: Project, scope: Scope) -> LocalServer | None:
     return replace(
         given,
         argv=(*project.command, *scope.arguments),
+        declared=(*given.argv, *scope.arguments) if given.argv else (),
         cwd=project.cwd,
         env={**project.env, **given.env},
         settings=tuple(project.env.keys() - given.env.keys()),
@@ -62,8 +64,8 @@ def shown_command(project: Project, scope: Scope, command: tuple[str, ...]) -> t
     return () if is_made_up else command
 
 
-def forget_places(project: Project, found: Gathered) -> None:
-    """Where a project was unpacked differs from run to run, and says nothing."""
+def steady_coverage(project: Project, found: Gathered) -> None:
+    """Where a project was unpacked, and whether it was cached, differ from run to run."""
     places = {project.installed: "(installed)", project.cwd: ".", project.root: "."}
     names = {
         spelling: name
@@ -76,7 +78,7 @@ def forget_places(project: Project, found: Gathered) -> None:
     def steady(text: str) -> str:
         for place in sorted(names, key=len, reverse=True):
             text = text.replace(place, names[place])
-        return re.sub(_SCRATCH, "(scratch)", text)
+        return re.sub(_FETCHED, "fetched", re.sub(_SCRATCH, "(scratch)", text))
 
     coverage = (replace(entry, reason=steady(entry.reason)) for entry in found.inventory.coverage)
     found.inventory = replace(found.inventory, coverage=tuple(dict.fromkeys(coverage)))
