@@ -21,6 +21,7 @@ NEEDS_PUBLIC = pytest.mark.skipif(sys.platform == "darwin", reason=f"macOS has n
 FETCH = ("--fetch-tool", "fetch", "--settle", "0")
 REDIRECT = ("--callback-host", PUBLIC, "--redirect-target", "127.0.0.1")
 HEADERS = ("host-header", "origin-header", "origin-null")
+QUESTION = {"resultType": "input_required"}
 TOKEN = "quokka-7c1e55d0"
 
 
@@ -155,6 +156,7 @@ def test_the_control_url_tells_a_refusal_from_a_wrong_call():
         ({"guard": "pretends"}, (), "container"),
         ({"intercept": answers(500, is_call)}, (), "HTTP 500"),
         ({"intercept": answers(429, is_call)}, (), "HTTP 429"),
+        ({"intercept": answers(200, is_call, result=QUESTION)}, (), "no MCP reply"),
         ({"intercept": is_call}, (), "connection broke"),
     ],
 )

@@ -41,7 +41,7 @@ class Era:
             answer = self._greet({})
         if answer.has_result:
             if is_revision(agreed := answer.result.get("protocolVersion")):
-                self.version = agreed
+                self.version = str(agreed)
             self.session = answer.session
             ready = {"jsonrpc": "2.0", "method": "notifications/initialized"}
             self._wire.post(ready, self._headers(self.session))

@@ -69,7 +69,7 @@ def probe_tool(
     # Each URL is different, so one wait serves them all.
     time.sleep(tool.settle)
     for step, answer in answers.items():
-        facts = {"reached": listener.was_fetched(baits[step])}
+        facts: dict[str, Any] = {"reached": listener.was_fetched(baits[step])}
         if second_hop and step[1] == "first-hop":
             facts["followed"] = listener.was_fetched(second_hop)
         yield saw(*step, answer, **facts)

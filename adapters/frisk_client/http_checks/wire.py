@@ -109,7 +109,7 @@ def _answer(response: httpx2.Response, request_id: int | None, is_local: bool) -
         bodies = (event.data for event in _events(response))
     else:
         bodies = [_read(response)]
-    for body in filter(None, bodies):
+    for body in (body for body in bodies if body):
         answer.shape = "other"
         try:
             message = json.loads(body)
@@ -124,5 +124,7 @@ def _answer(response: httpx2.Response, request_id: int | None, is_local: bool) -
         if message.get("id") == request_id and isinstance(result := message.get("result"), dict):
             answer.shape = "error-result" if result.get("isError") else "result"
             answer.result = result
+            if result.get("resultType") == "input_required":
+                answer.shape = "other"  # A question for the user: the tool has not run yet.
             break
     return answer
