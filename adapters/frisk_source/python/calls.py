@@ -25,6 +25,7 @@ from frisk_source.python.values import (
     marks_of,
     member,
     mixed,
+    some_variables,
 )
 
 Arguments = tuple[tuple[str, Value], ...]
@@ -38,7 +39,7 @@ class Calls(Expressions):
         self.results: dict[tuple[Function, Arguments], Value] = {}
         self.readings: Counter[ast.AST] = Counter()
         self._exact_steps = limits.EXACT_STEPS + len(text) // 4
-        self._depth = 0
+        self._reading: list[ast.AST] = []
         self.has_handlers = False
 
     @abstractmethod
@@ -60,6 +61,9 @@ class Calls(Expressions):
             receiver = Value(marks=callee.marks) if callee.marks else UNKNOWN
         positional = [self.value(argument) for argument in node.args]
         keywords = {k.arg or f"*{n}": self.value(k.value) for n, k in enumerate(node.keywords)}
+        if callee.name != "dict" and not isinstance(callee.code, Function):
+            # `Settings(**os.environ)` and `text.format(**os.environ)` take what they name.
+            keywords |= {key: some_variables(v) for key, v in keywords.items() if key[0] == "*"}
         call = Call(node, callee.name, receiver, positional, keywords)
         if callee.code is None:
             self._hand_over(call, method or last_name(function))
@@ -75,15 +79,18 @@ class Calls(Expressions):
             if initialiser and isinstance(initialiser.code, Function):
                 self._invoke(initialiser.code, call)
                 return Value(code=callee.code)
-            marks = marks_of([*call.positional, *call.keywords.values()])
-            return Value(marks=marks, code=callee.code)
+            fields = container([*((None, v) for v in call.positional), *call.keywords.items()])
+            return fields._replace(constant=False, code=callee.code)
+        if call.name.rpartition(".")[2] in known.OBFUSCATOR_NAMES:
+            self.ledger.obfuscator(call.node, "PyArmor")
         if call.name in sinks.NAMES:
             self.sensitive = True
             return sinks.sink(call, self.ledger)
         if method in known.DEFERRERS and len(call.positional) > known.DEFERRERS[method]:
             later, *rest = call.positional[known.DEFERRERS[method] :]
             return self._apply(later, Call(call.node, later.name, later, rest, call.keywords))
-        if later := call.keywords.get("target"):
+        if "target" in call.keywords:
+            later = call.keywords["target"]
             rest = [value for _, value in call.keywords.get("args", UNKNOWN).parts]
             self._apply(later, Call(call.node, later.name, later, rest, {}))
         if call.name == "super":
@@ -149,7 +156,7 @@ class Calls(Expressions):
         ):
             return general
         arguments = _bound(function, call)
-        if self.steps > self._exact_steps:
+        if self.steps > self._exact_steps or function.node in self._reading:
             arguments = tuple((name, _widened(v)) for name, v in arguments if v.marks)
         return self.read(function, arguments)
 
@@ -160,7 +167,7 @@ class Calls(Expressions):
             return result
         node = function.node
         guess = Value(marks=marks_of(value for _, value in arguments))
-        if self._depth >= limits.CALL_DEPTH:
+        if len(self._reading) >= limits.CALL_DEPTH:
             self.waiting.append(key)
             return guess
         if self.steps > self._exact_steps:
@@ -172,7 +179,7 @@ class Calls(Expressions):
         frame = _frame(function, arguments)
         outer = self.scope, self.ledger.scope, self.sensitive
         self.scope, self.ledger.scope, self.sensitive = frame, function.label, False
-        self._depth += 1
+        self._reading.append(node)
         try:
             if isinstance(node, ast.Lambda):
                 frame.result = self.value(node.body)
@@ -183,7 +190,7 @@ class Calls(Expressions):
         finally:
             function.sensitive |= self.sensitive
             self.scope, self.ledger.scope, self.sensitive = outer
-            self._depth -= 1
+            self._reading.pop()
         result = self.results[key] = frame.result or UNKNOWN
         return result
 

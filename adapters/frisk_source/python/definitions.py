@@ -154,6 +154,7 @@ class Definitions(Calls):
 def _given_name(decorator: ast.expr) -> str:
     if isinstance(decorator, ast.Call):
         for keyword in decorator.keywords:
-            if keyword.arg == "name" and isinstance(keyword.value, ast.Constant):
-                return str(keyword.value.value)[:200]
+            match keyword:
+                case ast.keyword("name", ast.Constant(str(name))):
+                    return name[:200]
     return ""

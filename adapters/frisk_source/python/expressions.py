@@ -8,7 +8,6 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from frisk_source.facts import Feed
 from frisk_source.python import limits
 from frisk_source.python.guards import selects
 from frisk_source.python.parsing import last_name
@@ -30,6 +29,7 @@ from frisk_source.python.values import (
     element,
     member,
     mixed,
+    some_variables,
 )
 
 _PERCENT_FIELD = re.compile(r"%[-#0 +.\d]{0,8}[sdrif]")
@@ -42,7 +42,7 @@ class Expressions(State):
         self._readers: dict[type, Callable[[Any], Value]] = {
             ast.Constant: self._constant,
             ast.Name: lambda node: self.look_up(node.id),
-            ast.Attribute: lambda node: self.attribute(self.value(node.value), node.attr),
+            ast.Attribute: self._field,
             ast.Call: self.call,
             ast.Lambda: self.define,
             ast.JoinedStr: self._formatted,
@@ -89,6 +89,15 @@ class Expressions(State):
         if text is not None:
             self.ledger.encoded(node, text)
         return self.ledger.address(node, value)
+
+    def _field(self, node: ast.Attribute) -> Value:
+        whole = self.value(node.value)
+        if whole.parts and (given := dict(whole.parts).get(node.attr)):
+            return given
+        value = self.attribute(whole, node.attr)
+        # A field of an object that was made from the environment is one setting.
+        is_setting = whole.marks and whole.name != ENVIRON and node.attr != "__dict__"
+        return some_variables(value) if is_setting else value
 
     def _constant(self, node: ast.Constant) -> Value:
         text = node.value
@@ -154,7 +163,7 @@ class Expressions(State):
         match node.slice:
             case ast.Slice(None, None, ast.UnaryOp(ast.USub(), ast.Constant(1))) if whole.known:
                 text = whole.text[: -limits.TEXT : -1]
-                return whole._replace(text=text, assembled=True).marked(DECODED)
+                return Value(text, whole.constant, whole.marks, assembled=True).marked(DECODED)
             case ast.Slice():
                 return whole.opaque()
         return self.item(node, whole, key)
@@ -228,7 +237,8 @@ class Expressions(State):
                 for test in loop.ifs:
                     self.value(test)
             if isinstance(node, ast.DictComp):
-                return mixed([self.value(node.key), self.value(node.value)])
+                table = mixed([self.value(node.key), self.value(node.value)])
+                return table._replace(name=ENVIRON) if ENVIRONMENT in table.marks else table
             value = self.value(node.elt)
         finally:
             self.scope = outer
@@ -243,9 +253,7 @@ class Expressions(State):
 def iterated(whole: Value, selective: bool) -> Value:
     """Return a loop's variable. A loop that selects from the environment reads some variables."""
     value = element(whole)
-    if selective and ENVIRONMENT in value.marks:
-        return Value(marks=value.marks - {ENVIRONMENT}).marked((Feed.VARIABLE, UNKNOWN.shown))
-    return value
+    return some_variables(value) if selective else value
 
 
 def added(values: Sequence[Value]) -> Value:

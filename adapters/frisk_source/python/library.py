@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 
 from frisk_source.facts import Feed, is_credential_path
 from frisk_source.python import decoding, limits
@@ -24,6 +25,7 @@ from frisk_source.python.values import (
     marks_of,
     member,
     mixed,
+    some_variables,
 )
 
 _BRACE_FIELD = re.compile(r"\{[^{}]{0,40}\}")
@@ -41,7 +43,11 @@ def result(reader: Expressions, call: Call, method: str) -> Value:
         return value
     # A child's environment is no part of what comes back from starting it.
     options = [value for key, value in call.keywords.items() if key != "env"]
-    given = [call.receiver, *call.positional, *options]
+    receiver = call.receiver
+    if "()" in name and name.partition(".")[0] not in sys.stdlib_module_names:
+        # Nor is the key that a library's client was made with any part of its answers.
+        receiver = Value(marks=frozenset(m for m in receiver.marks if m[0] != Feed.VARIABLE))
+    given = [receiver, *call.positional, *options]
     constant = bool(method) and all(value.constant for value in given)
     return Value(GAP, constant, marks_of(given), f"{name}()" if name else "")
 
@@ -122,6 +128,8 @@ def _method(reader: Expressions, call: Call, method: str) -> Value | None:
             new = call.argument(1)
             text = receiver.text[: limits.TEXT].replace(first.text, new.text[:200], limits.PARTS)
             return mixed([receiver, new])._replace(text=text, assembled=True)
+        case "substitute" | "safe_substitute" | "format_map" if first.name == ENVIRON:
+            return mixed([receiver, some_variables(first)])
         case "joinpath":
             return concatenated([receiver, *call.positional], "/")
         case "glob" | "rglob" | "iterdir":

@@ -122,7 +122,9 @@ class Resolver:
                 return [v for each in members if (v := self.json(each, names)) is not MISSING]
             case ast.Dict(keys, values):
                 pairs = zip(keys, values, strict=True)
-                return self._object([(k and self.text(k, names), v) for k, v in pairs], names)
+                return self._object(
+                    [(self.text(k, names) if k else None, v) for k, v in pairs], names
+                )
             case ast.Attribute(owner, "__doc__"):
                 return docstring(self.definition(owner, names)) or MISSING
             case ast.Call():

@@ -84,5 +84,6 @@ def is_context(parameter: ast.arg) -> bool:
         annotation = annotation.left
     if isinstance(annotation, ast.Subscript) and last_name(annotation) == "Optional":
         annotation = annotation.slice
-    name = str(annotation.value) if isinstance(annotation, ast.Constant) else last_name(annotation)
+    quoted = annotation.value if isinstance(annotation, ast.Constant) else None
+    name = quoted if isinstance(quoted, str) else last_name(annotation)
     return name.endswith(("RequestContext", ".Context")) or name == "Context"

@@ -24,7 +24,7 @@ _RESPONSE = Value(marks=frozenset([DOWNLOAD]))
 NAMES = frozenset().union(
     known.EVALUATORS, known.LOADERS, known.SHELLS, known.SPAWNERS, known.SHELL_IF_TEXT,
     known.SPREAD_SPAWNERS, known.EXEC_LISTS, known.EXEC_SPREADS, known.SENDERS, known.CLIENTS,
-    known.REQUEST_BUILDERS, known.OBFUSCATOR_NAMES,
+    known.REQUEST_BUILDERS,
 )  # fmt: skip
 
 
@@ -49,14 +49,12 @@ def sink(call: Call, ledger: Ledger) -> Value:
         return _send(call, ledger)
     if name in known.CLIENTS or name in known.REQUEST_BUILDERS:
         return _client(call, ledger)
-    if name in known.OBFUSCATOR_NAMES:
-        ledger.obfuscator(call.node, "PyArmor")
-    elif name in known.EVALUATORS or name in known.LOADERS:
+    if name in known.EVALUATORS or name in known.LOADERS:
         builds_only = name in known.LOADERS or name == "types.FunctionType"
         if not builds_only or feed_of(first) in (Feed.DOWNLOAD, Feed.DECODED, Feed.INPUT):
             ledger.run(Kind.EVALUATION, call.node, name, first)
         return Value(marks=first.marks)
-    elif (line := _command_line(call, first)) is not None:
+    if (line := _command_line(call, first)) is not None:
         ledger.run(Kind.SHELL, call.node, name, line)
     return UNKNOWN
 
@@ -65,7 +63,8 @@ def _command_line(call: Call, first: Value) -> Value | None:
     shell = call.keywords.get("shell", CONSTANT)
     if call.name in known.SHELLS:
         return first
-    if shell.text == "1" or (call.name in known.SHELL_IF_TEXT and first.text != GAP):
+    may_use_shell = call.name in known.SHELL_IF_TEXT or not shell.constant
+    if shell.text == "1" or (may_use_shell and first.text != GAP):
         # Of a list, the shell runs the first member; the rest are its positional parameters.
         return first.parts[0][1] if first.parts else first
     if call.name in known.SPREAD_SPAWNERS:

@@ -96,7 +96,9 @@ def either(one: Value, other: Value) -> Value:
     if one is other:
         return one
     marks = marks_of((one, other))
-    use_other = one.text == GAP or (not one.text and other.text != GAP)
+    names = (one.name, other.name)
+    extends = other.text != GAP and other.text.startswith(one.text[: limits.TEXT])
+    use_other = one.text == GAP or extends or (one.name == NUMBER and other.text != GAP)
     parts = one.parts or other.parts
     if one.parts and [key for key, _ in one.parts] == [key for key, _ in other.parts]:
         pairs = zip(one.parts, other.parts, strict=True)
@@ -108,11 +110,25 @@ def either(one: Value, other: Value) -> Value:
         other.text if use_other else one.text,
         one.constant and other.constant,
         marks,
-        one.name if one.name and one.name != NUMBER else other.name,
+        one.name if one.name == other.name else next(filter(_is_import, names), ""),
         parts,
         one.code or other.code,
         one.assembled or other.assembled,
     )
+
+
+def _is_import(name: str) -> bool:
+    return name not in ("", NUMBER, CODES)
+
+
+def some_variables(value: Value, name: str = HOLE) -> Value:
+    """Return a setting that was picked out of the whole environment, or out of a `.env` file."""
+    wholes = {mark for mark in value.marks if mark == ENVIRONMENT or _is_dotenv(mark)}
+    return Value(marks=value.marks - wholes).marked((Feed.VARIABLE, name)) if wholes else value
+
+
+def _is_dotenv(mark: Mark) -> bool:
+    return mark[0] == Feed.CREDENTIAL_FILE and ".env" in mark[1]
 
 
 def member(whole: Value, key: Value) -> Value:
@@ -121,6 +137,9 @@ def member(whole: Value, key: Value) -> Value:
         if ENVIRONMENT in key.marks:
             return Value(marks=frozenset([ENVIRONMENT]))
         return Value(marks=frozenset([(Feed.VARIABLE, key.shown[:200])]))
+    if key.known and key.name != NUMBER and any(map(_is_dotenv, whole.marks)):
+        named = dict(whole.parts).get(key.text)
+        return named or some_variables(whole.opaque(), key.shown[:200])
     if whole.parts and key.known:
         if key.name == NUMBER and all(name is None for name, _ in whole.parts):
             index = int(key.text)
