@@ -34,14 +34,16 @@ def call_facts(values: Values, sinks: list[tuple[Node, str]]) -> Placed:
     requested: set[Node] = set()
     for call, name in sinks:
         given = arguments(call)[last_name(callee(call)) == "call" :]
+        if last_name(callee(call)) in apis.VISITING and callee(call).type in MEMBERS:
+            given = [receiver(callee(call))]  # as in `text.then(eval)`
         if not given:
             continue
         if apis.EVALUATORS.fullmatch(name):
-            feed = feed_of(origins(values, given if name == "Function" else given[:1]))
+            feed = feed_of(values, given if name == "Function" else given[:1])
             yield call, Fact(Kind.EVALUATION, 0, name=name, feed=feed)
         elif apis.SHELLS.fullmatch(name) or apis.SPAWNERS.fullmatch(name):
             if line := given[:1] if apis.SHELLS.fullmatch(name) else _shell_line(values, given):
-                fact = Fact(Kind.SHELL, 0, name=name, feed=feed_of(origins(values, line)))
+                fact = Fact(Kind.SHELL, 0, name=name, feed=feed_of(values, line))
                 yield call, replace(fact, detail=shown(" ".join(map(values.text, line))))
         else:
             address = _address(values, call, name)

@@ -8,10 +8,10 @@ from tree_sitter import Node
 
 from frisk_source.javascript.handlers import SCHEMA_KEYS
 from frisk_source.javascript.schemas import Json, data, input_schema, members
-from frisk_source.javascript.sinks import word
-from frisk_source.javascript.syntax import FUNCTIONS, arguments, callee, last_name
+from frisk_source.javascript.syntax import FUNCTIONS, arguments, callee, last_name, receiver
 from frisk_source.javascript.values import GAP, Values
 
+_KEYS = ("property_identifier", "shorthand_property_identifier", "string_fragment")
 _REGISTRARS = ("tool", "registerTool", "registerToolTask", "addTool")
 
 
@@ -19,8 +19,10 @@ def definitions(values: Values) -> Iterator[Json]:
     source = values.source
     places: list[Node] = []
     for name in (*_REGISTRARS, "inputSchema"):
-        for node in word(source, name):
-            above = source.parent(node) if node.type.endswith("property_identifier") else None
+        for node in source.word(name):
+            above = source.parent(node) if node.type in _KEYS else None
+            if above and above.type == "string":
+                above = source.parent(above)
             if above and above.type in ("pair", "member_expression"):
                 above = source.parent(above)
             if above and above.type == ("object" if name == "inputSchema" else "call_expression"):
@@ -29,8 +31,16 @@ def definitions(values: Values) -> Iterator[Json]:
         given = members(values, node) if node.type == "object" else _registered(values, node)
         if node.type == "object" and "description" not in given:
             continue
-        if "name" in given and GAP not in (name := values.text(given["name"])) and name:
+        if "name" in given and (name := _name(values, given["name"])):
             yield _definition(values, name, given)
+
+
+def _name(values: Values, node: Node) -> str:
+    """A name that is imported is given as "{CONSTANT}", so that the tool is still scanned."""
+    if GAP not in (text := values.text(node)):
+        return text
+    binding = values.source.binding(receiver(node) if node.type == "member_expression" else node)
+    return f"{{{last_name(node)}}}" if binding and binding.imported else ""
 
 
 def _registered(values: Values, call: Node) -> dict[str, Node]:

@@ -11,6 +11,7 @@ from tree_sitter import Node
 from frisk_source.facts import Feed, is_credential_path
 from frisk_source.javascript import apis, limits
 from frisk_source.javascript.decoding import BUFFERS, ENCODINGS
+from frisk_source.javascript.guards import is_checked
 from frisk_source.javascript.handlers import call_taking, handler_at, uses
 from frisk_source.javascript.schemas import is_free_text
 from frisk_source.javascript.scopes import Binding
@@ -65,14 +66,19 @@ class Step(NamedTuple):
 Found = Iterator[Step | Origin]
 
 
-def origins(values: Values, nodes: Iterable[Node], fields: Fields = ()) -> list[Origin]:
-    waiting = deque(Step(node, fields) for node in nodes)
-    seen, found, tracer = set(waiting), [], _Tracer(values)
+def origins(values: Values, nodes: Iterable[Node], *, checked: bool = False) -> list[Origin]:
+    """With `checked`, stop at a value that was tested against a list or a pattern."""
+    waiting = deque(Step(node) for node in nodes)
+    seen, tracer = set(waiting), _Tracer(values)
+    found: list[Origin] = []
     while waiting:
         step = waiting.popleft()
         if len(seen) > limits.FLOW_STEPS:
             values.source.cut("a value with too many sources to follow", step.node)
             return [*found, step.ends(Feed.UNKNOWN)]
+        if checked and not step.fields and is_checked(values, step.node):
+            found.append(step.ends(Feed.UNKNOWN))
+            continue
         for item in tracer.follow(step):
             values.source.spend()
             if isinstance(item, Origin):
@@ -83,15 +89,17 @@ def origins(values: Values, nodes: Iterable[Node], fields: Fields = ()) -> list[
     return found
 
 
-def feed_of(found: list[Origin]) -> Feed:
+def feed_of(values: Values, nodes: list[Node]) -> Feed:
     """Return the gravest feed of code or of a command line."""
+    found = origins(values, nodes)
     feeds = {origin.feed for origin in found}
     if Feed.DOWNLOAD in feeds:
         return Feed.DOWNLOAD
     if {origin.feed for origin in found if origin.decoded} == {Feed.CONSTANT}:
         return Feed.DECODED
     if Feed.INPUT in feeds:
-        return Feed.INPUT
+        unchecked = {origin.feed for origin in origins(values, nodes, checked=True)}
+        return Feed.INPUT if Feed.INPUT in unchecked else Feed.UNKNOWN
     return Feed.CONSTANT if feeds == {Feed.CONSTANT} else Feed.UNKNOWN
 
 

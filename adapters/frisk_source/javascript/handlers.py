@@ -50,6 +50,10 @@ def uses(values: Values, function: Node) -> list[Node]:
     elif above and above.type == "public_field_definition":
         binding = source.method(above)
     found = [function, *(source.mentions(binding) if binding else ())]
+    if above and (function.type == "method_definition" or above.type == "pair"):
+        key = field(above, "key") if above.type == "pair" else field(function, "name")
+        accesses = source.accesses(key_name(key))
+        found += (node for node in accesses if values.literal(node) == function)
     return [outermost(values, node) for node in found]
 
 
@@ -68,7 +72,9 @@ def call_taking(values: Values, argument: Node) -> Node | None:
 def handler_at(values: Values, use: Node) -> Handler | None:
     """Tell whether this use of a function registers it."""
     if call := call_taking(values, use):
-        return _registered(values, call)
+        # A handler is often wrapped, to log or to catch errors.
+        outer = call_taking(values, call) if callee(call).type not in MEMBERS else None
+        return _registered(values, outer if outer and arguments(outer)[-1] == call else call)
     above = values.source.parent(use)
     key = spelling(use) if use.type == "shorthand_property_identifier" else ""
     if use.type == "method_definition":

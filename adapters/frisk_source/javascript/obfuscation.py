@@ -11,7 +11,7 @@ from frisk_source.javascript import apis, limits
 from frisk_source.javascript.calls import Placed
 from frisk_source.javascript.decoding import BUFFERS, ENCODINGS, readable
 from frisk_source.javascript.handlers import outermost
-from frisk_source.javascript.sinks import computed_names, word
+from frisk_source.javascript.sinks import computed_names
 from frisk_source.javascript.syntax import (
     CALLS,
     MEMBERS,
@@ -81,7 +81,7 @@ def _escaped(values: Values) -> Placed:
 
 def _decoded(values: Values) -> Placed:
     for decoder in _DECODER_WORDS:
-        for node in word(values.source, decoder):
+        for node in values.source.word(decoder):
             call = _call_of(values, node) if node.type.endswith("identifier") else None
             if call is None or not (given := arguments(call)):
                 continue

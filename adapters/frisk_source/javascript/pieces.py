@@ -21,7 +21,9 @@ _CODE = re.compile(
 )
 _TEMPLATE = re.compile(rb"(?:[^`\\$]++|\\.|\$(?!\{))*+", re.S)
 _REGEX = re.compile(rb"/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,9999}+\]){1,99999}+/")
-_BEFORE_REGEX = re.compile(rb"(?:[(,=:\[!&|?{};>*%<~^]|\b(?:return|typeof|case|else))\s*\Z")
+_BEFORE_REGEX = re.compile(
+    rb"(?:[(,=:\[!&|?{};>*%<~^]|(?<!\+)\+|\b(?:return|typeof|case|else))\s*\Z"
+)
 _BINDS_NAMES = re.compile(rb"\b(?:import(?: [\w$]+,)?|const|let|var)\s*\Z")
 _SUBSTITUTION = -1
 
@@ -34,7 +36,7 @@ class Piece(NamedTuple):
 
 
 def _weight(data: bytes) -> int:
-    """Estimate a tree's size. Words count too, since a file need have no punctuation."""
+    """Estimate a tree's size. Length counts too, since a file need have no punctuation."""
     return max(len(data) - len(data.translate(None, _MARKS)), len(data) // 16)
 
 

@@ -23,7 +23,9 @@ from frisk_source.javascript.scopes import OutOfSteps, Source
 from frisk_source.javascript.sinks import sinks
 from frisk_source.javascript.values import Values
 
-_IN_PIECES = "a file so large that it was read in pieces, and values were not followed between them"
+# The grammars reject some valid forms of these, such as `export {a as null}`. They hold no code.
+_NO_CODE = ("export_clause", "named_imports", "type_parameters")
+_IN_PIECES = "its size (it was read in pieces, and values were not followed between them)"
 
 
 def facts(text: str, path: str) -> Iterator[Fact]:
@@ -65,8 +67,8 @@ def _facts_of(piece: Piece, path: str, *, is_whole: bool) -> Iterator[tuple[int,
     values = Values(source)
     if not is_whole:
         source.cut(_IN_PIECES, source.root)
-    if source.root.has_error:
-        source.cut("a syntax error", _first_error(source.root))
+    if error := _first_error(source.root):
+        source.cut("a syntax error", error)
     try:
         calls = sinks(values)
         for found in (obfuscation_facts(values, calls), call_facts(values, calls)):
@@ -79,10 +81,14 @@ def _facts_of(piece: Piece, path: str, *, is_whole: bool) -> Iterator[tuple[int,
         yield offset, Fact(Kind.UNANALYSED, 0, detail=why)
 
 
-def _first_error(node: Node) -> Node:
-    while not node.is_error and (inner := next((c for c in node.children if c.has_error), None)):
-        node = inner
-    return node
+def _first_error(root: Node) -> Node | None:
+    waiting = [root] if root.has_error else []
+    while waiting:
+        node = waiting.pop()
+        if node.is_error or node.is_missing:
+            return node
+        waiting += (c for c in node.children[::-1] if c.has_error and c.type not in _NO_CODE)
+    return None
 
 
 def _parse(piece: Piece, path: str) -> Source:

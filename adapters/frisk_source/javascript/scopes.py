@@ -31,6 +31,7 @@ from frisk_source.javascript.syntax import (
 
 _BLOCKS = ("statement_block", "program", "for_statement", "switch_body", "ERROR")
 _SCOPES = FUNCTIONS | {*_BLOCKS, "for_in_statement", "catch_clause"}
+_TOO_OFTEN = "a name that is used too often to follow"
 _ADDERS = ("push", "unshift", "append", "set", "add")
 _WRITTEN = (
     rb"(?=(?:\.[\w$]+|\[[^\]\n]{1,80}\]){0,4}"
@@ -73,6 +74,7 @@ class Source:
         self._tables: dict[Node, dict[str, Binding]] = {}
         self._bindings: dict[Node, Binding | None] = {}
         self._mentions: dict[Binding, list[Node]] = {}
+        self._accesses: dict[str, list[Node]] = {}
 
     def spend(self, steps: int = 1) -> None:
         self._steps -= steps
@@ -85,6 +87,27 @@ class Source:
     def at(self, offset: int) -> Node:
         self.spend()
         return self.root.named_descendant_for_byte_range(offset, offset + 1) or self.root
+
+    def word(self, name: str) -> Iterator[Node]:
+        """Yield the nodes in which a word is written."""
+        spelt = re.escape(name.encode())
+        self.spend(len(self.data) // limits.SEARCHED_BYTES_PER_STEP)
+        for match in re.finditer(rb"%s(?![\w$])(?<![\w$]%s)" % (spelt, spelt), self.data):
+            yield self.at(match.start())
+
+    def accesses(self, key: str) -> list[Node]:
+        """Return each `anything.key`."""
+        if key not in self._accesses:
+            spelt = re.escape(key.encode())
+            self.spend(len(self.data) // limits.SEARCHED_BYTES_PER_STEP)
+            found = self._accesses[key] = []
+            for match in re.finditer(rb"\.%s(?![\w$])" % spelt, self.data):
+                if len(found) == limits.MENTIONS:
+                    self.cut(_TOO_OFTEN, found[0])
+                    break
+                if (node := self.at(match.start())).type == "member_expression":
+                    found.append(node)
+        return self._accesses[key]
 
     def parent(self, node: Node) -> Node | None:
         # tree-sitter finds each parent from the root down, so keep the whole way.
@@ -153,7 +176,7 @@ class Source:
             pattern.finditer(self.data, scope.start_byte, scope.end_byte)
         ):
             if count == limits.MENTIONS:
-                self.cut("a name that is used too often to follow", scope)
+                self.cut(_TOO_OFTEN, scope)
                 return
             node: Node | None = self.at(match.end() - 1)
             if node and scope.type == "class_body":

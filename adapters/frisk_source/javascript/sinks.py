@@ -16,6 +16,8 @@ from frisk_source.javascript.syntax import (
     bound_names,
     callee,
     field,
+    key_name,
+    last_name,
     parts,
     spelling,
 )
@@ -31,13 +33,6 @@ _COMPUTED = (
 )
 _HEADS = frozenset({*apis.MODULES, *apis.GLOBAL_NAMES, "navigator", "module"})
 _PASSING = WRAPPERS | {"arguments", "binary_expression", *MEMBERS, *CALLS}
-
-
-def word(source: Source, name: str) -> Iterator[Node]:
-    """Yield the nodes in which a word is written."""
-    spelt = name.encode()
-    for match in re.finditer(rb"%s(?![\w$])(?<![\w$]%s)" % (spelt, spelt), source.data):
-        yield source.at(match.start())
 
 
 def computed_names(source: Source) -> Iterator[Node]:
@@ -64,10 +59,20 @@ def sinks(values: Values) -> list[tuple[Node, str]]:
             name = values.name(callee(above)).removesuffix(".call")
             if any(pattern.fullmatch(name) for pattern in apis.SINKS):
                 found[above] = name
+        elif above.type == "arguments" and (name := values.name(node)) and _is_runner(name):
+            call = source.parent(above)
+            if call and last_name(callee(call)) in apis.VISITING:
+                found[call] = name
         if above.type in _PASSING:
             if above.type not in CALLS or _is_of_interest(values.name(above)):
                 waiting.append(above)
             continue
+        if above.type in ("pair", "object") and _is_of_interest(values.name(node)):
+            waiting += source.accesses(
+                key_name(field(above, "key") if above.type == "pair" else node)
+            )
+        if above.type == "assignment_expression" and _is_of_interest(values.name(node)):
+            waiting.append(above)
         for binding in _receivers(source, node, above):
             if binding and binding not in followed and _is_of_interest(values.bound_name(binding)):
                 followed.add(binding)
@@ -80,8 +85,12 @@ def _starts(source: Source) -> Iterator[Node]:
         if (node := source.at(match.end() - 1)).type in ("string", "template_string"):
             yield node
     for name in apis.GLOBAL_NAMES:
-        yield from (node for node in word(source, name) if node.type.endswith("identifier"))
+        yield from (node for node in source.word(name) if node.type.endswith("identifier"))
     yield from computed_names(source)
+
+
+def _is_runner(name: str) -> bool:
+    return bool(apis.EVALUATORS.fullmatch(name) or apis.SHELLS.fullmatch(name))
 
 
 def _is_of_interest(name: str) -> bool:

@@ -44,9 +44,21 @@ def field(node: Node, name: str) -> Node:
 
 def bare(node: Node) -> Node:
     """Strip parentheses, `await`, casts and a bundler's `(0, f)`."""
-    while node.type in WRAPPERS and (inner := parts(node)):
+    while True:
+        if node.type in WRAPPERS:
+            inner = parts(node)
+        elif node.type == "call_expression" and _is_await(field(node, "function")):
+            inner = parts(field(node, "arguments"))
+        else:
+            return node
+        if not inner:
+            return node
         node = inner[0 if node.type in _FIRST else -1]
-    return node
+
+
+def _is_await(function: Node) -> bool:
+    # The grammar reads `await (a).b` as a call.
+    return function.type == "identifier" and function.text == b"await"
 
 
 def callee(call: Node) -> Node:

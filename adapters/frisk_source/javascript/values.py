@@ -38,7 +38,7 @@ GLOBALS = ("globalThis", "global", "window", "self")
 _REQUIRE = re.compile(r"_*(non_webpack_|nccwpck_|webpack_)?require[\d_$]*|import")
 _INTEROP = re.compile(r"_*(toESM|importStar|importDefault|interop\w+|promisify)[\d$]*")
 _LOADERS = ("module.createRequire()", "process.getBuiltinModule", "process.mainModule.require")
-_PLAIN = re.compile(r"^node:|[./](default|promises)(?=\.|$)|^(?:%s)\." % "|".join(GLOBALS))
+_PLAIN = re.compile(rf"^node:|[./](default|promises)(?=\.|$)|^({'|'.join(GLOBALS)})\.")
 _SAME = {
     "buffer.Buffer": "Buffer",
     "fs-extra": "fs",
@@ -191,7 +191,7 @@ class Values:
         if written == "bind" and function.type in MEMBERS:
             return self.name(receiver(function))
         # A minifier renames a bundler's helpers: `r(e("child_process"), 1)`.
-        if not name and given and function.type == "identifier" and len(written) <= 3:
+        if name in ("", written) and given and function.type == "identifier" and len(written) <= 3:
             if given[0].type == "string":
                 module = self.text(given[0])
                 return module if module.startswith("node:") or module == "child_process" else ""
