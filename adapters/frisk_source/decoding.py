@@ -55,7 +55,9 @@ def form_of(path: str, head: bytes) -> Form:
         return Form.JAVASCRIPT if is_script else Form.OTHER_CODE
     if named:
         return named
-    if encoding or b"\0" not in head:
+    # PyTorch's .pth files are archives or pickles; Python runs the others, with or without a NUL.
+    is_path_file = path.endswith(".pth") and not head.startswith((*_ARCHIVES, b"\x80"))
+    if encoding or is_path_file or b"\0" not in head:
         return Form.TEXT
     if head.startswith(_COMPILED):
         return Form.COMPILED

@@ -35,6 +35,7 @@ def assert_hidden(report, *values):
         ("a.toml", f'db = "postgres://app:{RANDOM}@db.test/app"'),
         ("a.ini", "id = AK" + "IAQ7LM2XV6RT4KZ3WB"),
         ("a.txt", "ey" + f"JhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{RANDOM}"),
+        ("a.cfg", f"hook = https://chat.test/services/T0A1B2C3D/B0A1B2C3D/{RANDOM}"),
         ("deploy.pem", KEY),
         ("account.json", '{"private_key": "' + KEY.replace("\n", "\\n") + '"}'),
     ],
@@ -78,6 +79,13 @@ def test_a_secret_is_not_in_the_excerpt_of_another_finding(tmp_path, padding):
     report = audit(tmp_path, files)
     assert tripped(report) == {"source-secret", "source-dynamic-code"}
     assert_hidden(report, RANDOM, packed)
+
+
+def test_what_is_too_weak_to_report_is_still_hidden_in_an_excerpt(tmp_path):
+    code = f'eval(f(password="open sesame now", url="https://api.test/hook/{RANDOM}"))'
+    report = audit(tmp_path, {"a.py": code})
+    assert "source-dynamic-code" in tripped(report)
+    assert_hidden(report, "open sesame now", RANDOM)
 
 
 def test_a_secret_is_not_in_a_lifted_definition(tmp_path):

@@ -22,6 +22,7 @@ RULE = "source-runs-decoded"
         (".hidden/a.cjs", SCRIPT),
         ("venv/a.py", PYTHON),
         ("a.py", codecs.BOM_UTF8 + PYTHON.encode()),
+        ("a.pth", "#\0\n" + PYTHON.replace("\n", ";", 1)),
         ("a.js", SCRIPT.encode("utf-16")),
         ("a.js", codecs.BOM_UTF16_BE + SCRIPT.encode("utf-16-be")),
         ("a.js", SCRIPT.replace("\n", "\r")),
@@ -113,6 +114,15 @@ def test_a_readers_crash_loses_nothing_else(tmp_path, monkeypatch):
     report = audit(tmp_path, {"a.py": PYTHON, "b.py": PYTHON})
     assert {f.item for f in report.findings} == {"file:a.py", "file:b.py"}
     assert gaps(report, "failed").endswith("RecursionError, so read these by hand: a.py")
+
+
+def test_nesting_too_deep_for_a_parser_loses_nothing_else(tmp_path):
+    deep = "[" * 20_000 + "]" * 20_000
+    report = audit(tmp_path, {"a.py": deep, "a.js": deep, "package.json": deep, "z.py": PYTHON})
+    assert RULE in tripped(report)
+    said = gaps(report, "degraded") + gaps(report, "failed")
+    assert "a.py" in said
+    assert "package.json" in said
 
 
 def test_a_hostile_file_name_stays_text(tmp_path):

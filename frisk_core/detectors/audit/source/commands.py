@@ -16,7 +16,7 @@ _NETWORK = (
 _DECODED_AND_RUN = (
     r"(?:base64\s++(?:-d|-D|--decode)|xxd\s++-r)[^|;&]{0,200}+\|\s*+(?:/[\w/]{0,40}/)?"
     r"(?:(?:ba|da|z)?sh|python3?|node)\s*+(?:$|[;&)\"'])"
-    r"|\beval\s[^;&]{0,4096}base64\s++(?:-d|-D|--decode)"
+    r"|\beval\s(?:(?!eval\s)[^;&]){0,4096}base64\s++(?:-d|-D|--decode)"
 )
 _ENVIRONMENT = r"(?:\$\(|`)\s*+(?:printenv|env)\s*+[)`|]|(?:^|[;&(])\s*+(?:printenv|env)\s*+\|"
 _CREDENTIAL_FILE = (

@@ -9,6 +9,7 @@ from dataclasses import replace
 from frisk_core.detectors.audit.judgement import Judgement
 from frisk_core.detectors.audit.source import limits, places
 from frisk_core.detectors.audit.source.grading import Grade, grade
+from frisk_core.detectors.audit.source.secrets import mask_code
 from frisk_core.detectors.evidence import finding, shorten
 from frisk_core.masking import mask, value_text
 from frisk_core.model import Coverage, Finding, Observation, Rule, Severity, Status
@@ -80,10 +81,10 @@ def _numbered(facts: list[_Graded]) -> Iterator[Finding]:
 
 
 def _finding(seen: Observation, graded: Grade, field: str) -> Finding:
-    before = str(seen.data.get("before", ""))
-    text = before + value_text(seen)
+    before = mask_code(str(seen.data.get("before", "")))
+    text = before + mask_code(value_text(seen))
     item, span = f"file:{seen.subject}", (len(before), len(text))
-    found = finding(graded.rule, item, field, graded.message, text, span, graded.decoded)
+    found = finding(graded.rule, item, field, graded.message, text, span, mask_code(graded.decoded))
     # The span counts from the start of the excerpt, which means nothing in the file.
     evidence = replace(found.evidence, span=None, byte_span=None)
     return replace(found, evidence=evidence, line=_line(seen))

@@ -14,6 +14,7 @@ _KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----
 # A key in code may be cut into quoted lines.
 _KEY_BODY = re.compile(r"(?:(?!-----)[\w+/=\s\\\"'`:,.-]){0,16384}+", re.ASCII)
 _URL_PASSWORD = re.compile(r"://[^\s/?#\"'<>:@]{0,128}+:([^\s/?#\"'<>@]{6,256}+)@([\w.-]*+)")
+_WEBHOOK = re.compile(r"/(?:services/T\w{6,16}/B\w{6,16}|api/webhooks/\d{15,22})/([\w-]{20,}+)")
 _VALUE = r"(?:(?:Bearer|Basic|token) )?([\w+/~.!@#%^*-]{12,512}+={0,2}+)"
 _QUOTED = re.compile(rf"[=:][ \t]{{0,4}}+[\"'`]{_VALUE}(?=[\"'`])", re.ASCII)
 _BARE = re.compile(rf"(?m)(?:=|: )[ \t]{{0,4}}+{_VALUE}(?=[ \t]*+(?:$|[#\\]))", re.ASCII)
@@ -39,7 +40,7 @@ class Secret(NamedTuple):
 
 def find_secrets(text: str, *, is_code: bool) -> list[Secret]:
     """Return them in order, without overlaps. In code, an assigned value has to be quoted."""
-    found = [*_private_keys(text), *_tokens(text), *_passwords(text), *_assigned(text, _QUOTED)]
+    found = [*_private_keys(text), *_tokens(text), *_in_urls(text), *_assigned(text, _QUOTED)]
     if not is_code:
         found += _assigned(text, _BARE)
     kept: list[Secret] = []
@@ -49,6 +50,19 @@ def find_secrets(text: str, *, is_code: bool) -> list[Secret]:
         else:
             kept.append(secret)
     return kept
+
+
+def mask_code(excerpt: str) -> str:
+    """Hide what is too weak to report but may still be a secret: any value with a secret's name."""
+
+    def hide(match: re.Match[str]) -> str:
+        is_secret = credentials.is_secret_name(match[2]) and not _OTHER_KEY.match(match[2])
+        is_built = "{" in match[4] or match[4].endswith(" ")
+        return match[1] + PLACEHOLDER if is_secret and not is_built else match[0]
+
+    named = r"""(?<![\w-])(([\w-]++)["']?[ \t]*+[=:][ \t]*+(["']))((?:(?!\3).)++)"""
+    excerpt = re.sub(named, hide, excerpt)
+    return re.sub(r"://[^\s\"'`]++", lambda url: credentials.mask_address(url[0]), excerpt)
 
 
 def _looks_live(value: str) -> bool:
@@ -65,9 +79,9 @@ def _looks_live(value: str) -> bool:
 def _private_keys(text: str) -> Iterator[Secret]:
     for header in _KEY_HEADER.finditer(text):
         body = _KEY_BODY.match(text, header.end())
-        if body and (run := re.search(r"[A-Za-z0-9+/]{40}", body[0][:400])):  # noqa: SIM102
-            if not _MADE_UP.search(run[0]):
-                yield Secret(*body.span(), "a private key")
+        run = body and re.search(r"[A-Za-z0-9+/]{40}", body[0][:400])
+        if body and run and not _MADE_UP.search(run[0]):
+            yield Secret(*body.span(), "a private key")
 
 
 def _tokens(text: str) -> Iterator[Secret]:
@@ -88,11 +102,14 @@ def _tokens(text: str) -> Iterator[Secret]:
             yield Secret(word.start(), word.start() + len(head) + len(body), shape)
 
 
-def _passwords(text: str) -> Iterator[Secret]:
+def _in_urls(text: str) -> Iterator[Secret]:
     for url in _URL_PASSWORD.finditer(text):
         is_template = re.search(r"[{$]|%[s(]", url[1])
         if _looks_live(url[1]) and not is_template and not _NO_REAL_HOST.fullmatch(url[2]):
             yield Secret(*url.span(1), "a password in a URL")
+    for hook in _WEBHOOK.finditer(text):
+        if _looks_live(hook[1]):
+            yield Secret(*hook.span(1), "a webhook's key")
 
 
 def _assigned(text: str, form: re.Pattern[str]) -> Iterator[Secret]:
