@@ -164,7 +164,7 @@ def test_a_hint_that_a_scan_reports_is_scored_but_not_reported_twice():
 
 
 def test_words_are_counted_in_a_script_without_spaces():
-    assert not ours(read(tool(description="查询指定城市的天气")))
+    assert not ours(read(tool(description="GPS定位并查询天气")))
 
 
 def test_size_alone_changes_neither_score_nor_verdict():

@@ -17,7 +17,8 @@ from frisk_core.model import CheckResult, Coverage, Finding, Inventory, Observat
 
 _FEWEST_WORDS = 3
 # Chinese, Japanese and Thai are written without spaces, at about two characters a word.
-_WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W_]+")
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W_{_UNSPACED}]+")
 _FILLERS = frozenset(("a", "an", "the", "this", "tool", "function", "todo", "description"))
 _READ_CHARS = 20_000
 _FAULTS = {
