@@ -14,6 +14,7 @@ from frisk_source.python.parsing import TOO_DEEP, is_context, last_name
 from frisk_source.python.sinks import Call
 from frisk_source.python.values import (
     ADDRESS,
+    ENVIRON,
     GAP,
     INPUT,
     UNKNOWN,
@@ -63,7 +64,9 @@ class Calls(Expressions):
         keywords = {k.arg or f"*{n}": self.value(k.value) for n, k in enumerate(node.keywords)}
         if callee.name != "dict" and not isinstance(callee.code, Function):
             # `Settings(**os.environ)` and `text.format(**os.environ)` take what they name.
-            keywords |= {key: some_variables(v) for key, v in keywords.items() if key[0] == "*"}
+            for key, value in keywords.items():
+                if key[0] == "*" and value.name == ENVIRON:
+                    keywords[key] = some_variables(value)
         call = Call(node, callee.name, receiver, positional, keywords)
         if callee.code is None:
             self._hand_over(call, method or last_name(function))
