@@ -111,3 +111,12 @@ def test_constants_that_double_stay_bounded():
     doubling = "".join(f"a{n + 1} = a{n} + a{n}\n" for n in range(35))
     [tool] = lifted(f"a0 = 'x' \n{doubling}Tool(name='a', description=a35)")
     assert len(json.dumps(tool)) < 300_000
+
+
+def test_a_helper_s_arguments_are_filled_in():
+    [tool] = lifted("""
+        noun = "wrong"
+        def describe(verb, *, noun): return f"{verb} a {noun}"
+        Tool(name="a", description=describe("Read", noun="note"))
+    """)
+    assert tool["description"] == "Read a note"

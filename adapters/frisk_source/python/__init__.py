@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from frisk_source.facts import Fact
@@ -13,11 +15,11 @@ from frisk_source.python.statements import Reader
 __all__ = ["facts", "tools"]
 
 
-def facts(text: str, path: str) -> Iterator[Fact]:
-    tree, gaps = parse(text)
-    yield from gaps
-    if tree:
-        yield from Reader(text).facts(tree)
+def facts(text: str, path: str) -> list[Fact]:
+    with _collector_paused():
+        tree, gaps = parse(text)
+        found = Reader(text).facts(tree) if tree else []
+    return gaps + found
 
 
 def tools(text: str, path: str) -> list[dict[str, Any]]:
@@ -26,3 +28,15 @@ def tools(text: str, path: str) -> list[dict[str, Any]]:
         return []
     tree, _ = parse(text)
     return lift(tree, len(text)) if tree else []
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching a large, live tree for garbage would take a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

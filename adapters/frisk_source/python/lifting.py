@@ -6,8 +6,9 @@ import ast
 from collections import ChainMap, deque
 
 from frisk_source.facts import HOLE
-from frisk_source.python.literals import Json, Names, Resolver, camel, docstring
+from frisk_source.python.literals import Json, Names, camel, docstring
 from frisk_source.python.parsing import is_context, last_name
+from frisk_source.python.schemas import Resolver
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _SCOPES = (*_FUNCTIONS, ast.ClassDef)
