@@ -17,7 +17,7 @@ from frisk_sandbox.scratch import scratch_folder
 __all__ = ["advisories"]
 
 _CHECK = "D14"
-_NAMED = 10
+_NAMED = 5
 
 
 def advisories(
@@ -44,7 +44,8 @@ def advisories(
     gaps = [f"some dependencies are unknown: {project.unresolved}"] if project.unresolved else []
     if missed := [" ".join(release) for release in releases if release not in answer.checked]:
         names = quote(", ".join(missed[:_NAMED])).rstrip(".")
-        gaps.append(f"{len(missed)} packages are unknown to {tool.NAME}, such as {names}")
+        names += " and more" if len(missed) > _NAMED else ""
+        gaps.append(f"{tool.NAME} could not look up {len(missed)} of the packages: {names}")
     if not answer.checked:
         return (), (_unknown("; ".join(gaps) + "."),)
     reason = "; ".join([f"{tool.NAME} checked {len(answer.checked)} packages", *gaps])
@@ -53,4 +54,4 @@ def advisories(
 
 def _unknown(cause: str) -> Coverage:
     advice = "Pass --skip-audit to go without advisories."
-    return Coverage(_CHECK, Status.FAILED, f"advisories are unknown: {cause} {advice}")
+    return Coverage(_CHECK, Status.FAILED, f"the result is unknown: {cause} {advice}")
