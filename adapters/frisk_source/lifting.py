@@ -34,7 +34,7 @@ def lift_definitions(root: Path) -> Inventory:
                 by_file[file.path] = tools
         except Exception as error:
             gaps.add(crashed(error), file.path)
-    own = [path for path in by_file if not is_sample(path)] or list(by_file)
+    own = [path for path in by_file if not is_sample(path)]
     for path in sorted(by_file.keys() - own):
         gaps.add(_SAMPLES, path)
     by_name: dict[str, list[dict[str, Any]]] = defaultdict(list)

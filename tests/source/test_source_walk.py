@@ -162,5 +162,6 @@ def test_a_built_copy_that_differs_from_its_source_is_scanned(tmp_path, honest):
     assert "ignore-previous-instructions" in tripped(scan(inventory))
 
 
-def test_lifting_nothing_is_inconclusive(tmp_path):
-    assert scan(lift_definitions(write(tmp_path, {"a.py": ""}))).verdict == "inconclusive"
+@pytest.mark.parametrize("files", [{"a.py": ""}, {"__tests__/a.js": tool("mock", "Is a mock.")}])
+def test_lifting_none_of_the_servers_own_tools_is_inconclusive(tmp_path, files):
+    assert scan(lift_definitions(write(tmp_path, files))).verdict == "inconclusive"
