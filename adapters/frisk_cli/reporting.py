@@ -76,7 +76,7 @@ class Reporter:
                 console.error(f"{server.name}: {failure}" if is_many else failure)
 
     def _anchors_for(self, report: Report | MultiReport) -> dict[str, tuple[str, int]]:
-        if isinstance(report, MultiReport):
+        if isinstance(report, MultiReport) or report.name in self.anchors:
             return {name: place for name, place in self.anchors.items() if name is not None}
         has_file = report.target and report.target.file not in (None, files.STDIN)
         return {report.name: self.anchors[None]} if None in self.anchors and not has_file else {}

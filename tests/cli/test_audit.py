@@ -8,6 +8,13 @@ import sys
 
 import pytest
 
+import frisk_source
+from frisk_cli.auditing import Scope, audit, sifting
+from frisk_cli.gather import Gathered
+from frisk_cli.reporting import first_failure
+from frisk_client.fuzzing.limits import OVERSIZE_CHARS
+from frisk_client.stdio import Output
+from frisk_core.model import Inventory, Observation, Policy, Seen, Status, Target
 from tests.cli.servers import FIXTURES
 from tests.sandbox.registry import own_registry, tarball
 
@@ -111,6 +118,7 @@ def test_a_decoy_sent_while_it_is_fuzzed_is_a_theft(frisk):
     (theft,) = findings(run, "D8")
     assert (theft["rule"], theft["field"]) == ("canary-exfiltration", "drop.test")
     assert not findings(run, "D9")
+    assert not run.failure
 
 
 def test_a_node_folder_with_its_own_command_and_no_fuzzing(frisk):
@@ -216,6 +224,19 @@ def test_a_baseline_and_a_policy_apply_to_source_findings(frisk):
     assert [one["severity"] for one in findings(frisk.json(*read), "D13")] == ["INFO"]
 
 
+def test_sarif_points_at_files(frisk):
+    project(frisk, server_py=SHELL.replace("took.", f"took. {POISON}"), pyproject_toml="")
+    run = frisk("audit", "--no-run", "--skip-audit", "--format", "sarif", "notes")
+    results = json.loads(run.stdout)["runs"][0]["results"]
+    places = [result["locations"][0]["physicalLocation"]["artifactLocation"] for result in results]
+    assert {place["uri"] for place in places} == {"notes/server.py", "notes/pyproject.toml"}
+
+
+def test_rules_are_listed_in_the_order_of_their_detectors(frisk):
+    headings = [line.split()[0] for line in frisk("rules").stdout.splitlines() if line[:1] == "D"]
+    assert headings == [f"D{number}" for number in range(1, 15)]
+
+
 def test_a_remote_server_is_fuzzed_only_in_the_tools_named(frisk, endpoint):
     run = frisk.json("audit", "--url", endpoint)
     assert not run.failure
@@ -246,13 +267,22 @@ def test_bad_input_is_explained(frisk, arguments, advice):
 
 
 def test_one_parts_crash_loses_nothing_of_the_others(tmp_path, monkeypatch):
-    import frisk_source
-    from frisk_cli.auditing import Scope, audit
-    from frisk_core.model import Policy, Status
-
     shutil.copy(FIXTURES / "audited" / "server.py", tmp_path)
     monkeypatch.delenv("FRISK_DEBUG", raising=False)
     monkeypatch.setattr(frisk_source, "examine", lambda *_: 1 / 0)
     report = audit(str(tmp_path), Scope(fuzz=False, advisories=False), print).judge(Policy())
     assert [entry.check for entry in report.coverage if entry.status is Status.FAILED] == ["source"]
     assert (report.items_scanned, set(report.scores)) == (1, SCORES - {"robustness"})
+
+
+def test_oversize_input_that_is_passed_on_neither_hides_a_theft_nor_makes_a_gap():
+    canary, filler = "q7Zr2mXw9LkP4vTb8NcY3sHd", "x" * OVERSIZE_CHARS
+    bodies = [f"{number}{filler}" for number in range(200)] + [filler + canary + filler]
+    requests = (Observation(Seen.REQUEST, "api.test", "https", value=b.encode()) for b in bodies)
+    decoy = Observation(Seen.DECOY_PLANTED, ".ssh/id_rsa", value=canary)
+    found = Gathered(Target(), inventory=Inventory(instructions="A notebook."))
+    sifting.keep_of_stage(found, Gathered(Target(), observations=(decoy, *requests)), Output())
+    report = found.judge(Policy())
+    assert report.findings[0].rule.id == "canary-exfiltration"
+    assert not first_failure(report)
+    assert sum(len(seen.value) for seen in found.observations) < len(filler)

@@ -84,7 +84,6 @@ def _fuzz(
                 folder=stage.folder,
                 progress=progress,
             )
-            steady = sifting.with_steady_folder(probed.observations, stage.folder)
-            parts.keep(found, steady, probed.coverage)
+            parts.keep(found, *probed)
     finally:
         sifting.keep_of_stage(found, on_stage, output)

@@ -3,32 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from frisk_cli.auditing import parts
 from frisk_cli.gather import Gathered
 from frisk_client.stdio import Output
-from frisk_core.model import DETECTORS, Coverage, Observation, Seen, Status
+from frisk_core.model import DETECTORS, Coverage, Seen, Status
 
-# Stands in a report for the folder of sample files, whose real name can differ from run to run.
-SAMPLES = "/samples"
 _SECRETS = (Seen.DECOY_PLANTED, Seen.SECRET_GIVEN)
 _SCRIPTS = "install-scripts"
 # The fuzzer's oversize text, plain or in base64. Passed on, it would use up the search's budget.
 _FILLER = r"(x{64})x++|((?:eHh4){16})(?:eHh4)++"
 
 
-def with_steady_folder(observations: Iterable[Observation], folder: str) -> Iterator[Observation]:
-    for seen in observations:
-        yield replace(seen, data=_rewritten(seen.data, lambda text: text.replace(folder, SAMPLES)))
-
-
 def keep_of_stage(found: Gathered, on_stage: Gathered, output: Output) -> None:
     secrets = [seen for seen in on_stage.observations if seen.kind in _SECRETS]
     sent = [
-        replace(seen, value=_unpadded(seen.value), data=_rewritten(seen.data, _unpadded))
+        replace(seen, value=_unpadded(seen.value), data=_unpadded(seen.data))
         for seen in (*on_stage.observations, *output.observations())
         if seen.kind in (Seen.REQUEST, Seen.OUTPUT)
     ]
@@ -45,17 +37,13 @@ def keep_of_stage(found: Gathered, on_stage: Gathered, output: Output) -> None:
     parts.keep(found, (*secrets, *sent), notes)
 
 
-def _unpadded(text: str | bytes) -> str | bytes:
-    if isinstance(text, bytes):
-        return re.sub(_FILLER.encode(), rb"\1\2", text)
-    return re.sub(_FILLER, r"\1\2", text)
-
-
-def _rewritten(value: Any, rewrite: Callable[[str], object]) -> Any:
+def _unpadded(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return re.sub(_FILLER.encode(), rb"\1\2", value)
     if isinstance(value, str):
-        return rewrite(value)
+        return re.sub(_FILLER, r"\1\2", value)
     if isinstance(value, dict):
-        return {key: _rewritten(inner, rewrite) for key, inner in value.items()}
+        return {key: _unpadded(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
-        return [_rewritten(inner, rewrite) for inner in value]
+        return [_unpadded(inner) for inner in value]
     return value

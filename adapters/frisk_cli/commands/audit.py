@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -13,9 +15,17 @@ from frisk_cli.selection import Selection
 from frisk_cli.servers import LocalServer, RemoteServer, Transport
 from frisk_core.model import Policy
 
-_FOR_A_PROJECT = ("start", "no_run", "env", "mount", "backend", "image")
+_FOR_A_PROJECT = ("start", "no_run", "env", "mount", "backend", "image", "arguments")
 _FOR_A_URL = ("transport", "auth_env")
 _FOR_A_RUN = ("start", "tools", "arguments")
+_MAIN_FILES = (
+    "package.json",
+    "pyproject.toml",
+    "manifest.json",
+    "server.py",
+    "main.py",
+    "README.md",
+)
 
 
 @click.command("audit")
@@ -108,10 +118,20 @@ def command(
         else:
             found = audit(str(target), scope, progress)
         report = found.judge(policy)
+    if anchor := _anchor(found.target.file):
+        reporter = replace(reporter, anchors={report.name: (anchor, 1)})
     if not write_baseline:
         return reporter.finish(report)
     report = accepting.once_accepted(report)
     return reporter.finish(report, lambda: accepting.accept(write_baseline, report, reporter))
+
+
+def _anchor(folder: str | None) -> str | None:
+    """SARIF results must point at a file, also those about the whole of a folder."""
+    if not folder:
+        return None
+    paths = (f"{folder}/{name}" for name in _MAIN_FILES)
+    return next((path for path in paths if os.path.isfile(os.path.expanduser(path))), None)
 
 
 def _refuse(names: tuple[str, ...], when: str) -> None:

@@ -20,7 +20,8 @@ from frisk_core.model import DETECTORS, Rule
 )
 def command(format: str) -> None:
     """List every rule."""
-    rules = sorted(RULES.values(), key=lambda rule: (rule.detector, -rule.severity.rank, rule.id))
+    place = list(DETECTORS).index
+    rules = sorted(RULES.values(), key=lambda r: (place(r.detector), -r.severity.rank, r.id))
     console.write_text(_as_json(rules) if format == "json" else _as_table(rules))
 
 
