@@ -343,13 +343,19 @@ def test_deep_or_circular_code_gives_its_fact_or_says_why_not(code):
 
 @pytest.mark.parametrize("newline", ["\n", ""])
 def test_a_file_read_in_pieces_gives_the_same_facts(monkeypatch, newline):
-    filler = "const s = '}' + `{${{a: 1}.a}` + /[}'/]/.source; /* } */ half = a / 2 + b / 3;" * 3
+    filler = "const s = '}' + `{${{a: 1}.a}` + /[}'/]/.source; /* } */ half = a / 2 + b / 3;" * 9
     units = (tool(f"{filler} cp.exec(args.text); fetch('{URL}')", "") for _ in range(40))
     code = f"{CP}(() => {{ {''.join(units)} }})();".replace("\n", newline)
     whole = list(facts(code, "a.js"))
-    monkeypatch.setattr(limits, "PIECE_MARKS", 3000)
+    monkeypatch.setattr(limits, "PIECE_MARKS", 6000)
     cut = list(facts(code, "a.js"))
     (note,) = (fact for fact in cut if fact.kind is Kind.UNANALYSED)
     assert "in pieces" in note.detail
     assert len(whole) == 80
     assert set(cut) == {*whole, note}
+
+
+def test_a_file_too_flat_to_fold_is_still_read(monkeypatch):
+    monkeypatch.setattr(limits, "PIECE_MARKS", 1000)
+    *_, last = facts("a(1);\n" * 2000 + "eval(b);", "a.js")
+    assert (last.kind, last.line) == (Kind.EVALUATION, 2001)

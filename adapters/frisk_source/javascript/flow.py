@@ -10,11 +10,11 @@ from tree_sitter import Node
 
 from frisk_source.facts import Feed, is_credential_path
 from frisk_source.javascript import apis, limits
+from frisk_source.javascript.declarations import Binding
 from frisk_source.javascript.decoding import BUFFERS, ENCODINGS
 from frisk_source.javascript.guards import is_checked
 from frisk_source.javascript.handlers import call_taking, handler_at, uses
 from frisk_source.javascript.schemas import is_free_text
-from frisk_source.javascript.scopes import Binding
 from frisk_source.javascript.syntax import (
     ANY,
     ASSIGNMENTS,

@@ -1,7 +1,7 @@
 """Bounds on the work that one file can cause. Whatever they cut is reported."""
 
-# A tree takes up to about 250 bytes for each punctuation mark, so a piece stays near 250 MB.
-PIECE_MARKS = 1_000_000
+# A tree takes about 200 bytes for each punctuation mark, so a piece stays near 300 MB.
+PIECE_MARKS = 1_500_000
 SMALLEST_FOLD = 64  # bytes between braces; folding less saves nothing
 TREE_DEPTH = 2_000
 FOLDING_DEPTH = 40  # nested expressions and names behind one constant

@@ -13,17 +13,16 @@ from typing import NamedTuple
 from frisk_source.javascript import limits
 
 _MARKS = b"()[]{},;.:=+-*/<>!?&|\"'`\\^~%"
-# Everything up to the next brace, backtick or slash that is outside strings and comments.
+# Everything up to the next brace, backtick or slash outside strings, comments and tiny blocks.
 _CODE = re.compile(
     rb"""(?:[^{}`/"']++|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
-    rb"|//[^\n]*+|/\*.*?(?:\*/|\Z))*+",
+    rb"|//[^\n]*+|/\*.*?(?:\*/|\Z)"
+    rb"""|\{[^{}`/"']{0,60}+\})*+""",
     re.S,
 )
 _TEMPLATE = re.compile(rb"(?:[^`\\$]++|\\.|\$(?!\{))*+", re.S)
 _REGEX = re.compile(rb"/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,9999}+\]){1,99999}+/")
-_BEFORE_REGEX = re.compile(
-    rb"(?:[(,=:\[!&|?{};>*%<~^]|(?<!\+)\+|\b(?:return|typeof|case|else))\s*\Z"
-)
+_BEFORE_REGEX = (*(bytes([mark]) for mark in b"(,=:[!&|?{};>*%<~^+"), b"return", b"case", b"else")
 _BINDS_NAMES = re.compile(rb"\b(?:import(?: [\w$]+,)?|const|let|var)\s*\Z")
 _SUBSTITUTION = -1
 
@@ -45,15 +44,17 @@ def pieces(data: bytes) -> Iterator[Piece]:
     if weight <= limits.PIECE_MARKS:
         yield Piece(data, 0, len(data), 0)
         return
-    # Half of a piece is for its stretch, and half for what is left of the rest.
-    size = max(len(data) * limits.PIECE_MARKS // (2 * weight), 1)
+    # Two thirds of a piece are for its stretch, and one for what is left of the rest.
+    size = max(2 * len(data) * limits.PIECE_MARKS // (3 * weight), 1)
     folds = _blocks(data, size // 4)
     start = 0
     while start < len(data):
         end = min(start + size, len(data))
+        while _weight(data[start:end]) > 0.75 * limits.PIECE_MARKS:  # denser here than on average
+            end -= (end - start) // 4
         end = next((last for first, last in folds if first <= end < last), end)
         before, after = _folded(data, folds, 0, start), _folded(data, folds, end, len(data))
-        if _weight(before + after) > limits.PIECE_MARKS:
+        if _weight(before + after) > limits.PIECE_MARKS // 2:
             before = after = b""  # too flat to fold: the stretch is parsed alone, errors and all
         stretch = len(before), len(before) + end - start
         yield Piece(before + data[start:end] + after, *stretch, start - len(before))
@@ -80,8 +81,9 @@ def _blocks(data: bytes, longest: int) -> list[tuple[int, int]]:
         if mark == b"{":
             opened.append(at)
         elif mark == b"/":
-            is_regex = _BEFORE_REGEX.search(data, max(at - 40, 0), at - 1)
-            at = max(at, _end(_REGEX, data, at - 1)) if is_regex else at
+            before = data[max(at - 200, 0) : at - 1].rstrip()
+            if before.endswith(_BEFORE_REGEX) and not before.endswith(b"++"):
+                at = max(at, _end(_REGEX, data, at - 1))
         elif mark == b"`" or opened[-1:] == [_SUBSTITUTION]:
             if mark == b"}":
                 opened.pop()

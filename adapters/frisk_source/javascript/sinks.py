@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from frisk_source.javascript import apis
-from frisk_source.javascript.scopes import Binding, Source
+from frisk_source.javascript.declarations import Binding
+from frisk_source.javascript.scopes import Source
 from frisk_source.javascript.syntax import (
     CALLS,
     MEMBERS,

@@ -10,8 +10,9 @@ from tree_sitter import Node
 
 from frisk_source.facts import HOLE
 from frisk_source.javascript import limits
+from frisk_source.javascript.declarations import Binding, Write
 from frisk_source.javascript.decoding import DECODERS, decode
-from frisk_source.javascript.scopes import Binding, Source, Write
+from frisk_source.javascript.scopes import Source
 from frisk_source.javascript.syntax import (
     ANY,
     CALLS,
