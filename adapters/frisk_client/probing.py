@@ -47,7 +47,7 @@ class Reply(NamedTuple):
 
 
 class Opener:
-    """A `Connect` that opens the newest era, and can also open the other one."""
+    """A `Connect` that opens the newest era, and can also open the legacy one."""
 
     def __init__(self, ways: Sequence[Callable[[], Transport]], timeout: float, patience: float):
         self._timeout = timeout
@@ -63,12 +63,17 @@ class Opener:
             self._dialer.close()
 
     @contextmanager
-    def other_era(self) -> Iterator[Connection | None]:
-        """Yield None if the server speaks only one."""
+    def legacy(self) -> Iterator[Connection | None]:
+        """Yield None if the server refuses `initialize`, or dies of it."""
         with closing(self._new_dialer()) as dialer:
-            first = dialer.connect()
-            dialer.deadline = Deadline(self._timeout)
-            yield dialer.connect_other_era(first)
+            try:
+                # With the whole time limit, so that a slow start doesn't change the report.
+                connection = dialer._connect_legacy()
+            except AuthError:
+                raise
+            except (RefusedError, ClosedError):
+                connection = None
+            yield connection
 
     def _new_dialer(self) -> Dialer:
         return Dialer(self._ways[0], Deadline(self._timeout), self._patience)

@@ -26,7 +26,7 @@ def probe(connect: Connect, inventory: Inventory, *, timeout: float) -> Probed:
     coverage = []
     ways: list[tuple[Connect, Status, str]] = [(connect, Status.FAILED, "")]
     if isinstance(connect, Opener):
-        ways.append((lambda: _other_era(connect), Status.DEGRADED, " in its other era"))
+        ways.append((lambda: _legacy(connect), Status.DEGRADED, " in the legacy era"))
     for way, status, where in ways:
         with closing(Caller(way)) as caller:
             try:
@@ -45,8 +45,8 @@ def probe(connect: Connect, inventory: Inventory, *, timeout: float) -> Probed:
 
 
 @contextmanager
-def _other_era(opener: Opener) -> Iterator[Connection]:
-    with opener.other_era() as connection:
+def _legacy(opener: Opener) -> Iterator[Connection]:
+    with opener.legacy() as connection:
         if connection is None:
             raise _OneEraError
         yield connection
