@@ -13,15 +13,20 @@ from typing import NamedTuple
 from frisk_source.javascript import limits
 
 _MARKS = b"()[]{},;.:=+-*/<>!?&|\"'`\\^~%"
-# Everything up to the next brace, backtick or slash outside strings, comments and tiny blocks.
-_CODE = re.compile(
-    rb"""(?:[^{}`/"']++|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
-    rb"|//[^\n]*+|/\*.*?(?:\*/|\Z)"
-    rb"""|\{[^{}`/"']{0,60}+\})*+""",
-    re.S,
-)
-_TEMPLATE = re.compile(rb"(?:[^`\\$]++|\\.|\$(?!\{))*+", re.S)
+_TEXT = rb"[^`\\$]++|\\.|\$(?!\{)"
+_TEMPLATE = re.compile(rb"(?:%s)*+" % _TEXT, re.S)
 _REGEX = re.compile(rb"/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,9999}+\]){1,99999}+/")
+# All that can be passed over without keeping count: it stops at a brace, a backtick or a slash.
+_PASSED = (
+    rb"""[^{}`/"']++""",
+    rb""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?""",
+    rb"""\{[^{}`/"']{0,60}+\}""",  # too small to fold
+    rb"//[^\n]*+|/\*.*?(?:\*/|\Z)",
+    rb"(?<=[(,=:])" + _REGEX.pattern,
+    rb"(?<=[\w)\]])(?<!return)(?<!case)(?<!else)/",  # a division
+    rb"""`(?:%s|\$\{[^{}`/"']*+\})*+`""" % _TEXT,
+)
+_CODE = re.compile(rb"(?:%s)*+" % b"|".join(_PASSED), re.S)
 _BEFORE_REGEX = (*(bytes([mark]) for mark in b"(,=:[!&|?{};>*%<~^+"), b"return", b"case", b"else")
 _BINDS_NAMES = re.compile(rb"\b(?:import(?: [\w$]+,)?|const|let|var)\s*\Z")
 _SUBSTITUTION = -1

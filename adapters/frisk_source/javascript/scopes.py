@@ -27,6 +27,7 @@ from frisk_source.javascript.syntax import (
 _BLOCKS = ("statement_block", "program", "for_statement", "switch_body", "ERROR")
 _SCOPES = FUNCTIONS | {*_BLOCKS, "for_in_statement", "catch_clause"}
 _TOO_OFTEN = "a name that is used too often to follow"
+_LOOK_AHEAD = 1_000  # bytes after a name in which an assignment to it is looked for
 _ADDERS = ("push", "unshift", "append", "set", "add")
 _WRITTEN = (
     rb"(?=(?:\.[\w$]+|\[[^\]\n]{1,80}\]){0,4}"
@@ -146,9 +147,11 @@ class Source:
         self.spend(10 + (scope.end_byte - scope.start_byte) // limits.SEARCHED_BYTES_PER_STEP)
         # The name comes first in the pattern, which makes the search a fast one.
         pattern = re.compile(rb"%s(?![\w$])(?<![\w$]%s)%s" % (name, name, followed_by))
-        for count, match in enumerate(
-            pattern.finditer(self.data, scope.start_byte, scope.end_byte)
-        ):
+        # A plain search is faster still, and most names are used in a small part of their scope.
+        start = self.data.find(binding.name.encode(), scope.start_byte, scope.end_byte)
+        last = self.data.rfind(binding.name.encode(), scope.start_byte, scope.end_byte)
+        end = min(last + len(name) + _LOOK_AHEAD, scope.end_byte)
+        for count, match in enumerate(pattern.finditer(self.data, start, end) if last >= 0 else ()):
             if count == limits.MENTIONS:
                 self.cut(_TOO_OFTEN, scope)
                 return
