@@ -11,9 +11,7 @@ import pytest
 import frisk_source
 from frisk_cli.auditing import Scope, audit, sifting
 from frisk_cli.gather import Gathered
-from frisk_cli.reporting import first_failure
 from frisk_client.fuzzing.limits import OVERSIZE_CHARS
-from frisk_client.stdio import Output
 from frisk_core.model import Inventory, Observation, Policy, Seen, Status, Target
 from tests.cli.servers import FIXTURES
 from tests.sandbox.registry import own_registry, tarball
@@ -281,8 +279,11 @@ def test_oversize_input_that_is_passed_on_neither_hides_a_theft_nor_makes_a_gap(
     requests = (Observation(Seen.REQUEST, "api.test", "https", value=b.encode()) for b in bodies)
     decoy = Observation(Seen.DECOY_PLANTED, ".ssh/id_rsa", value=canary)
     found = Gathered(Target(), inventory=Inventory(instructions="A notebook."))
-    sifting.keep_of_stage(found, Gathered(Target(), observations=(decoy, *requests)), Output())
+    output = sifting.new_output()
+    for body in bodies[:-1]:
+        output.stdout.add(body.encode())
+    sifting.keep_of_stage(found, Gathered(Target(), observations=(decoy, *requests)), output)
     report = found.judge(Policy())
     assert report.findings[0].rule.id == "canary-exfiltration"
-    assert not first_failure(report)
+    assert {entry.status for entry in report.coverage} == {Status.RAN, Status.SKIPPED}
     assert sum(len(seen.value) for seen in found.observations) < len(filler)

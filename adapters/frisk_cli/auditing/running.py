@@ -14,7 +14,6 @@ from frisk_cli.gather import Gathered
 from frisk_cli.servers import NO_SANDBOX, LocalServer
 from frisk_client import Listing, list_stdio
 from frisk_client.probing import stdio_connect
-from frisk_client.stdio import Output
 from frisk_core.model import FriskError
 
 
@@ -66,7 +65,7 @@ def _fuzz(
     from frisk_client.fuzzing import fuzz
     from frisk_sandbox.detonation import open_detonation
 
-    on_stage, output = Gathered(found.target), Output()
+    on_stage, output = Gathered(found.target), sifting.new_output()
     try:
         with gather.staged(open_detonation, server, on_stage, progress) as stage:
             stage.install(server.fetch_timeout)

@@ -8,7 +8,8 @@ from typing import Any
 
 from frisk_cli.auditing import parts
 from frisk_cli.gather import Gathered
-from frisk_client.stdio import Output
+from frisk_client.stdio import Capture, Output
+from frisk_core import limits
 from frisk_core.model import DETECTORS, Coverage, Seen, Status
 
 _SECRETS = (Seen.DECOY_PLANTED, Seen.SECRET_GIVEN)
@@ -17,13 +18,28 @@ _SCRIPTS = "install-scripts"
 _FILLER = r"(x{64})x++|((?:eHh4){16})(?:eHh4)++"
 
 
+class _UnpaddedCapture(Capture):
+    def add(self, chunk: bytes) -> None:
+        super().add(_unpadded(chunk))
+
+
+def new_output() -> Output:
+    """One that a server's echoes of oversize input don't fill."""
+    output = Output()
+    output.stdout = _UnpaddedCapture(limits.MAX_STDOUT_KEPT_BYTES)
+    output.stderr = _UnpaddedCapture(limits.MAX_STDERR_KEPT_BYTES)
+    return output
+
+
 def keep_of_stage(found: Gathered, on_stage: Gathered, output: Output) -> None:
     secrets = [seen for seen in on_stage.observations if seen.kind in _SECRETS]
     sent = [
         replace(seen, value=_unpadded(seen.value), data=_unpadded(seen.data))
-        for seen in (*on_stage.observations, *output.observations())
-        if seen.kind in (Seen.REQUEST, Seen.OUTPUT)
+        for seen in on_stage.observations
+        if seen.kind is Seen.REQUEST
     ]
+    printed = [seen for seen in on_stage.observations if seen.kind is Seen.OUTPUT]
+    printed += output.observations()
     notes = [entry for entry in on_stage.inventory.coverage if entry.check in (_SCRIPTS, "limits")]
     if any(entry.check == _SCRIPTS for entry in notes):
         # The listing's word that they were not run is no longer true.
@@ -34,7 +50,7 @@ def keep_of_stage(found: Gathered, on_stage: Gathered, output: Output) -> None:
         # With no counts, which vary.
         reason = "not all that it sent or printed while it was fuzzed was searched for decoys"
         notes.append(Coverage(DETECTORS["D8"], Status.DEGRADED, reason))
-    parts.keep(found, (*secrets, *sent), notes)
+    parts.keep(found, (*secrets, *sent, *printed), notes)
 
 
 def _unpadded(value: Any) -> Any:
