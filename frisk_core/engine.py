@@ -318,6 +318,7 @@ def _report(assessment: _Assessment, policy: Policy, names: set[str], ruleset: s
         target=assessment.target,
         behaviour=assessment.behaviour,
         checks=assessment.checks,
+        inventory=assessment.inventory,
         scores=dict(assessment.scores),
         capabilities={
             mask(tool.ref): tool.capabilities

@@ -12,6 +12,7 @@ from frisk_core.model import (
     CheckResult,
     Coverage,
     Finding,
+    Inventory,
     Policy,
     Severity,
     Target,
@@ -48,6 +49,19 @@ class Report:
     # Only `check-http` and `audit` have these. A score runs from 0 to 100, and higher is better.
     checks: tuple[CheckResult, ...] = ()
     scores: Mapping[str, int] = field(default_factory=dict)
+    # What was judged, with secrets removed. It is kept so that hashing can wait until it is needed.
+    inventory: Inventory | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def definitions(self) -> str | None:
+        """One digest of all that a lock would hold, or None if there is no whole listing."""
+        from frisk_core.canonical import fingerprint
+        from frisk_core.lock import is_complete, records_of
+
+        if self.inventory is None or not is_complete(self.inventory):
+            return None
+        items = [[record.item, record.digest] for record in records_of(self.inventory)]
+        return fingerprint(items) if items and all(digest for _, digest in items) else None
 
     @property
     def highest_severity(self) -> Severity | None:
@@ -55,6 +69,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         highest = self.highest_severity
+        has_policy = self.policy.file or self.policy.severities
         return {
             "schema_version": SCHEMA_VERSION,
             "frisk_version": __version__,
@@ -63,11 +78,12 @@ class Report:
             "risk_score": self.risk_score,
             "highest_severity": highest.value if highest else None,
             "items_scanned": self.items_scanned,
+            "definitions": self.definitions,
             "server_info": dict(self.server_info),
             "protocol": self.protocol,
             "target": _target_dict(self.target) if self.target else None,
             "fail_on": self.fail_on.lower(),
-            **({"policy": _policy_dict(self.policy)} if self.policy.file else {}),
+            **({"policy": _policy_dict(self.policy)} if has_policy else {}),
             "accepted": [_finding_dict(finding) for finding in self.accepted],
             "stale_baseline_entries": [entry._asdict() for entry in self.stale_baseline_entries],
             "findings": [_finding_dict(finding) for finding in self.findings],
