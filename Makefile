@@ -1,5 +1,6 @@
 PYTHON ?= python3
-WORKERS ?= 2
+# More than the cores of a small machine, as many tests wait on a server.
+WORKERS ?= 3
 PORT ?= 8000
 # The playground is precompiled if the Python that Pyodide runs is here.
 ifeq ($(origin PYTHON314),undefined)
@@ -7,7 +8,9 @@ PYTHON314 := $(shell python3.14 -c 'import sys; print(sys.executable)' 2>/dev/nu
 endif
 COMPILER := $(if $(PYTHON314),.cache/precompile/bin/python)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt
+# The tests start frisk hundreds of times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench playground serve-playground test-playground bench-playground
 .PHONY: system-packages constraints
@@ -59,11 +62,15 @@ constraints: .venv/.runtime
 	@$(PYTHON) -m venv .venv || \
 		{ rm -f $@; echo "Could not make .venv. On Debian or Ubuntu: sudo apt-get install python3-venv" >&2; exit 1; }
 
-.venv/.runtime: .venv/pyvenv.cfg pyproject.toml constraints.txt
+.venv/.uv: .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt uv
+	@touch $@
+
+.venv/.runtime: .venv/.uv pyproject.toml constraints.txt
 	$(INSTALL) -e .
 	@touch $@
 
-.venv/.dev: .venv/pyvenv.cfg pyproject.toml constraints.txt
+.venv/.dev: .venv/.uv pyproject.toml constraints.txt
 	$(INSTALL) -e '.[dev]'
 	@touch .venv/.runtime $@
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -38,7 +39,10 @@ def lifted(code):
 def test_lifted_tools_are_those_that_the_sdk_lists():
     names = {}
     exec(SERVER, names)
-    listed = [tool.model_dump(by_alias=True) for tool in asyncio.run(names["mcp"].list_tools())]
+    # In a thread, as Playwright keeps an event loop running in this one.
+    with ThreadPoolExecutor() as pool:
+        live = pool.submit(asyncio.run, names["mcp"].list_tools()).result()
+    listed = [tool.model_dump(by_alias=True) for tool in live]
     assert len(listed) == 3
     for live, ours in zip(listed, lifted(SERVER), strict=True):
         assert (ours["name"], ours["description"]) == (live["name"], live["description"])
