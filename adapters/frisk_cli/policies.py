@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from frisk_cli import files, identity
 from frisk_core.model import (
@@ -31,10 +31,12 @@ UNWAIVABLE = (
     "drift, touched decoys, stolen tokens, hidden recipients, persistence "
     "and definitions that turn hostile"
 )
+_KEYS = ("frisk_policy", "fail_on", "allow", "severity", "rules", "index")
 _MOST_COPIES = 100_000
 _LEVELS = [level.lower() for level in Severity]
 _ALLOWABLE = [kind.value for kind in DriftClass if kind is not DriftClass.SUSPICIOUS_INJECTION]
 _REMEDY = "This rule comes from the policy file; ask whoever keeps that file."
+_Setting = TypeVar("_Setting")
 
 
 def load(
@@ -45,11 +47,9 @@ def load(
     baseline: Path | None = None,
 ) -> Policy:
     """Read `path`, or ./frisk.toml if there is one. A flag replaces the file's setting."""
-    if path is None and os.path.lexists(DEFAULT_PATH):
-        if not DEFAULT_PATH.is_file():
-            raise FriskError(f"{DEFAULT_PATH} is not a regular file. Move it aside.")
-        path = DEFAULT_PATH
-    policy = _read(path) if path else Policy()
+    policy = Policy()
+    if path := path or _default_path():
+        policy = replace(_read(path, _policy), file=identity.portable_word(str(path)))
     if fail_on:
         policy = replace(policy, fail_on=fail_on)
     if names := [name.strip() for names in allow for name in names.split(",")]:
@@ -61,20 +61,38 @@ def load(
     return policy
 
 
-def _read(path: Path) -> Policy:
+def index(path: Path | None) -> str | None:
+    """The index that `path`, or ./frisk.toml, names. A folder is relative to that file."""
+    path = path or _default_path()
+    location = _read(path, _index) if path else None
+    if path and location and ":" not in location:
+        return str(path.parent / os.path.expanduser(location))
+    return location
+
+
+def _default_path() -> Path | None:
+    if not os.path.lexists(DEFAULT_PATH):
+        return None
+    if not DEFAULT_PATH.is_file():
+        raise FriskError(f"{DEFAULT_PATH} is not a regular file. Move it aside.")
+    return DEFAULT_PATH
+
+
+def _read(path: Path, interpret: Callable[[dict[str, Any]], _Setting]) -> _Setting:
     import tomllib
 
     data = files.read(path)
     try:
-        policy = _policy(tomllib.loads(data.decode("utf-8-sig")))
+        document = tomllib.loads(data.decode("utf-8-sig"))
+        _check_form(document)
+        return interpret(document)
     except (ValueError, RecursionError) as error:
         raise FriskError(f"{path} is not valid TOML: {error}. Correct it and try again.") from error
     except FriskError as error:
         raise FriskError(f"{path}: {error}") from error
-    return replace(policy, file=identity.portable_word(str(path)))
 
 
-def _policy(document: dict[str, Any]) -> Policy:
+def _check_form(document: dict[str, Any]) -> None:
     version = document.get("frisk_policy")
     if type(version) is not int or version < 1:
         raise FriskError(f"it has no version. Begin it with `frisk_policy = {POLICY_VERSION}`.")
@@ -84,7 +102,18 @@ def _policy(document: dict[str, Any]) -> Policy:
             "Upgrade frisk."
         )
     for key in document:
-        _choice(key, ("frisk_policy", "fail_on", "allow", "severity", "rules"), "key", "the file")
+        _choice(key, _KEYS, "key", "the file")
+    _index(document)
+
+
+def _index(document: dict[str, Any]) -> str | None:
+    location = document.get("index")
+    if location is not None and not (isinstance(location, str) and location):
+        raise FriskError('index must be a folder or a git URL, such as index = "../badges".')
+    return location
+
+
+def _policy(document: dict[str, Any]) -> Policy:
     rules: dict[str, PatternRule] = {}
     for number, table in enumerate(_list(document.get("rules", []), dict, "[[rules]]"), 1):
         rule = _pattern_rule(table, f"rule {number}")

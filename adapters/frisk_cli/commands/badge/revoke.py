@@ -1,0 +1,91 @@
+"""`frisk badge revoke`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from frisk_cli import files, publishing
+from frisk_cli.options.base import OUTPUT_PATH
+from frisk_cli.options.reports import screen_options
+from frisk_cli.reporting import Reporter
+from frisk_cli.trust_options import index_option, require_index
+from frisk_core.badge import Revocation
+from frisk_core.model import FriskError
+
+if TYPE_CHECKING:
+    from frisk_trust.index import Index
+
+
+@click.command("revoke")
+@click.option("--server", required=True, metavar="NAME", help="The name on its badge.")
+@click.option("--version", required=True, metavar="VERSION", help="The exact version.")
+@click.option("--reason", required=True, help="Shown to whoever asks for that version.")
+@click.option(
+    "--ecosystem", type=click.Choice(["npm", "pypi"]), help="Only the package on this registry."
+)
+@click.option("--key", type=OUTPUT_PATH, help="The index's private key.  [default: your own]")
+@click.option("--out", type=OUTPUT_PATH, help="Write a new file, and leave the index as it is.")
+@index_option
+@screen_options
+def command(
+    server: str,
+    version: str,
+    reason: str,
+    ecosystem: str | None,
+    key: Path | None,
+    out: Path | None,
+    index_location: str | None,
+    reporter: Reporter,
+) -> int:
+    """Revoke one version, whoever signed its badges. It needs the index's key, and is final."""
+    from frisk_trust import keys, signing
+    from frisk_trust.index import layout, open_index
+
+    layout.check_names(server, version)
+    if not reason.strip():
+        raise click.UsageError("--reason is empty. Say why.")
+    if out and (os.path.isfile(out) or out == Path("-")):
+        raise click.UsageError(f"--out must name a new file, and {out} is not one.")
+    signer = keys.load(key)
+    document = signing.revoke(server, version, reason, signer)
+    if ecosystem:
+        document = signing.sign({**document, "ecosystem": ecosystem}, signer)
+    revocation = Revocation.from_document(document)
+    if out and index_location is None:
+        reporter.note(f"no index is named. This counts only in one whose key is {signer.id}")
+    else:
+        location = require_index(index_location)
+        with open_index(location) as index:
+            _check(revocation, ecosystem, index, reporter)
+            if not out:
+                publishing.submit(revocation, index, location, reporter)
+    if out:
+        files.write(out, signing.dump(document))
+        place = layout.places(revocation)[0]
+        reporter.note(f"wrote {out}. It counts once it is in the index, as {place}")
+    return 0
+
+
+def _check(revocation: Revocation, ecosystem: str | None, index: Index, reporter: Reporter) -> None:
+    from frisk_trust.index import status
+
+    if revocation.key_id != index.key_id:
+        raise FriskError(
+            f"only the index's key {index.key_id} may revoke, and this is {revocation.key_id}. "
+            "Give that key with --key, or ask the index's keeper."
+        )
+    badges, _ = index.filed_under(revocation.server)
+    hit = [entry.badge for entry in status.entries(badges, [revocation], ()) if entry.revocation]
+    if not hit:
+        reporter.note(
+            f"warning: the index has no badge for {revocation.server} {revocation.version}, so "
+            "this applies only to badges from elsewhere. Check the name and the version."
+        )
+    elif ecosystem is None and {"npm", "pypi"} <= {badge.ecosystem for badge in hit}:
+        raise FriskError(
+            "that name and version has badges from both npm and PyPI. Choose with --ecosystem."
+        )

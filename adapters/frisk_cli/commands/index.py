@@ -1,0 +1,113 @@
+"""`frisk index`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import click
+
+from frisk_cli import console, files
+from frisk_cli.options.base import OUTPUT_PATH, Callback
+from frisk_cli.trust_options import index_option
+from frisk_core.model import FriskError
+from frisk_core.visible import visible
+
+_FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
+
+
+@click.group("index")
+def command() -> None:
+    """Make, check and browse an index of badges."""
+
+
+def _location_argument(callback: Callback) -> Callback:
+    return click.argument("location", required=False, metavar="[FOLDER|URL]")(
+        index_option(callback)
+    )
+
+
+def _choose(location: str | None, index_location: str | None) -> str:
+    """Inside an index, that is the one meant, whatever its frisk.toml says."""
+    from frisk_trust.index.layout import KEY_FILE
+
+    flag = click.get_current_context().params["index_location"]
+    if location is not None and flag:
+        raise click.UsageError("name the index once: as the argument, or with --index.")
+    if location is not None:
+        return location
+    return flag or ("." if os.path.lexists(KEY_FILE) else index_location or ".")
+
+
+def _print(*lines: str) -> None:
+    console.write_text("".join(visible(line) + "\n" for line in lines))
+
+
+@command.command("init")
+@click.argument("folder", type=_FOLDER, default=".")
+@click.option("--key", type=OUTPUT_PATH, help="The key that may revoke.  [default: your own]")
+def init(folder: Path, key: Path | None) -> int:
+    """Make an empty index in FOLDER. Only the key's public half is written."""
+    from frisk_trust import keys
+    from frisk_trust.index import adding
+
+    signer = keys.load(key)
+    adding.create(folder, signer)
+    _print(
+        f"Made an index in {folder}. The key {signer.id} may revoke.",
+        "Commit its files, and then publish to it with `frisk badge publish`."
+        if os.path.lexists(folder / ".git")
+        else "Publish to it with `frisk badge publish`, or first make it a git repository.",
+    )
+    return 0
+
+
+@command.command("validate")
+@_location_argument
+@click.option(
+    "--base", metavar="REV", help="Allow only additions to this commit, and take the key from it."
+)
+def validate(location: str | None, index_location: str | None, base: str | None) -> int:
+    """Check every file of an index. Exit 2 if one is at fault."""
+    from frisk_trust.index import validating
+
+    result = validating.validate(_choose(location, index_location), base)
+    for note in result.notes:
+        console.say(f"warning: {note}")
+    _print(
+        *result.faults,
+        f"{'INVALID' if result.faults else 'VALID'}  badges: {result.badges:,}, "
+        f"revocations: {result.revocations:,}, faults: {len(result.faults):,}, "
+        f"key: {result.key_id}",
+        *(["Not checked: that files were only added. That needs --base REV."] * (base is None)),
+    )
+    return console.EXIT_FAIL if result.faults else 0
+
+
+@command.command("build")
+@_location_argument
+@click.option(
+    "--out", type=_FOLDER, default="site", show_default=True, help="The folder for index.html."
+)
+@click.option("--title", default="MCP server badges", show_default=True, help="The page's heading.")
+def build(location: str | None, index_location: str | None, out: Path, title: str) -> int:
+    """Write a static page for browsing an index. Exit 1 if a file had to be left out."""
+    from frisk_trust.index import open_index, page
+
+    target = out / "index.html"
+    # In an index's checkout, anyone may have left a link at the default place.
+    if out.is_symlink() or target.is_symlink():
+        raise FriskError(f"{target} is reached through a link. Choose another --out.")
+    if target.exists() and not (target.is_file() and page.GENERATOR.encode() in files.read(target)):
+        raise FriskError(f"{target} is not a page that frisk built. Choose another --out.")
+    with open_index(_choose(location, index_location)) as index:
+        entries = index.everything()
+    for problem in index.problems:
+        console.say(f"warning: {problem}")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as cause:
+        raise FriskError(f"can't make {out}: {cause.strerror}. Choose another --out.") from cause
+    files.write(target, page.render(entries, index.key_id, index.problems, title))
+    _print(f"Wrote {target}. Badges: {len(entries):,}")
+    return 1 if index.problems else 0

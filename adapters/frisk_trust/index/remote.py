@@ -1,0 +1,131 @@
+"""A git URL's clone in frisk's cache. It only ever moves forward."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from frisk_core.model import FriskError
+from frisk_trust.index.git import Git, GitFailed, without_login
+from frisk_trust.index.layout import APPEND_ONLY, REVOCATIONS, shown
+from frisk_trust.index.trees import Commit
+
+_URL = (
+    r"(?:https?|ssh|git)://(?:\w[^/\s]*@)?[\w\[][\w.:\[\]-]*/[!-~]*"
+    r"|file:///[ -~]+|\w[\w.-]*@\w[\w.-]*:[\w/~][!-~]*"
+)
+_ACCEPTED = "refs/frisk/accepted"
+_FETCHED = "refs/frisk/fetched"
+_CHANGES = ("--name-only", "-z", "--no-renames", "--diff-filter=DMT")
+
+
+def url_of(location: str) -> str | None:
+    """What to fetch from, or None for a folder that is read in place."""
+    if re.fullmatch(_URL, url := location.removeprefix("git+"), re.ASCII):
+        return url
+    folder = Path(os.path.expanduser(location))
+    if not (location and os.path.isdir(folder)):
+        # A malformed URL is not repeated: there is no telling which part is a password.
+        what = "The index" if re.search(r":|\S@", location) else f'The index "{shown(location)}"'
+        raise FriskError(
+            f"{what} is neither a folder nor a git URL (https://HOST/PATH, ssh://HOST/PATH, "
+            "USER@HOST:PATH or file:///PATH). Check it, or make one with `frisk index init`."
+        )
+    is_bare = os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects")
+    return str(folder.resolve()) if is_bare else None
+
+
+def clone(url: str, *, offline: bool) -> tuple[Commit, list[str]]:
+    """Return the newest commit, and what a user must be told about it."""
+    name = shown(without_login(url))
+    folder = _cache_folder() / hashlib.sha256(os.fsencode(without_login(url))).hexdigest()[:32]
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with _exclusive(folder):
+            git = Git(folder, bare=True)
+            if not (folder / "objects").exists():
+                git.run("init", "--quiet", "--bare", "--template=")
+            commit, notes = git.commit_of(_ACCEPTED), []
+            if not offline:
+                commit = _refresh(git, url, name, commit, folder)
+            elif commit is None:
+                raise FriskError(f"there is no copy of the index {name} yet. Run once online.")
+            else:
+                notes.append(f"{name} was not refreshed, so a recent revocation may be missing")
+            notes += _withdrawn(git, commit, folder / "withdrawn")
+    except OSError as cause:
+        raise FriskError(
+            f"can't keep a copy of the index in {folder}: {cause.strerror}. Set FRISK_CACHE_DIR."
+        ) from cause
+    return Commit(git, commit), notes
+
+
+def _refresh(git: Git, url: str, name: str, known: str | None, folder: Path) -> str:
+    try:
+        quietly = ("--quiet", "--no-tags", "--no-recurse-submodules")
+        git.run("fetch", *quietly, "--", url, f"+HEAD:{_FETCHED}", url=url)
+    except GitFailed as failure:
+        stale = " The cached copy was not used, as it may lack a revocation." if known else ""
+        raise FriskError(
+            f"can't fetch the index {name}. {failure}{stale} "
+            "Check that `git ls-remote URL HEAD` names a commit, without a prompt."
+        ) from None
+    fetched = git.run("rev-parse", "--verify", f"{_FETCHED}^{{commit}}")
+    if fetched == known:
+        return fetched
+    if known and (breach := _breach(git, known, fetched)):
+        raise FriskError(
+            f"the index {name} is append-only, but {breach} since frisk last read it. That can "
+            f"hide a revocation. Ask its keeper; to accept it as it is now, delete {folder}."
+        )
+    git.run("update-ref", _ACCEPTED, fetched)
+    return fetched
+
+
+def _breach(git: Git, old: str, new: str) -> str | None:
+    if git.ask("merge-base", "--is-ancestor", old, new) is None:
+        return "its history was rewritten"
+    changed = git.run("diff-tree", "-r", *_CHANGES, old, new, "--", *APPEND_ONLY)
+    first = changed.partition("\0")[0]
+    return f"{shown(first)} was changed or deleted" if first else None
+
+
+def _withdrawn(git: Git, commit: str, memo: Path) -> list[str]:
+    """Revocations that came and went while frisk wasn't looking. History is walked only once."""
+    seen, *paths = os.fsdecode(memo.read_bytes()).split("\0") if memo.exists() else [""]
+    if seen != commit:
+        span = f"{seen}..{commit}" if seen else commit
+        walk = ("log", "--first-parent", "-m", "--format=", *_CHANGES, span, "--", REVOCATIONS)
+        paths = sorted({*paths, *git.run(*walk).split("\0")} - {""})
+        draft = memo.with_suffix(".new")
+        draft.write_bytes(os.fsencode("\0".join([commit, *paths])))
+        draft.replace(memo)
+    return [f"{shown(path)} was changed or deleted in the index's history" for path in paths]
+
+
+def _cache_folder() -> Path:
+    if override := os.environ.get("FRISK_CACHE_DIR"):
+        return Path(override).expanduser().resolve() / "indexes"
+    import platformdirs
+
+    return platformdirs.user_cache_path("frisk").resolve() / "indexes"
+
+
+@contextmanager
+def _exclusive(folder: Path) -> Iterator[None]:
+    if sys.platform == "win32":
+        import filelock
+
+        with filelock.FileLock(folder / "guard"):
+            yield
+    else:
+        import fcntl
+
+        with open(folder / "guard", "wb") as guard:
+            fcntl.flock(guard, fcntl.LOCK_EX)
+            yield

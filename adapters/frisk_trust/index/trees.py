@@ -1,0 +1,115 @@
+"""The files of an index, from a folder or straight from a commit. No link is ever followed."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from frisk_core.model import FriskError
+from frisk_trust.index.git import Git
+from frisk_trust.index.layout import shown
+from frisk_trust.index.limits import MAX_FILE_BYTES, MAX_FILES
+
+NOT_A_FILE = "it is a link or a special file, and was not followed"
+TOO_LARGE = f"it is over the limit of {MAX_FILE_BYTES >> 10} KiB"
+
+
+class File(NamedTuple):
+    path: str
+    data: bytes = b""
+    fault: str | None = None
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def under(self, *paths: str) -> Iterator[File]:
+        """Every file at or below these paths; with none given, the whole tree."""
+        waiting = []
+        for path in reversed(paths):
+            if link := self.link_above(path):
+                yield File(link, fault=NOT_A_FILE)
+            else:
+                waiting.append(path)
+        if not paths:
+            waiting = [name for name in self._names("") if name != ".git"]
+        for _ in range(MAX_FILES):
+            if not waiting:
+                return
+            path = waiting.pop()
+            try:
+                mode = os.lstat(full := os.path.join(self.root, path)).st_mode
+                if stat.S_ISDIR(mode):
+                    waiting += (f"{path}/{name}" for name in self._names(path))
+                elif stat.S_ISREG(mode):
+                    with open(full, "rb") as file:
+                        data = file.read(MAX_FILE_BYTES + 1)
+                    fits = len(data) <= MAX_FILE_BYTES
+                    yield File(path, data) if fits else File(path, fault=TOO_LARGE)
+                else:
+                    yield File(path, fault=NOT_A_FILE)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as cause:
+                raise _unreadable(self.root / path, cause) from cause
+        raise _too_many()
+
+    def link_above(self, path: str) -> str | None:
+        parts = path.split("/")
+        parents = ("/".join(parts[:end]) for end in range(1, len(parts)))
+        return next((one for one in parents if os.path.islink(self.root / one)), None)
+
+    def _names(self, path: str) -> list[str]:
+        try:
+            return sorted(os.listdir(self.root / path), reverse=True)
+        except OSError as cause:
+            raise _unreadable(self.root / path, cause) from cause
+
+
+class Commit:
+    def __init__(self, git: Git, commit: str) -> None:
+        self.git, self.commit = git, commit
+
+    def under(self, *paths: str) -> Iterator[File]:
+        listing = self.git.run("ls-tree", "-r", "-l", "-z", self.commit, "--", *paths)
+        records = listing.split("\0")[:-1]
+        if len(records) > MAX_FILES:
+            raise _too_many()
+        yield from self._read(map(_parse, records)) if records else ()
+
+    def _read(self, blobs: Iterable[tuple[str, str, str, str]]) -> Iterator[File]:
+        with self.git.talk("cat-file", "--batch") as (ask, answer):
+            for path, mode, identity, size in blobs:
+                if not mode.startswith("100"):
+                    yield File(path, fault=NOT_A_FILE)
+                elif size.isdigit() and int(size) > MAX_FILE_BYTES:
+                    yield File(path, fault=TOO_LARGE)
+                else:
+                    ask.write(f"{identity}\n".encode())
+                    ask.flush()
+                    if answer.readline().split()[-1:] != [size.encode()]:
+                        raise FriskError(
+                            f"git can't read {shown(path)} in the index. Clone it again in full."
+                        )
+                    yield File(path, answer.read(int(size) + 1)[:-1])
+
+
+Tree = Folder | Commit
+
+
+def _parse(record: str) -> tuple[str, str, str, str]:
+    about, _, path = record.partition("\t")
+    mode, _, identity, size = about.split()
+    return path, mode, identity, size
+
+
+def _unreadable(path: Path, cause: OSError) -> FriskError:
+    return FriskError(f"can't read {shown(str(path))}: {cause.strerror}. Check its permissions.")
+
+
+def _too_many() -> FriskError:
+    return FriskError(f"the index has over {MAX_FILES:,} files. Check the path, or split it.")
