@@ -51,6 +51,16 @@ def issue(report: Any, key: Key) -> dict[str, Any]:
     return document
 
 
+def load_report(data: bytes) -> Any:
+    """Read a JSON report, to sign it or to hold it to a badge."""
+    try:
+        return _as_signed(load_json(data), is_sigils=False)
+    except (FriskError, RecursionError) as error:
+        raise FriskError(
+            f"the report can't be read: {error}. Make one with `frisk scan --format json`."
+        ) from None
+
+
 def revoke(server: str, version: str, reason: str, key: Key) -> dict[str, Any]:
     body = {"server": server, "version": version, "reason": reason, "revoked_at": _now()}
     return sign({"type": REVOCATION_TYPE, **body}, key)

@@ -13,6 +13,7 @@ from frisk_cli import accepting, options
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
 from frisk_cli.servers import LocalServer, RemoteServer, Transport
+from frisk_cli.signing import Signer, sign_options
 from frisk_core.model import Policy
 
 _FOR_A_PROJECT = ("start", "no_run", "env", "mount", "backend", "image", "arguments")
@@ -61,9 +62,11 @@ _MAIN_FILES = (
 )
 @options.sandbox_options
 @options.remote_options
+@sign_options
 def command(
     reporter: Reporter,
     policy: Policy,
+    signer: Signer,
     target: str | None,
     arguments: tuple[str, ...],
     url: str | None,
@@ -104,7 +107,7 @@ def command(
     _refuse(_FOR_A_PROJECT if url else _FOR_A_URL, "with --url" if url else "without --url")
     _refuse(_FOR_A_RUN if no_run else (), "with --no-run")
     _refuse(("tools",) if no_fuzz else (), "with --no-fuzz")
-    options.refuse_clashes(Selection(), output=reporter.output, write_baseline=write_baseline)
+    signer.refuse_clashes(Selection(), output=reporter.output, write_baseline=write_baseline)
     granted = options.granted_variables(env)
     server = LocalServer(
         _words(start), granted, mount, backend, timeout, fetch_timeout, name, image=image
@@ -120,10 +123,11 @@ def command(
         report = found.judge(policy)
     if anchor := _anchor(found.target.file):
         reporter = replace(reporter, anchors={report.name: (anchor, 1)})
-    if not write_baseline:
-        return reporter.finish(report)
-    report = accepting.once_accepted(report)
-    return reporter.finish(report, lambda: accepting.accept(write_baseline, report, reporter))
+    writes = []
+    if write_baseline:
+        report = accepting.once_accepted(report)
+        writes.append(lambda: accepting.accept(write_baseline, report, reporter))
+    return reporter.finish(report, *writes, lambda: signer.finish(report, reporter))
 
 
 def _anchor(folder: str | None) -> str | None:

@@ -16,6 +16,7 @@ from frisk_cli.selection import Selection
 from frisk_cli.servers import RemoteServer
 from frisk_client.driving import limits
 from frisk_client.driving.plan import Pace
+from frisk_cli.signing import Signer, sign_options
 from frisk_core.lock import Lock
 from frisk_core.model import FriskError, Policy, Seen
 from frisk_core.report import Report
@@ -61,10 +62,12 @@ def _seconds(
 @options.lock_option
 @click.option("--no-lock", is_flag=True, help="Neither read nor write the lock.")
 @click.option("--approve", is_flag=True, help="Replace its entry in the lock, unless it fails.")
+@sign_options
 def command(
     selection: Selection,
     reporter: Reporter,
     policy: Policy,
+    signer: Signer,
     calls: int,
     call_timeout: float,
     run_timeout: float,
@@ -93,8 +96,8 @@ def command(
         raise click.UsageError("--approve writes the lock, so it can't go with --no-lock.")
     if not no_capture:
         capture = capture or _beside(reporter.output)
-    options.refuse_clashes(selection, lock=lock_path, output=reporter.output, capture=capture)
     selection = _without_remotes(selection)
+    signer.refuse_clashes(selection, lock=lock_path, output=reporter.output, capture=capture)
     reporter = reporter.about(selection, lock_path)
     try:
         lock = Lock() if no_lock else lockfile.load(lock_path)
@@ -107,10 +110,12 @@ def command(
         found = detonate_all(selection, progress, Pace(calls, call_timeout, run_timeout, watch))
         alone = selection.judge(found, policy)
         reports = alone if approve else _compared(selection, found, alone, policy, lock)
+    whole = selection.whole(reports)
     return reporter.finish(
-        selection.whole(reports),
+        whole,
         lambda: _write_capture(capture, found, reporter, named=not selection.server),
         lambda: None if no_lock else _lock(lock_path, found, alone, reporter, approve=approve),
+        lambda: signer.finish(whole, reporter),
     )
 
 

@@ -11,6 +11,7 @@ from frisk_cli import accepting, approval, lockfile, options
 from frisk_cli.gather import Gathered
 from frisk_cli.reporting import Reporter, first_failure
 from frisk_cli.selection import Selection
+from frisk_cli.signing import Signer, sign_options
 from frisk_core.lock import Lock
 from frisk_core.model import FriskError, Policy
 from frisk_core.report import Report
@@ -28,10 +29,12 @@ from frisk_core.report import Report
     type=options.OUTPUT_PATH,
     help="Accept today's findings by writing them to this file. No lock is written.",
 )
+@sign_options
 def command(
     selection: Selection,
     reporter: Reporter,
     policy: Policy,
+    signer: Signer,
     save: Path | None,
     lock_path: Path,
     no_lock: bool,
@@ -48,7 +51,7 @@ def command(
       frisk scan --file tools.json
       frisk scan --config .mcp.json
     """
-    options.refuse_clashes(
+    signer.refuse_clashes(
         selection, lock=lock_path, output=reporter.output, save=save, write_baseline=write_baseline
     )
     reporter = reporter.about(selection, lock_path)
@@ -62,7 +65,7 @@ def command(
         writes.append(lambda: accepting.accept(write_baseline, whole, reporter))
     elif not no_lock:
         writes.append(lambda: _lock_the_new(lock_path, found, reports, reporter))
-    return reporter.finish(whole, *writes)
+    return reporter.finish(whole, *writes, lambda: signer.finish(whole, reporter))
 
 
 def _lock_the_new(
