@@ -13,7 +13,14 @@ from typing import Any
 from frisk_core.model import FriskError
 from frisk_sandbox.fetch.cache import Manifest, Package, Tree
 from frisk_sandbox.fetch.request import Request, Spec
-from frisk_sandbox.fetch.tools import Download, NeedsBuilding, quote, read_settings, search_path
+from frisk_sandbox.fetch.tools import (
+    Download,
+    Mismatch,
+    NeedsBuilding,
+    quote,
+    read_settings,
+    search_path,
+)
 from frisk_sandbox.fetch.variables import token_variables
 
 _FLAGS = (
@@ -45,6 +52,7 @@ _FLAGS = (
 _REGISTRY_ONLY = {
     f"npm_config_allow_{kind}": "none" for kind in ("git", "remote", "file", "directory")
 }
+_OWN_FILES = "--allow-file=root"
 _NETWORK_ERROR = (
     r"E(CONN\w+|NOTFOUND|AI_AGAIN|\w*TIME(D)?OUT|\w+UNREACH|NOTCACHED|PIPE|429|5\d\d)"
     r"|ERR_SOCKET\w+|FETCH_ERROR"
@@ -81,13 +89,11 @@ class Npm:
         if "(cache stale)" in log or "attempt 2 failed" in log:
             raise download.unreachable("npm had only its own stored answer")
         locked = _locked(root)
-        for path, entry in locked.items():
-            if entry.get("resolved") or entry.get("link"):
-                raise _foreign(download, f"{_name_at(path)} comes from {entry.get('resolved')}")
+        _refuse_foreign(locked, download)
         return [locked, os.uname().sysname, os.uname().machine]
 
-    def install(self, root: Path, download: Download) -> Manifest:
-        self._install("Downloading", ["--no-package-lock-only"], root, download)
+    def install(self, root: Path, download: Download, *options: str) -> Manifest:
+        self._install("Downloading", ["--no-package-lock-only", *options], root, download)
         locked = _locked(root)
         packages = []
         for spec in self._request.specs:
@@ -119,13 +125,24 @@ class Npm:
     def download_alone(self, root: Path, download: Download) -> Path:
         """Download the first package's archive into an empty folder, without its dependencies."""
         # `npm pack` counts the registry's own archive as a remote one.
-        options = [f"--pack-destination={root}", "--allow-remote=all"]
+        options = [f"--pack-destination={root}", "--allow-remote=all", *self._request.options]
         arguments = [*options, "--", self._request.specs[0].text]
         result = run_npm("Downloading", "pack", arguments, root, download)
         archive = next(root.glob("*.tgz"), None)
         if result.returncode != 0 or archive is None:
             raise _failure(result.stderr, download)
         return archive
+
+    def install_archive(self, archive: Path, download: Download) -> Manifest:
+        """Install a package from this file, beside it, and its dependencies from the registry."""
+        root, name = archive.parent, self._request.specs[0].name
+        source = f"file:{archive.name}"
+        (root / "package.json").write_text(json.dumps({"dependencies": {name: source}}))
+        self._install("Resolving", ["--package-lock-only", _OWN_FILES], root, download)
+        locked = _locked(root)
+        del locked[f"node_modules/{name}"]
+        _refuse_foreign(locked, download)
+        return self.install(root, download, _OWN_FILES)
 
     def _install(self, step: str, arguments: list[str], root: Path, download: Download) -> str:
         result = run_npm(step, "install", [*self._request.options, *arguments], root, download)
@@ -138,12 +155,7 @@ def run_npm(
     step: str, command: str, arguments: list[str], root: Path, download: Download
 ) -> CompletedProcess[str]:
     """Run npm in a folder of ours, unable to start any program."""
-    npm = shutil.which("npm", path=search_path())
-    if npm is None:
-        raise FriskError(
-            f"npm is needed to fetch {download.subject}, and is not on PATH. "
-            "Install Node.js, which includes it."
-        )
+    npm = _find_npm(download)
     guard = json.dumps(str(Path(__file__).with_name("no_spawn.cjs")), ensure_ascii=False)
     env = {
         **{k: v for k, v in os.environ.items() if k.lower() not in _REGISTRY_ONLY},
@@ -153,6 +165,29 @@ def run_npm(
     }
     # --prefix also stops npm from looking for a project's .npmrc in the folders above.
     return download.run(step, [npm, command, f"--prefix={root}", *_FLAGS, *arguments], root, env)
+
+
+def run_install_scripts(root: Path, download: Download) -> None:
+    """Run the install scripts of every package in a tree, with no sandbox."""
+    argv = [_find_npm(download), "rebuild", f"--prefix={root}", "--no-global"]
+    argv += ["--no-ignore-scripts", "--no-update-notifier", "--no-color"]
+    env = {**os.environ, "PATH": search_path()}
+    result = download.run("Running the install scripts of", argv, root, env)
+    if result.returncode != 0:
+        raise FriskError(
+            f"An install script of {download.subject} failed: {quote(result.stderr)} "
+            "Install what it needs, or try without the scripts."
+        )
+
+
+def _find_npm(download: Download) -> str:
+    npm = shutil.which("npm", path=search_path())
+    if npm is None:
+        raise FriskError(
+            f"npm is needed to fetch {download.subject}, and is not on PATH. "
+            "Install Node.js, which includes it."
+        )
+    return npm
 
 
 def installed_paths(root: Path) -> list[str]:
@@ -186,6 +221,12 @@ def _own_files(folder: Path) -> list[Path]:
     return files
 
 
+def _refuse_foreign(locked: dict[str, dict[str, Any]], download: Download) -> None:
+    for path, entry in locked.items():
+        if entry.get("resolved") or entry.get("link"):
+            raise _foreign(download, f"{_name_at(path)} comes from {entry.get('resolved')}")
+
+
 def _foreign(download: Download, detail: str) -> FriskError:
     return NeedsBuilding(
         f"{download.subject} depends on a git repository, URL or folder instead of the registry: "
@@ -200,6 +241,11 @@ def _failure(log: str, download: Download) -> FriskError:
     detail = " ".join(line for line in lines[:4] if not line.startswith("code ")) or log[-600:]
     if code.startswith("EALLOW") or code in ("ENOSPAWN", "EUNSUPPORTEDPROTOCOL"):
         return _foreign(download, detail)
+    if code == "EINTEGRITY":
+        return Mismatch(
+            f"A download for {download.subject} differs from the registry's own hash (EINTEGRITY). "
+            "Try again; if it still differs, do not trust this registry."
+        )
     if re.fullmatch(_NETWORK_ERROR, code):
         return download.unreachable(detail)
     cause, advice = {

@@ -34,8 +34,9 @@ _NETWORK_ERROR = (
 class PyPI:
     project_settings = ()  # uvx and pipx read none either
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, *, may_build: bool = False) -> None:
         self._request = request
+        self._sources = [] if may_build else [_WHEELS_ONLY]
         self._python = ""
         self._locked: list[dict[str, Any]] = []
 
@@ -53,22 +54,12 @@ class PyPI:
         return re.split(r"[<>=!~]", spec.text)[0] + f"=={version}"
 
     def resolve(self, root: Path, download: Download) -> object:
-        import tomllib
-
         # uv stops looking for a project's settings at the first such file.
         (root / "uv.toml").write_text("")
         (root / "wanted.in").write_text("\n".join(spec.text for spec in self._request.specs))
         (root / "locked.in").write_text(self._request.lock)
-        wanted = self._request.python or os.environ.get("UV_PYTHON")
-        self._python = self._find_python(wanted, root, download) if wanted else own_python()
-        error = self._compile(root, download)
-        needs = re.search(r"(?:depends? on|requires?)\s+Python\s*([<>=][\d.,<>=!*]*\d)", error)
-        if needs and not wanted:
-            self._python = self._find_python(needs[1], root, download)
-            error = self._compile(root, download)
-        if error:
-            raise _failure(error, download)
-        self._locked = tomllib.loads((root / "pylock.toml").read_text("utf-8"))["packages"]
+        options = [*self._sources, "--constraints=locked.in", *self._request.options]
+        self._lock(options, root, download)
         files = [
             [entry["name"], entry.get("version"), [_hash(w, root) for w in entry.get("wheels", [])]]
             for entry in self._locked
@@ -83,9 +74,7 @@ class PyPI:
         result = download.run("Downloading", _uv(arguments), root, self._env())
         if result.returncode != 0:
             raise _failure(result.stderr, download)
-        # The lock's URLs may hold a login.
-        for name in ("pylock.toml", "wanted.in", "locked.in", "uv.toml"):
-            (root / name).unlink()
+        _remove_inputs(root)
         return Manifest([self._describe(s, root) for s in self._request.specs], [], self._python)
 
     def default_program(self, package: Package) -> str | None:
@@ -101,29 +90,56 @@ class PyPI:
 
     def locate_alone(self, root: Path, download: Download) -> dict[str, Any]:
         """Return the first package's pylock.toml entry, which may list only a source archive."""
-        import tomllib
-
         spec = self._request.specs[0]
         # uv builds a source archive to learn its dependencies. Here it is told not to look for
         # them, and is given the answer as well; either alone prevents the build.
         answer = f'[[dependency-metadata]]\nname = "{spec.name}"\nrequires-dist = []\n'
         (root / "uv.toml").write_text(answer)
         (root / "wanted.in").write_text(spec.text)
-        arguments = ["pip", "compile", "wanted.in", "--output-file=pylock.toml", "--quiet"]
-        arguments += [f"--python={own_python()}", "--no-deps", "--refresh", "--no-header"]
-        result = download.run("Resolving", _uv(arguments), root, self._env())
-        if result.returncode != 0:
-            raise _failure(result.stderr, download)
-        return dict(tomllib.loads((root / "pylock.toml").read_text("utf-8"))["packages"][0])
+        self._lock(["--no-deps"], root, download)
+        return self._locked[0]
 
-    def _compile(self, root: Path, download: Download) -> str:
+    def install_environment(self, root: Path, download: Download) -> Path:
+        """Install what `resolve` chose into a virtual environment that can be moved."""
+        for entry in self._locked:
+            is_direct = entry.keys() & {"archive", "vcs", "directory"}
+            if is_direct and self._sources and entry["name"] != self._request.specs[0].name:
+                raise NeedsBuilding(
+                    f"{download.subject} has a dependency from outside the index: "
+                    + quote(entry["name"])
+                )
+        venv = root / "venv"
+        create = ["venv", "--relocatable", "--no-project", f"--python={self._python}", str(venv)]
+        fill = ["pip", "install", "--requirements=pylock.toml", f"--python={venv}", *self._sources]
+        # Compiling starts the environment's Python, which would run the packages' `.pth` files.
+        fill += ["--link-mode=copy", "--no-compile-bytecode"]
+        for arguments in (create, fill):
+            result = download.run("Installing", _uv(arguments), root, self._env())
+            if result.returncode != 0:
+                raise _failure(result.stderr, download)
+        _remove_inputs(root)
+        return venv
+
+    def _lock(self, options: list[str], root: Path, download: Download) -> None:
+        """Resolve wanted.in, for another Python if it needs one."""
+        import tomllib
+
+        wanted = self._request.python or os.environ.get("UV_PYTHON")
+        self._python = self._find_python(wanted, root, download) if wanted else own_python()
+        error = self._compile(options, root, download)
+        needs = re.search(r"(?:depends? on|requires?)\s+Python\s*([<>=][\d.,<>=!*]*\d)", error)
+        if needs and not wanted:
+            self._python = self._find_python(needs[1], root, download)
+            error = self._compile(options, root, download)
+        if error:
+            raise _failure(error, download)
+        self._locked = tomllib.loads((root / "pylock.toml").read_text("utf-8"))["packages"]
+
+    def _compile(self, options: list[str], root: Path, download: Download) -> str:
         """Write pylock.toml, and return uv's complaint if it could not."""
         arguments = ["pip", "compile", "wanted.in", "--output-file=pylock.toml", "--quiet"]
-        arguments += [f"--python={self._python}", _WHEELS_ONLY, "--refresh", "--no-header"]
-        arguments += ["--constraints=locked.in"]
-        result = download.run(
-            "Resolving", _uv([*arguments, *self._request.options]), root, self._env()
-        )
+        arguments += [f"--python={self._python}", "--refresh", "--no-header", *options]
+        result = download.run("Resolving", _uv(arguments), root, self._env())
         return (result.stderr or "uv failed") if result.returncode else ""
 
     def _find_python(self, wanted: str, root: Path, download: Download) -> str:
@@ -157,10 +173,16 @@ class PyPI:
         programs = sorted(path[4:] for path in paths if re.fullmatch("bin/[^/]+", path))
         wheel = _installed_wheel(entry.get("wheels", []), read_settings(info / "WHEEL"))
         integrity = _hash(wheel, root) if wheel else None
-        if wheel and integrity and "py3-none-any" not in _tags(wheel):
-            integrity += PLATFORM_MARK + min(_tags(wheel))
+        if wheel and integrity and "py3-none-any" not in wheel_tags(wheel):
+            integrity += PLATFORM_MARK + min(wheel_tags(wheel))
         variables = token_variables(spec.name, [site / path for path in paths])
         return Package(spec.name, entry["version"], integrity, programs, variables)
+
+
+def _remove_inputs(root: Path) -> None:
+    # The lock's URLs may hold a login.
+    for name in ("pylock.toml", "wanted.in", "locked.in", "uv.toml"):
+        (root / name).unlink()
 
 
 def _uv(arguments: list[str]) -> list[str]:
@@ -211,11 +233,11 @@ def _installed_wheel(wheels: list[dict[str, Any]], metadata: str) -> dict[str, A
     if len(wheels) == 1:
         return wheels[0]
     installed = set(re.findall(r"(?m)^Tag: *(\S+)", metadata))
-    matches = [wheel for wheel in wheels if _tags(wheel) & installed]
+    matches = [wheel for wheel in wheels if wheel_tags(wheel) & installed]
     return matches[0] if len(matches) == 1 else None
 
 
-def _tags(wheel: dict[str, Any]) -> set[str]:
+def wheel_tags(wheel: dict[str, Any]) -> set[str]:
     name = wheel.get("name") or wheel.get("url") or wheel["path"]
     parts = name.partition(".whl")[0].split("-")[-3:]
     return {"-".join(tag) for tag in product(*(part.split(".") for part in parts))}

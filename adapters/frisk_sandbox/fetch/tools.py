@@ -26,6 +26,10 @@ class NeedsBuilding(FriskError):
     """The package exists, but installing it or a dependency would run their code."""
 
 
+class Mismatch(FriskError):
+    """A download is not the file that was promised."""
+
+
 class Download:
     """One fetch's time limit and progress display."""
 

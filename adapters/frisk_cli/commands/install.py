@@ -1,0 +1,80 @@
+"""`frisk install`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from frisk_cli import console
+from frisk_cli.installing.choosing import Choice
+from frisk_cli.installing.entries import launch_entry
+from frisk_cli.installing.request import choice_options
+from frisk_cli.options.base import seconds_in_range
+from frisk_cli.servers import DEFAULT_FETCH_TIMEOUT
+from frisk_core.model import Status
+
+
+@click.command("install")
+@choice_options
+@click.option("--dry-run", is_flag=True, help="Download and check it, but install nothing.")
+@click.option(
+    "--prefix",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Install under this folder.  [default: frisk/servers in your data folder]",
+)
+@click.option(
+    "--run-scripts",
+    is_flag=True,
+    help="Run install scripts and source builds, the dependencies' too, with no sandbox.",
+)
+@click.option(
+    "--fetch-timeout",
+    type=float,
+    callback=seconds_in_range,
+    metavar="SECONDS",
+    default=DEFAULT_FETCH_TIMEOUT,
+    help=f"Limit on downloading and installing.  [default: {DEFAULT_FETCH_TIMEOUT:g}]",
+)
+def command(
+    choice: Choice,
+    client: str,
+    program: str | None,
+    arguments: tuple[str, ...],
+    dry_run: bool,
+    prefix: Path | None,
+    run_scripts: bool,
+    fetch_timeout: float,
+) -> int:
+    """Install the very file that a trusted, passing badge signs."""
+    from frisk_cli.installing.folders import folder_for
+    from frisk_cli.installing.installer import Installer
+
+    console.say(_summary(choice))
+    installer = Installer(choice, folder_for(choice.release, prefix), fetch_timeout)
+    if dry_run:
+        installer.rehearse()
+    else:
+        argv = installer.install(program, run_scripts=run_scripts)
+        console.write_text(launch_entry(client, choice.release.label, [*argv, *arguments]))
+    return choice.exit_code
+
+
+def _summary(choice: Choice) -> str:
+    badge, release = choice.badge, choice.release
+    counts = ", ".join(f"{count} {level}" for level, count in badge.counts.items() if count)
+    checks = [n if how is Status.RAN else f"{n} ({how})" for n, how in badge.checks.items()]
+    rows = {
+        "verdict": f"{badge.verdict}, risk score {badge.risk_score}",
+        "findings": counts or "none",
+        "checks": ", ".join(checks) or "not stated",
+        "hash": badge.integrity or "none",
+        "signed": f"{badge.issued_at} with {badge.issuer}, by the trusted key {badge.key_id}",
+    }
+    return "\n".join(
+        [
+            f"the badge of {release} on {release.ecosystem}",
+            *(f"{name:<9} {' '.join(text.splitlines())}" for name, text in rows.items()),
+            "It covers this package's own file, not its dependencies, which are resolved now.",
+        ]
+    )

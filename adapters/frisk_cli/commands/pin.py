@@ -1,0 +1,23 @@
+"""`frisk pin`."""
+
+from __future__ import annotations
+
+import click
+
+from frisk_cli import console
+from frisk_cli.installing.choosing import Choice
+from frisk_cli.installing.entries import launch_entry
+from frisk_cli.installing.request import choice_options
+
+
+@click.command("pin")
+@choice_options
+def command(choice: Choice, client: str, program: str | None, arguments: tuple[str, ...]) -> int:
+    """Print a launch entry for the newest version with a trusted, passing badge."""
+    release, badge = choice.release, choice.badge
+    console.say(
+        f"{release} on {release.ecosystem}: {badge.verdict}, signed by {badge.key_id}. "
+        "This pins the version; `frisk install` checks the bytes too."
+    )
+    console.write_text(launch_entry(client, release.label, [*release.runner(program), *arguments]))
+    return choice.exit_code

@@ -1,0 +1,114 @@
+"""Download one package's own file, and install from that file."""
+
+from __future__ import annotations
+
+import csv
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from frisk_cli.installing.hashes import SignedHash
+from frisk_cli.installing.release import NPM, Release
+from frisk_core.model import FriskError
+from frisk_sandbox.fetch.npm import Npm, run_install_scripts
+from frisk_sandbox.fetch.pypi import PyPI, wheel_tags
+from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name, npm_spec, pypi_spec
+from frisk_sandbox.fetch.tools import Download, NeedsBuilding, read_settings
+from frisk_sandbox.project.unbuilt import _save
+
+_PORTABLE_WHEEL = "py3-none-any"
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    # Each program's name, and its path inside the install.
+    programs: dict[str, str]
+    # The packages that have install scripts.
+    scripts: list[str]
+
+
+def download_file(
+    release: Release, signed: SignedHash, folder: Path, download: Download, timeout: float
+) -> Path:
+    """Download into an empty folder. The caller checks the bytes."""
+    if release.ecosystem == NPM:
+        # A cache of its own, so that a refused download stays nowhere.
+        request = _request(release, npm_spec(str(release)), f"--cache={folder / 'cache'}")
+        return Npm(request).download_alone(folder, download)
+    entry = PyPI(_request(release, pypi_spec(str(release)))).locate_alone(folder, download)
+    file = _signed_file(entry, signed, release)
+    url = urlsplit(file.get("url", ""))
+    source = file.get("path") or unquote(url.path)
+    path = folder / re.sub(r"[^\w.+!-]", "_", file.get("name") or source.rpartition("/")[2])
+    if url.scheme in ("http", "https"):
+        _save(file["url"], path, download, timeout)
+    else:  # the user's index is a folder
+        shutil.copyfile(folder / source, path)
+    return path
+
+
+def install_file(
+    release: Release, path: Path, download: Download, *, run_scripts: bool
+) -> Contents:
+    """Install into the folder that holds the file."""
+    try:
+        install = _install_npm if release.ecosystem == NPM else _install_pypi
+        return install(release, path, download, run_scripts)
+    except NeedsBuilding as error:
+        if release.ecosystem == NPM:
+            raise
+        raise FriskError(
+            f"{release}, or a dependency, has no wheel on the index, and building one runs its "
+            "code. Nothing was installed. --run-scripts allows that, with no sandbox."
+        ) from error
+
+
+def _request(release: Release, spec: Spec, *options: str) -> Request:
+    runner = "npx" if release.ecosystem == NPM else "uvx"
+    return Request(release.ecosystem, runner, (spec,), None, (), options=options)
+
+
+def _signed_file(entry: dict[str, Any], signed: SignedHash, release: Release) -> dict[str, Any]:
+    """A version has many files, and a badge covers one. The index's hashes only help to find it."""
+    wheels: list[dict[str, Any]] = entry.get("wheels", [])
+    sources: list[dict[str, Any]] = [entry["sdist"]] if "sdist" in entry else []
+    for file in (*wheels, *sources):
+        if file.get("hashes", {}).get(signed.algorithm) == signed.digest.hex():
+            return file
+    tag = signed.platform or _PORTABLE_WHEEL
+    alike = [wheel for wheel in wheels if tag in wheel_tags(wheel)]
+    if not alike and signed.platform:
+        raise FriskError(
+            f"the badge of {release} covers its wheel for {tag!r}, which the index does not offer "
+            "to this machine. Nothing was installed. Scan and sign it on a machine like this one."
+        )
+    return (alike or sources or wheels)[0]
+
+
+def _install_npm(release: Release, path: Path, download: Download, run_scripts: bool) -> Contents:
+    manifest = Npm(_request(release, npm_spec(str(release)))).install_archive(path, download)
+    if run_scripts:
+        run_install_scripts(path.parent, download)
+    programs = {name: f"node_modules/.bin/{name}" for name in manifest.packages[0].programs}
+    return Contents(programs, manifest.skipped_scripts)
+
+
+def _install_pypi(release: Release, path: Path, download: Download, run_scripts: bool) -> Contents:
+    if path.suffix != ".whl" and not run_scripts:
+        raise NeedsBuilding("a source archive")
+    name, root = normalise_pypi_name(release.name), path.parent
+    spec = Spec(name, f"{name} @ {path.as_uri()}", exact=True)
+    installer = PyPI(_request(release, spec), may_build=run_scripts)
+    installer.resolve(root, download)
+    venv = installer.install_environment(root, download)
+    programs = {
+        match[1]: f"{venv.name}/bin/{match[1]}"
+        for info in venv.glob("lib/*/site-packages/*.dist-info")
+        if normalise_pypi_name(info.stem.rpartition("-")[0]) == name
+        for row in csv.reader(read_settings(info / "RECORD").splitlines())
+        if row and (match := re.fullmatch(r"(?:\.\./){3}bin/([^/]+)", row[0]))
+    }
+    return Contents(programs, [])

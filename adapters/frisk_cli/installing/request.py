@@ -1,0 +1,76 @@
+"""What `pin` and `install` share: their options, and the look-up in the index."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from frisk_cli import console
+from frisk_cli.installing.choosing import Choice, Refused, choose, parse_wanted
+from frisk_cli.installing.entries import CLIENTS, DEFAULT_CLIENT
+from frisk_cli.installing.release import is_program_name
+from frisk_cli.trust_options import index_option, require_index, trusted_option
+from frisk_trust.index import open_index
+
+
+def _program(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    if name is not None and not is_program_name(name):
+        raise click.BadParameter("must be the plain name of one of the package's programs.")
+    return name
+
+
+def choice_options(callback: Callable[..., int]) -> Callable[..., int]:
+    """Give a command `choice`, `client`, `program` and `arguments`."""
+
+    @click.argument("package", metavar="NAME[@VERSION]")
+    @click.argument("arguments", nargs=-1, metavar="[-- SERVER ARGUMENTS]")
+    @index_option
+    @trusted_option
+    @click.option("--offline", is_flag=True, help="Use the copy of a git index fetched last.")
+    @click.option(
+        "--client",
+        type=click.Choice(list(CLIENTS)),
+        default=DEFAULT_CLIENT,
+        show_default=True,
+        metavar="CLIENT",
+        help=f"Whose syntax to print: {', '.join(CLIENTS)}.",
+    )
+    @click.option(
+        "--program",
+        metavar="NAME",
+        callback=_program,
+        help="The program to start, if the package has several.",
+    )
+    @functools.wraps(callback)
+    def run(
+        package: str,
+        index_location: str | None,
+        trusted: frozenset[str],
+        offline: bool,
+        **rest: Any,
+    ) -> int:
+        try:
+            return callback(choice=_look_up(package, index_location, trusted, offline), **rest)
+        except Refused as refusal:
+            console.error(str(refusal))
+            return refusal.code
+
+    return run
+
+
+def _look_up(package: str, location: str | None, trusted: frozenset[str], offline: bool) -> Choice:
+    wanted = parse_wanted(package)
+    with open_index(require_index(location), offline=offline, trusted=trusted) as index:
+        try:
+            choice = choose(index, wanted, trusted, console.say)
+        finally:
+            for problem in index.problems:
+                console.say(f"warning: {problem}")
+    for waiver in choice.badge.waivers:
+        console.say(f"in the scan behind this badge, {waiver}")
+    for warning in choice.warnings:
+        console.say(f"warning: {warning}")
+    return choice
