@@ -10,6 +10,7 @@ from frisk_core.badge import BADGE_TYPE
 from frisk_core.canonical import fingerprint
 from frisk_core.model import DriftClass, FriskError, Severity, Status, Verdict
 from frisk_core.report import SCHEMA_VERSION
+from frisk_core.visible import visible
 
 _EXACT_VERSION = r"(?=.*\d)(?!.*\.[xX](?:\.|$))[0-9A-Za-z][0-9A-Za-z._+!-]{0,127}"
 _MACHINE_PATH = r"(?:^|[\s=(\"'])(?:~?/[^\s/]+/|[A-Za-z]:[\\/]|\\\\|file:)"
@@ -70,7 +71,7 @@ def _subject(target: Any, server_info: Any) -> dict[str, Any]:
     name = target.get("package") or server_info.get("name")
     version = target.get("version") or server_info.get("version")
     if not version or not re.fullmatch(_EXACT_VERSION, version, re.ASCII):
-        problem = f'"{version[:80]}" is not one' if version else "this server has none"
+        problem = f'"{visible(version[:80])}" is not one' if version else "this server has none"
         raise FriskError(f"a badge needs an exact version, and {problem}. {_HOW_TO_IDENTIFY}")
     if not name or re.search(_MACHINE_PATH, name):
         problem = "this server's is a path on this machine" if name else "this server has none"

@@ -70,7 +70,8 @@ def _text(words: str, x: int) -> str:
 
 def _width(words: str) -> int:
     narrow = sum(character in " .·-fijlrt" for character in words)
-    return round((len(words) - 0.45 * narrow) * _CHARACTER_WIDTH)
+    wide = sum(character in "mw" for character in words)
+    return round((len(words) + 0.45 * (wide - narrow)) * _CHARACTER_WIDTH)
 
 
 def _xml(text: str) -> str:

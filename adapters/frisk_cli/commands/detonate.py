@@ -14,9 +14,9 @@ from frisk_cli.gather import Gathered
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
 from frisk_cli.servers import RemoteServer
+from frisk_cli.signing import Signer, sign_options
 from frisk_client.driving import limits
 from frisk_client.driving.plan import Pace
-from frisk_cli.signing import Signer, sign_options
 from frisk_core.lock import Lock
 from frisk_core.model import FriskError, Policy, Seen
 from frisk_core.report import Report

@@ -93,6 +93,7 @@ def _current(signed: Badge | Revocation, asked: Questions) -> tuple[Answer, tupl
         why = "--offline was given" if asked.offline else "no index is named (--index)"
         return _not_checked(f"{why}, so it may have been revoked or superseded"), ()
     from frisk_trust.index import open_index
+    from frisk_trust.index.git import without_login
 
     try:
         with open_index(asked.index_location, trusted=asked.trusted) as index:
@@ -104,9 +105,11 @@ def _current(signed: Badge | Revocation, asked: Questions) -> tuple[Answer, tupl
         return Answer(None, "unknown", reason, EXIT_INCONCLUSIVE), ()
     if entry.revocation:
         return _revokes(entry.revocation, counts=True), problems
+    # Named, as frisk.toml may have chosen it.
+    name = f"the index {without_login(asked.index_location)}"
     if entry.status == "superseded":
-        return Answer(False, "superseded", "the index has a newer version", _EXIT_DOUBT), problems
-    listed = "the index lists it" if entry.path else "the index doesn't list it"
+        return Answer(False, "superseded", f"{name} has a newer version", _EXIT_DOUBT), problems
+    listed = f"{name} lists it" if entry.path else f"{name} doesn't list it"
     return Answer(True, "active", f"{listed}, and has no revocation or newer version"), problems
 
 

@@ -40,8 +40,8 @@ def command(
       2  altered or revoked
       3  no badge, or the index can't be read
     """
-    from frisk_cli.signing.wording import as_json, as_text
     from frisk_cli.signing.verifying import Questions, verify
+    from frisk_cli.signing.wording import as_json, as_text
 
     if file == report == files.STDIN:
         raise click.UsageError("only one of the badge and the report can come from -.")
