@@ -72,8 +72,6 @@ def validate(location: str | None, index_location: str | None, base: str | None)
     from frisk_trust.index import validating
 
     result = validating.validate(_choose(location, index_location), base)
-    for note in result.notes:
-        console.say(f"warning: {note}")
     _print(
         *result.faults,
         f"{'INVALID' if result.faults else 'VALID'}  badges: {result.badges:,}, "

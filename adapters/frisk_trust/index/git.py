@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
@@ -91,7 +93,7 @@ class Git:
             given.seek(0)
             with self._start(arguments, given, said, {**allowed, **env}) as process:
                 assert process.stdout
-                timer = threading.Timer(GIT_SECONDS, process.kill)
+                timer = threading.Timer(GIT_SECONDS, _stop, [process])
                 timer.daemon = True
                 timer.start()
                 try:
@@ -139,9 +141,19 @@ class Git:
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=stderr,
+            start_new_session=True,  # with no terminal, ssh can't prompt
         ) as process:
             try:
                 yield process
             except BaseException:
-                process.kill()
+                _stop(process)
                 raise
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """End git together with the transport that it started."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        elif process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)

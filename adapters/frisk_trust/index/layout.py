@@ -70,7 +70,7 @@ def places(signed: Signed) -> tuple[str, str]:
     """The usual path, and the one to use if another signer or a namesake has taken that."""
     name = filed_name(signed)
     check_names(signed.server, signed.version)
-    owner = json.dumps([name, ecosystem_of(signed), signed.version, signed.key_id])
+    owner = json.dumps([signed.server, ecosystem_of(signed), signed.version, signed.key_id])
     mark = hashlib.sha256(owner.encode()).hexdigest()[:16]
     stem = f"{BADGES if isinstance(signed, Badge) else REVOCATIONS}/{slug(name)}/{signed.version}"
     return f"{stem}.json", f"{stem}~{mark}.json"

@@ -17,7 +17,7 @@ from frisk_trust.index import layout, remote, status
 from frisk_trust.index.git import without_login
 from frisk_trust.index.layout import BADGES, KEY_FILE, MANIFEST, REVOCATIONS, Signed, shown
 from frisk_trust.index.status import Entry, Status
-from frisk_trust.index.trees import File, Folder, Tree
+from frisk_trust.index.trees import Commit, File, Folder, Tree
 
 
 @contextmanager
@@ -67,7 +67,7 @@ class Index:
 
     def everything(self) -> list[Entry]:
         """By server, and then newest first."""
-        badges, revocations = self._verified(self.tree.under(BADGES, REVOCATIONS))
+        badges, revocations = self._verified(self._under(BADGES, REVOCATIONS))
         by_slug = defaultdict(list)
         for revocation in revocations.values():
             for slug in layout.slugs(revocation.server):
@@ -89,7 +89,20 @@ class Index:
 
     def _files(self, kinds: list[str], servers: Iterable[str]) -> Iterator[File]:
         if slugs := sorted({slug for server in servers for slug in layout.slugs(server)}):
-            yield from self.tree.under(*(f"{kind}/{slug}" for kind in kinds for slug in slugs))
+            yield from self._under(*(f"{kind}/{slug}" for kind in kinds for slug in slugs))
+
+    def _under(self, *paths: str) -> Iterator[File]:
+        """A revocation is final: one that is left only in the history still counts."""
+        yield from self.tree.under(*paths)
+        if isinstance(self.tree, Commit):
+            for number, file in enumerate(self.tree.withdrawn(*paths)):
+                with suppress(FriskError):
+                    verify(file, self.key_id)
+                    self.problems.append(
+                        f"{shown(file.path)} was changed or deleted in the index's history, "
+                        "and still counts"
+                    )
+                    yield file._replace(path=f"{file.path[:-5]}~withdrawn-{number}.json")
 
     def _verified(self, files: Iterable[File]) -> tuple[dict[str, Badge], dict[str, Revocation]]:
         badges, revocations, problems = {}, {}, []

@@ -21,7 +21,7 @@ _URL = (
 )
 _ACCEPTED = "refs/frisk/accepted"
 _FETCHED = "refs/frisk/fetched"
-_CHANGES = ("--name-only", "-z", "--no-renames", "--diff-filter=DMT")
+_CHANGES = ("-z", "--no-renames", "--diff-filter=DMT")
 
 
 def url_of(location: str) -> str | None:
@@ -57,12 +57,12 @@ def clone(url: str, *, offline: bool) -> tuple[Commit, list[str]]:
                 raise FriskError(f"there is no copy of the index {name} yet. Run once online.")
             else:
                 notes.append(f"{name} was not refreshed, so a recent revocation may be missing")
-            notes += _withdrawn(git, commit, folder / "withdrawn")
+            withdrawn = _withdrawn(git, commit, folder / "withdrawn")
     except OSError as cause:
         raise FriskError(
             f"can't keep a copy of the index in {folder}: {cause.strerror}. Set FRISK_CACHE_DIR."
         ) from cause
-    return Commit(git, commit), notes
+    return Commit(git, commit, withdrawn), notes
 
 
 def _refresh(git: Git, url: str, name: str, known: str | None, folder: Path) -> str:
@@ -90,22 +90,24 @@ def _refresh(git: Git, url: str, name: str, known: str | None, folder: Path) -> 
 def _breach(git: Git, old: str, new: str) -> str | None:
     if git.ask("merge-base", "--is-ancestor", old, new) is None:
         return "its history was rewritten"
-    changed = git.run("diff-tree", "-r", *_CHANGES, old, new, "--", *APPEND_ONLY)
+    changed = git.run("diff-tree", "-r", "--name-only", *_CHANGES, old, new, "--", *APPEND_ONLY)
     first = changed.partition("\0")[0]
     return f"{shown(first)} was changed or deleted" if first else None
 
 
-def _withdrawn(git: Git, commit: str, memo: Path) -> list[str]:
-    """Revocations that came and went while frisk wasn't looking. History is walked only once."""
-    seen, *paths = os.fsdecode(memo.read_bytes()).split("\0") if memo.exists() else [""]
+def _withdrawn(git: Git, commit: str, memo: Path) -> list[tuple[str, str]]:
+    """The path and blob of each revocation that a commit took back. History is walked once."""
+    seen, *records = os.fsdecode(memo.read_bytes()).split("\0") if memo.exists() else [""]
     if seen != commit:
         span = f"{seen}..{commit}" if seen else commit
-        walk = ("log", "--first-parent", "-m", "--format=", *_CHANGES, span, "--", REVOCATIONS)
-        paths = sorted({*paths, *git.run(*walk).split("\0")} - {""})
+        walk = ("log", "--first-parent", "-m", "--format=", "--raw", "--no-abbrev", *_CHANGES)
+        changes = git.run(*walk, span, "--", REVOCATIONS)
+        found = re.findall(r":(\d+) \d+ (\w+) \w+ [DMT]\0([^\0]+)\0", changes)
+        records += (f"{blob} {path}" for mode, blob, path in found if mode.startswith("100"))
         draft = memo.with_suffix(".new")
-        draft.write_bytes(os.fsencode("\0".join([commit, *paths])))
+        draft.write_bytes(os.fsencode("\0".join([commit, *records])))
         draft.replace(memo)
-    return [f"{shown(path)} was changed or deleted in the index's history" for path in paths]
+    return [(path, blob) for blob, _, path in (record.partition(" ") for record in records)]
 
 
 def _cache_folder() -> Path:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +15,20 @@ from frisk_trust.index.limits import MAX_FILE_BYTES, MAX_FILES
 
 NOT_A_FILE = "it is a link or a special file, and was not followed"
 TOO_LARGE = f"it is over the limit of {MAX_FILE_BYTES >> 10} KiB"
+_FOLDER_MODE = "040000"
 
 
 class File(NamedTuple):
     path: str
     data: bytes = b""
     fault: str | None = None
+
+
+class _Blob(NamedTuple):
+    path: str
+    mode: str
+    identity: str
+    size: str
 
 
 class Folder:
@@ -71,17 +79,34 @@ class Folder:
 
 
 class Commit:
-    def __init__(self, git: Git, commit: str) -> None:
-        self.git, self.commit = git, commit
+    def __init__(self, git: Git, commit: str, withdrawn: Sequence[tuple[str, str]] = ()) -> None:
+        self.git, self.commit, self._withdrawn = git, commit, withdrawn
 
     def under(self, *paths: str) -> Iterator[File]:
-        listing = self.git.run("ls-tree", "-r", "-l", "-z", self.commit, "--", *paths)
-        records = listing.split("\0")[:-1]
+        blobs = self._list("-r", self.commit, "--", *paths)
+        if parents := {path.partition("/")[0] for path in paths if "/" in path}:
+            # A link in a folder's place would otherwise look like an empty folder.
+            blobs += (b for b in self._list(self.commit, "--", *parents) if b.mode != _FOLDER_MODE)
+        yield from self._read(blobs) if blobs else ()
+
+    def withdrawn(self, *paths: str) -> Iterator[File]:
+        """Revocations below these paths as they were before a commit changed or deleted them."""
+        below = tuple(f"{path}/" for path in paths)
+        if found := [(path, blob) for path, blob in self._withdrawn if path.startswith(below)]:
+            asked = "".join(f"{blob}\n" for _, blob in found).encode()
+            sizes = self.git.run("cat-file", "--batch-check=%(objectsize)", data=asked).split("\n")
+            yield from self._read(
+                _Blob(path, "100644", blob, size)
+                for (path, blob), size in zip(found, sizes, strict=True)
+            )
+
+    def _list(self, *arguments: str) -> list[_Blob]:
+        records = self.git.run("ls-tree", "-l", "-z", *arguments).split("\0")[:-1]
         if len(records) > MAX_FILES:
             raise _too_many()
-        yield from self._read(map(_parse, records)) if records else ()
+        return list(map(_parse, records))
 
-    def _read(self, blobs: Iterable[tuple[str, str, str, str]]) -> Iterator[File]:
+    def _read(self, blobs: Iterable[_Blob]) -> Iterator[File]:
         with self.git.talk("cat-file", "--batch") as (ask, answer):
             for path, mode, identity, size in blobs:
                 if not mode.startswith("100"):
@@ -101,10 +126,10 @@ class Commit:
 Tree = Folder | Commit
 
 
-def _parse(record: str) -> tuple[str, str, str, str]:
+def _parse(record: str) -> _Blob:
     about, _, path = record.partition("\t")
     mode, _, identity, size = about.split()
-    return path, mode, identity, size
+    return _Blob(path, mode, identity, size)
 
 
 def _unreadable(path: Path, cause: OSError) -> FriskError:

@@ -34,11 +34,10 @@ class Validation(NamedTuple):
     badges: int
     revocations: int
     faults: list[str]
-    notes: list[str]
 
 
 def validate(location: str, base: str | None) -> Validation:
-    tree, notes = open_tree(location)
+    tree, _ = open_tree(location)
     faults: list[str] = []
     earlier = _base(tree, base) if base is not None else None
     if earlier:
@@ -70,7 +69,7 @@ def validate(location: str, base: str | None) -> Validation:
         except FriskError as error:
             faults.append(f"{shown(file.path)}: {error}")
     badges = sum(path.startswith(BADGES) for path in seen.values())
-    return Validation(key_id, badges, len(seen) - badges, faults, notes)
+    return Validation(key_id, badges, len(seen) - badges, faults)
 
 
 def _base(tree: Tree, revision: str) -> Commit:
@@ -108,7 +107,10 @@ def check_schema(signed: Signed) -> None:
     if layout.is_sigils(signed):
         return  # sigil's fields were checked when the file was opened
     validator = _validator("badge" if isinstance(signed, Badge) else "revocation")
-    for error in validator.iter_errors(signed.document):
+    document = dict(signed.document)
+    if not isinstance(signed, Badge) and layout.ecosystem_of(signed):
+        del document["ecosystem"]  # the index's own field, which narrows a revocation
+    for error in validator.iter_errors(document):
         raise FriskError(f"it breaks the schema at {shown(f'{error.json_path}: {error.message}')}")
 
 
