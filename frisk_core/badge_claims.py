@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from frisk_core.badge import BADGE_TYPE
@@ -107,7 +108,7 @@ def _overall(statuses: set[Status]) -> Status:
 
 def _waivers(report: Any) -> dict[str, Any]:
     accepted = report["accepted"]
-    waivers = {
+    waivers: dict[str, Mapping[str, Any]] = {
         "baseline": Counter(Severity(f["severity"]).lower() for f in accepted if "drift" not in f),
         "allowed": Counter(DriftClass(f["drift"]["class"]).value for f in accepted if "drift" in f),
         "regraded": {
