@@ -36,11 +36,8 @@ class Wanted:
 class Choice:
     badge: Badge
     release: Release
-    warnings: tuple[str, ...]
-
-    @property
-    def exit_code(self) -> int:
-        return EXIT_WARN if self.warnings else 0
+    warnings: tuple[str, ...] = ()
+    exit_code: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +66,10 @@ def choose(
     for entry in _entries(index, wanted, trusted):
         versions.setdefault(rank(entry.badge.version, entry.badge.ecosystem), []).append(entry)
     judged = [_judge(group, trusted) for group in versions.values()]
-    if wanted.version is None:
-        badge, warnings = _newest(wanted.name, judged, trusted, note), []
-    else:
-        badge, warnings = _named(wanted.name, wanted.version, judged)
-    return Choice(badge, release_of(badge), tuple(warnings))
+    if wanted.version is not None:
+        return _named(wanted.name, wanted.version, judged)
+    badge = _newest(wanted.name, judged, trusted, note)
+    return Choice(badge, release_of(badge))
 
 
 def _entries(index: Index, wanted: Wanted, trusted: frozenset[str]) -> list[Entry]:
@@ -114,7 +110,7 @@ def _newest(
     raise Refused("\n".join([heading, *_listed(passed_over), first.advice]), first.code)
 
 
-def _named(name: str, version: str, judged: list[_Judged]) -> tuple[Badge, list[str]]:
+def _named(name: str, version: str, judged: list[_Judged]) -> Choice:
     for entry, why in judged:
         ecosystem = entry.badge.ecosystem
         if rank(entry.badge.version, ecosystem) != rank(version, ecosystem):
@@ -122,9 +118,10 @@ def _named(name: str, version: str, judged: list[_Judged]) -> tuple[Badge, list[
         if why and not why.overridable:
             raise Refused(f"{name}@{version} is refused: {why.reason}.\n{why.advice}", why.code)
         warnings = [f"{name}@{version}: {why.reason}"] if why else []
-        if entry.status is Status.SUPERSEDED:
+        if is_old := entry.status is Status.SUPERSEDED:
             warnings.append(f"{name}@{version} is superseded: a newer version has a badge")
-        return entry.badge, warnings
+        code = EXIT_WARN if is_old else 0
+        return Choice(entry.badge, release_of(entry.badge), tuple(warnings), code)
     known = ", ".join(_listed([entry.badge.version for entry, _ in judged]))
     raise FriskError(f"the index has no badge for {name}@{version}. Choose from: {known}")
 
@@ -133,8 +130,14 @@ def _judge(group: Sequence[Entry], trusted: frozenset[str]) -> _Judged:
     """Where trusted signers disagree about one version, the gravest word stands."""
     deciding = [entry for entry in group if entry.badge.key_id in trusted] or group
     judged = [(entry, _objection(entry, trusted)) for entry in deciding]
-    gravity = {EXIT_WARN: 1, EXIT_INCONCLUSIVE: 2, EXIT_FAIL: 3}
-    return max(judged, key=lambda pair: gravity[pair[1].code] if pair[1] else 0)
+    return max(judged, key=_gravity)
+
+
+def _gravity(judged: _Judged) -> tuple[bool, ...]:
+    entry, why = judged
+    if why is None:
+        return False, bool(entry.badge.integrity)
+    return True, why.code == EXIT_FAIL, entry.badge.verdict == Verdict.FAIL, not why.overridable
 
 
 def _objection(entry: Entry, trusted: frozenset[str]) -> _Objection | None:
@@ -147,10 +150,10 @@ def _objection(entry: Entry, trusted: frozenset[str]) -> _Objection | None:
         return _Objection(f"its signer {badge.key_id} is not trusted", advice, EXIT_WARN)
     if badge.verdict == Verdict.FAIL:
         advice = "Do not install it. `frisk scan` shows the findings."
-        return _Objection("its scan failed", advice, EXIT_FAIL)
+        return _Objection("its scan failed", advice, EXIT_WARN)
     if badge.verdict not in (Verdict.PASS, Verdict.WARN):
         advice = "`frisk scan` shows what could not be assessed."
-        return _Objection("its scan was inconclusive", advice, EXIT_INCONCLUSIVE)
+        return _Objection("its scan was inconclusive", advice, EXIT_WARN)
     try:
         release = release_of(badge)
     except FriskError as error:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -60,15 +59,15 @@ def earlier_install(folder: Path, integrity: str | None, *, run_scripts: bool) -
 def building(folder: Path) -> Iterator[Path]:
     """Give an empty folder that becomes `folder` if the block succeeds, and otherwise goes."""
     missing = [parent for parent in folder.parents if not parent.exists()]
-    staging = None
+    staging = folder.with_name(f".partial-{os.urandom(8).hex()}")
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(dir=folder.parent, prefix=".partial-"))
+        staging.mkdir(parents=True)
         yield staging
+        if folder.exists():
+            raise FriskError(f"another run has made {folder} meanwhile. Run this again to use it.")
         staging.rename(folder)
     except BaseException:
-        if staging:
-            shutil.rmtree(staging, ignore_errors=True)
+        shutil.rmtree(staging, ignore_errors=True)
         for parent in missing:
             with suppress(OSError):
                 parent.rmdir()

@@ -54,7 +54,7 @@ class Installer:
             )
         path = self._program(receipt, program, self.folder)
         with open(path, "rb") as start:
-            is_bare = start.read(2) != b"#!" and path.resolve().suffix in (".js", ".mjs", ".cjs")
+            is_bare = start.read(2) != b"#!" and path.suffix in (".js", ".mjs", ".cjs")
         return ["node", str(path)] if is_bare and release.ecosystem == NPM else [str(path)]
 
     @contextmanager

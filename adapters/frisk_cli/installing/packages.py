@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 from frisk_cli.installing.hashes import SignedHash
 from frisk_cli.installing.release import NPM, Release
 from frisk_core.model import FriskError
-from frisk_sandbox.fetch.npm import Npm, run_install_scripts
+from frisk_sandbox.fetch.npm import Npm, own_programs, run_install_scripts
 from frisk_sandbox.fetch.pypi import PyPI, wheel_tags
 from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name, npm_spec, pypi_spec
 from frisk_sandbox.fetch.tools import Download, NeedsBuilding, read_settings
@@ -92,7 +92,9 @@ def _install_npm(release: Release, path: Path, download: Download, run_scripts: 
     manifest = Npm(_request(release, npm_spec(str(release)))).install_archive(path, download)
     if run_scripts:
         run_install_scripts(path.parent, download)
-    programs = {name: f"node_modules/.bin/{name}" for name in manifest.packages[0].programs}
+    programs = own_programs(path.parent, release.name)
+    for program in programs.values():
+        (path.parent / program).chmod(0o755)
     return Contents(programs, manifest.skipped_scripts)
 
 

@@ -190,6 +190,20 @@ def _find_npm(download: Download) -> str:
     return npm
 
 
+def own_programs(root: Path, name: str) -> dict[str, str]:
+    """A package's programs, by their paths in the tree. A dependency can take a link in `.bin`."""
+    folder = f"node_modules/{name}"
+    paths = {
+        program: (root / folder / path).resolve()
+        for program, path in _locked(root)[folder].get("bin", {}).items()
+    }
+    return {
+        program: str(path.relative_to(root))
+        for program, path in paths.items()
+        if path.is_relative_to(root / folder) and path.is_file()
+    }
+
+
 def installed_paths(root: Path) -> list[str]:
     """Where in a tree each package is. The lock also lists those for other platforms."""
     return [path for path in _locked(root) if (root / path).is_dir()]

@@ -28,8 +28,9 @@ def assert_refused(shelf, run, code, words):
 
 
 def test_npm_scripts_run_only_when_asked(shelf, registry, tmp_path):
+    """Both packages call their program `serve`, and the signed one's must be started."""
     mark = tmp_path / "ran"
-    registry.publish_npm("helper", "1.0.0", scripts={"install": f"echo helper >> {mark}"}, bin={})
+    registry.publish_npm("helper", "1.0.0", scripts={"install": f"echo helper >> {mark}"})
     script = {"postinstall": f"echo notes >> {mark}"}
     signed = registry.publish_npm("notes", "1.0.0", scripts=script, dependencies={"helper": "1"})
     shelf.sigil_badge("notes", "notes", "1.0.0", signed)

@@ -59,10 +59,10 @@ def test_newer_versions_are_passed_over_with_the_reason(shelf):
         ("1.9.0", 1, True, "superseded"),
         ("1.10.0", 0, True, "pass"),
         ("2.0.0", 2, False, "copies mail"),
-        ("3.0.0", 2, False, "failed"),
-        ("4.0.0", 3, False, "inconclusive"),
+        ("3.0.0", 1, False, "failed"),
+        ("4.0.0", 1, False, "inconclusive"),
         ("5.0.0", 1, False, "--trusted-keys"),
-        ("6.0.0", 1, True, "should read"),
+        ("6.0.0", 0, True, "should read"),
         ("8.0.0", 3, False, "1.10.0"),
     ]:
         run = shelf("pin", f"notes@{version}")
@@ -85,7 +85,8 @@ def test_one_trusted_fail_outweighs_a_trusted_pass(shelf, frisk):
     shelf.badge("notes", "1.0.0")
     shelf.badge("notes", "1.0.0", key=shelf.stranger, verdict="fail")
     run = shelf("pin", "--trusted-keys", frisk.write("keys.json", [shelf.stranger.id]), "notes")
-    assert (run.returncode, run.stdout) == (2, "")
+    assert (run.returncode, run.stdout) == (1, "")
+    assert "its scan failed" in run.stderr
 
 
 def test_a_name_on_both_registries_needs_a_prefix(shelf):
