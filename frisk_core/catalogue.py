@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from types import MappingProxyType
 
+from frisk_core.comparison import rules as update
 from frisk_core.detectors import (
     audit,
     behaviour,
@@ -30,6 +31,7 @@ _DETECTORS = (
     scope,
     shadowing,
     rug_pull,
+    update,
     hygiene,
     config,
     honeypot,

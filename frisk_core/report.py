@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from frisk_core.behaviour import Behaviour
 from frisk_core.model import (
     BaselineEntry,
     CheckResult,
     Coverage,
+    FieldDiff,
     Finding,
     Inventory,
     Policy,
@@ -19,6 +20,9 @@ from frisk_core.model import (
     Verdict,
 )
 from frisk_core.version import __version__
+
+if TYPE_CHECKING:
+    from frisk_core.contents import Package
 
 SCHEMA_VERSION = 1
 
@@ -51,6 +55,8 @@ class Report:
     scores: Mapping[str, int] = field(default_factory=dict)
     # What was judged, with secrets removed. It is kept so that hashing can wait until it is needed.
     inventory: Inventory | None = field(default=None, repr=False, compare=False)
+    # Only if its project was opened, as in an audit.
+    package: Package | None = None
 
     @property
     def definitions(self) -> str | None:
@@ -81,12 +87,12 @@ class Report:
             "definitions": self.definitions,
             "server_info": dict(self.server_info),
             "protocol": self.protocol,
-            "target": _target_dict(self.target) if self.target else None,
+            "target": target_dict(self.target) if self.target else None,
             "fail_on": self.fail_on.lower(),
             **({"policy": _policy_dict(self.policy)} if has_policy else {}),
-            "accepted": [_finding_dict(finding) for finding in self.accepted],
+            "accepted": [finding_dict(finding) for finding in self.accepted],
             "stale_baseline_entries": [entry._asdict() for entry in self.stale_baseline_entries],
-            "findings": [_finding_dict(finding) for finding in self.findings],
+            "findings": [finding_dict(finding) for finding in self.findings],
             "capabilities": {item: list(kinds) for item, kinds in self.capabilities.items()},
             **({"behaviour": self.behaviour.to_dict()} if self.behaviour else {}),
             **({"checks": list(map(_check_dict, self.checks))} if self.checks else {}),
@@ -95,7 +101,17 @@ class Report:
                 {"check": entry.check, "status": entry.status.value, "reason": entry.reason}
                 for entry in self.coverage
             ],
+            **self._contents(),
         }
+
+    def _contents(self) -> dict[str, Any]:
+        """What `frisk compare` needs. It is long, so it comes last."""
+        from frisk_core.contents import kept_of
+
+        contents: dict[str, Any] = {"package": self.package.to_dict()} if self.package else {}
+        if self.inventory is not None:
+            contents["items"] = [kept.to_dict() for kept in kept_of(self.inventory)]
+        return contents
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +143,7 @@ def _policy_dict(policy: Policy) -> dict[str, Any]:
     }
 
 
-def _target_dict(target: Target) -> dict[str, Any]:
+def target_dict(target: Target) -> dict[str, Any]:
     values = {name: getattr(target, name) for name in Target.__slots__}
     return {
         name: list(value) if isinstance(value, tuple) else value
@@ -136,7 +152,7 @@ def _target_dict(target: Target) -> dict[str, Any]:
     }
 
 
-def _finding_dict(finding: Finding) -> dict[str, Any]:
+def finding_dict(finding: Finding) -> dict[str, Any]:
     evidence = finding.evidence
     return {
         "rule": finding.rule.id,
@@ -160,10 +176,11 @@ def _finding_dict(finding: Finding) -> dict[str, Any]:
 
 
 def _drift_dict(finding: Finding) -> dict[str, Any]:
-    return {
-        "class": str(finding.drift),
-        "diff": [
-            {"field": name, "runs": [{"op": op, "text": text} for op, text in runs]}
-            for name, runs in finding.diff
-        ],
-    }
+    return {"class": str(finding.drift), "diff": diff_list(finding.diff)}
+
+
+def diff_list(diffs: tuple[FieldDiff, ...]) -> list[dict[str, Any]]:
+    return [
+        {"field": name, "runs": [{"op": op, "text": text} for op, text in runs]}
+        for name, runs in diffs
+    ]

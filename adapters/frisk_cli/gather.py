@@ -34,6 +34,7 @@ from frisk_core.visible import visible
 if TYPE_CHECKING:
     from frisk_cli.configs import Entry
     from frisk_client import Listing
+    from frisk_core.contents import Package
     from frisk_core.report import Report
 
 # Servers tend to name one missing variable a start.
@@ -54,6 +55,7 @@ class Gathered:
     stderr_tail: str = field(default="", repr=False)
     # Variables that a server which would not start went on asking for.
     wanted: tuple[str, ...] = ()
+    package: Package | None = None
 
     @classmethod
     def before_contact(cls, server: Server) -> Gathered:
@@ -80,7 +82,7 @@ class Gathered:
         return masking.redact(self.inventory, self.observations)
 
     def judge(self, policy: Policy, lock: Lock | None = None) -> Report:
-        return scan(
+        report = scan(
             self.inventory,
             lock=lock,
             observations=self.observations,
@@ -88,6 +90,7 @@ class Gathered:
             name=self.name,
             target=self.target,
         )
+        return replace(report, package=self.package)
 
     def save(self, path: Path | None) -> None:
         """Write the file of `--save`, unless that would put nothing in the place of something."""

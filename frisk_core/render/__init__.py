@@ -22,6 +22,12 @@ def render(
     `color` adds ANSI colour to the human format. `anchors` maps a server's name to the file and
     line that its SARIF results point at; the path is relative to the repository's root.
     """
+    if type(report) not in (Report, MultiReport) and format in ("human", "sarif", "html"):
+        from frisk_core.comparison.model import Comparison
+        from frisk_core.render.comparison import render_comparison
+
+        if isinstance(report, Comparison):
+            return render_comparison(report, format, color, anchors or {})
     # A run needs one format, so only that one is imported.
     if format == "human":
         from frisk_core.render.human import render_human

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterator
 
-from frisk_core.model import TEAM_DETECTOR, Finding, Status
+from frisk_core.model import TEAM_DETECTOR, FieldDiff, Finding, Status
 from frisk_core.render import wording
 from frisk_core.render.behaviour import human as behaviour
 from frisk_core.report import MultiReport, Report
@@ -28,64 +28,67 @@ _SIGNS = {"removed": "-", "added": "+", "same": "│"}
 
 
 def render_human(report: Report | MultiReport, color: bool) -> str:
-    writer = _Writer(color)
+    writer = Writer(color)
     blocks = [block for server in wording.servers_of(report) for block in writer.server(server)]
     if isinstance(report, MultiReport):
         blocks.append(list(writer.summary(report)))
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-class _Writer:
+class Writer:
     def __init__(self, color: bool) -> None:
         self._color = color
 
     def server(self, report: Report) -> Iterator[list[str]]:
         yield [
-            f"frisk · {self._paint('bold', visible(wording.title_of(report)))}",
+            f"frisk · {self.paint('bold', visible(wording.title_of(report)))}",
             *(
-                f"  {self._paint('dim', label.ljust(9))}  {visible(value)}"
+                f"  {self.paint('dim', label.ljust(9))}  {visible(value)}"
                 for label, value in wording.facts_of(report)
             ),
         ]
-        yield self._section("Checks", list(self._checks(report)))
-        findings, notes = wording.split_notes(report)
-        yield from (list(self._finding(finding)) for finding in findings)
-        yield self._section("Notes", [line for group in notes for line in self._note(group)])
-        yield from (list(self._finding(found, accepted=True)) for found in report.accepted)
+        yield self.section("Checks", list(self._checks(report)))
+        yield from self.findings(report)
         stale = [f"· {visible(wording.stale_of(e))}" for e in report.stale_baseline_entries]
-        yield self._section(wording.STALE, stale)
-        yield from (self._section(*part) for part in behaviour.sections(report, self._paint))
+        yield self.section(wording.STALE, stale)
+        yield from (self.section(*part) for part in behaviour.sections(report, self.paint))
         capabilities = wording.items_by_capability(report).items()
-        yield self._section(
+        yield self.section(
             "Capabilities", [f"{visible(kind):<15}  {_some(items)}" for kind, items in capabilities]
         )
         scores = [f"{visible(name):<15}  {n:>3}/100" for name, n in wording.scores_of(report)]
-        yield self._section(wording.SCORES, scores)
-        yield self._section("Coverage", list(self._coverage(report)))
+        yield self.section(wording.SCORES, scores)
+        yield self.section("Coverage", list(self.coverage(report)))
         yield [
-            f"{self._paint(report.verdict, report.verdict.upper())}  {wording.tally_of(report)}",
-            self._paint("dim", wording.meaning_of(report)),
+            f"{self.paint(report.verdict, report.verdict.upper())}  {wording.tally_of(report)}",
+            self.paint("dim", wording.meaning_of(report)),
         ]
+
+    def findings(self, report: Report) -> Iterator[list[str]]:
+        findings, notes = wording.split_notes(report)
+        yield from (list(self._finding(finding)) for finding in findings)
+        yield self.section("Notes", [line for group in notes for line in self._note(group)])
+        yield from (list(self._finding(found, accepted=True)) for found in report.accepted)
 
     def summary(self, report: MultiReport) -> Iterator[str]:
         names = [visible(wording.title_of(server)) for server in report.servers]
         widest = max(map(_width, names), default=0)
-        yield self._paint("bold", "Summary")
+        yield self.paint("bold", "Summary")
         for name, server in zip(names, report.servers, strict=True):
-            verdict = self._paint(server.verdict, server.verdict.ljust(12))
+            verdict = self.paint(server.verdict, server.verdict.ljust(12))
             yield f"  {verdict}  {name}{' ' * (widest - _width(name))}  {wording.tally_of(server)}"
-        verdict = self._paint(report.verdict, report.verdict.upper())
+        verdict = self.paint(report.verdict, report.verdict.upper())
         yield f"\n{verdict}  {wording.count_of(report)}"
 
-    def _section(self, heading: str, lines: list[str]) -> list[str]:
-        return [self._paint("bold", heading), *(f"  {line}" for line in lines)] if lines else []
+    def section(self, heading: str, lines: list[str]) -> list[str]:
+        return [self.paint("bold", heading), *(f"  {line}" for line in lines)] if lines else []
 
     def _checks(self, report: Report) -> Iterator[str]:
         names = [visible(result.check) for result in report.checks]
         widest = max(map(_width, names), default=0)
         for name, (_, outcome, evidence) in zip(names, report.checks, strict=True):
-            lead = f"{self._paint(outcome, outcome.ljust(12))}  {name}"
-            first, *rest = _lines(evidence, max(_TEXT_COLUMNS - widest - 12, 40)) or [""]
+            lead = f"{self.paint(outcome, outcome.ljust(12))}  {name}"
+            first, *rest = wrapped(evidence, max(_TEXT_COLUMNS - widest - 12, 40)) or [""]
             yield f"{lead}{' ' * (widest - _width(name))}  {first}".rstrip()
             yield from (f"{'':{widest + 14}}  {line}" for line in rest)
 
@@ -94,8 +97,8 @@ class _Writer:
         style = "dim" if accepted else finding.severity
         label = finding.severity + (f" ({wording.waiver_of(finding)})" if accepted else "")
         yield (
-            f"{self._paint(style, label)}  "
-            f"{self._paint('bold', visible(f'{rule.detector} {rule.id}'))}  "
+            f"{self.paint(style, label)}  "
+            f"{self.paint('bold', visible(f'{rule.detector} {rule.id}'))}  "
             f"{visible(wording.place_of(finding))}{f'  [{finding.drift}]' if finding.drift else ''}"
         )
         if sent := wording.input_of(finding):
@@ -105,19 +108,22 @@ class _Writer:
             yield from self._underlined("│", pieces, style)
         if evidence.decoded:
             yield f"   = decodes to: {visible(evidence.decoded)}"
-        for diff in finding.diff:
-            if diff.field != finding.field:
-                yield f"   · {self._paint('dim', visible(diff.field))}"
+        yield from self.diffs(finding.diff, finding.field)
+        advice = rule.remedy if rule.detector == TEAM_DETECTOR else f"frisk explain {rule.id}"
+        hint = self.paint("dim", visible(f"· {advice}"))
+        yield f"   = {visible(finding.message)} {hint}"
+
+    def diffs(self, diffs: tuple[FieldDiff, ...], field_named: str) -> Iterator[str]:
+        for diff in diffs:
+            if diff.field != field_named:
+                yield f"   · {self.paint('dim', visible(diff.field))}"
             for side, pieces in wording.sides_of(diff):
                 is_whole = len(pieces) == 1
                 yield from self._underlined(_SIGNS[side], pieces, side, carets=not is_whole)
-        advice = rule.remedy if rule.detector == TEAM_DETECTOR else f"frisk explain {rule.id}"
-        hint = self._paint("dim", visible(f"· {advice}"))
-        yield f"   = {visible(finding.message)} {hint}"
 
     def _input(self, sent: str) -> str:
         # On one line however long, so that it can be copied.
-        return f"{self._paint('dim', '│ input:')} {visible(sent)}"
+        return f"{self.paint('dim', '│ input:')} {visible(sent)}"
 
     def _underlined(
         self, gutter: str, pieces: list[tuple[str, bool]], style: str, carets: bool = True
@@ -126,41 +132,41 @@ class _Writer:
         for piece, is_marked in pieces:
             text += (shown := visible(piece))
             marks += [is_marked] * len(shown)
-        sign = self._paint("dim" if gutter == "│" else style, gutter)
+        sign = self.paint("dim" if gutter == "│" else style, gutter)
         for start, end in _wrap(text):
             yield f"   {sign} {text[start:end]}"
             underline = "".join(
                 ("^" if marks[at] else " ") * _width(text[at]) for at in range(start, end)
             ).rstrip()
             if carets and underline:
-                yield f"   {sign if gutter == '│' else ' '} {self._paint(style, underline)}"
+                yield f"   {sign if gutter == '│' else ' '} {self.paint(style, underline)}"
 
     def _note(self, group: list[Finding]) -> Iterator[str]:
         first = group[0]
         said = first.message if len(group) == 1 else first.rule.summary
-        label = self._paint(first.severity, first.severity.ljust(4))
+        label = self.paint(first.severity, first.severity.ljust(4))
         yield f"{label}  {visible(f'{first.rule.detector} {first.rule.id}: {said}')}"
         items = [wording.place_of(first)] if len(group) == 1 else map(wording.item_of, group)
-        yield f"      · {self._paint('dim', _some(list(items)))}"
+        yield f"      · {self.paint('dim', _some(list(items)))}"
         if sent := wording.input_of(first):
             if len(group) > 1:
                 yield f"      · for example, {visible(wording.place_of(first))}"
             yield f"      {self._input(sent)}"
 
-    def _coverage(self, report: Report) -> Iterator[str]:
+    def coverage(self, report: Report) -> Iterator[str]:
         plain = [c for c in report.coverage if c.status is Status.RAN and not c.reason]
         names = visible(", ".join(entry.check for entry in plain))
         for start, end in _wrap(names, _TEXT_COLUMNS - 8):
-            label = self._paint("ran", ("" if start else "ran").ljust(8))
+            label = self.paint("ran", ("" if start else "ran").ljust(8))
             yield f"{label}  {names[start:end].rstrip()}"
         for entry in report.coverage:
             if entry.reason or entry.status is not Status.RAN:
                 first, *rest = map(visible, entry.reason.split("\n"))
-                label = self._paint(entry.status, entry.status.ljust(8))
+                label = self.paint(entry.status, entry.status.ljust(8))
                 yield f"{label}  {visible(entry.check)}{': ' if first else ''}{first}"
                 yield from (f"{'':8}  │ {line}" for line in rest)
 
-    def _paint(self, style: str, text: str) -> str:
+    def paint(self, style: str, text: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._color else f"{text}"
 
 
@@ -170,7 +176,7 @@ def _some(items: list[str]) -> str:
     return visible(", ".join(items[:_ITEMS_NAMED])) + (f" and {more:,} more" if more > 0 else "")
 
 
-def _lines(text: str, columns: int) -> list[str]:
+def wrapped(text: str, columns: int) -> list[str]:
     shown = visible(text)
     return [shown[start:end].rstrip() for start, end in _wrap(shown, columns)]
 

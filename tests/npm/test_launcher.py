@@ -45,6 +45,7 @@ def launch(programs, *arguments, path=None, launcher=LAUNCHER, **options):
         capture_output=True,
         text=True,
         timeout=120,
+        check=False,
         **options,
     )
 
@@ -146,6 +147,7 @@ def npx(programs, spec, *arguments):
         capture_output=True,
         text=True,
         timeout=240,
+        check=False,
     )
 
 

@@ -22,6 +22,24 @@ _NO_COMMAND = "frisk has no way to start the server. Give one with --command, or
 
 def audit(text: str, scope: Scope, progress: Callable[[str], None]) -> Gathered:
     """`text` names the project as the user did."""
+
+    def visit(project: Project, found: Gathered) -> None:
+        _definitions(project, scope, found, progress)
+        found.note(*notes(project, scope))
+        _source(project, found, progress)
+        _advisories(project, scope, found, progress)
+
+    return with_project(text, scope, progress, visit)
+
+
+def with_project(
+    text: str,
+    scope: Scope,
+    progress: Callable[[str], None],
+    visit: Callable[[Project, Gathered], None],
+) -> Gathered:
+    """Open the project, and let `visit` fill in what is known of it."""
+    from frisk_cli.auditing.contents import package_of
     from frisk_sandbox.project import open_project
 
     named = _describe(text)
@@ -37,10 +55,8 @@ def audit(text: str, scope: Scope, progress: Callable[[str], None]) -> Gathered:
         )
         found.target = replace(project.target, file=named.file, url=named.url, command=())
         try:
-            _definitions(project, scope, found, progress)
-            found.note(*_notes(project, scope))
-            _source(project, found, progress)
-            _advisories(project, scope, found, progress)
+            visit(project, found)
+            found.package = package_of(project)
         finally:
             starting.steady_coverage(project, found)
     gather.make_reasons_safe(found)
@@ -62,7 +78,7 @@ def _given_secrets(text: str, scope: Scope) -> tuple[Observation, ...]:
     return (*in_url, *identity.given_secrets(scope.server))
 
 
-def _notes(project: Project, scope: Scope) -> list[Coverage]:
+def notes(project: Project, scope: Scope) -> list[Coverage]:
     from frisk_sandbox.project import START_CHECK
 
     is_used = scope.run and not scope.server.argv

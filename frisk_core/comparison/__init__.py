@@ -1,0 +1,1 @@
+"""What an update changes, and whether that should stop it. `judge.compare` is the way in."""
