@@ -22,6 +22,7 @@ COMMANDS = (
     "approve",
     "detonate",
     "audit",
+    "compare",
     "check-http",
     "badge",
     "index",
