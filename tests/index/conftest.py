@@ -15,6 +15,8 @@ from tests.index.making import commit, git
 STAND_IN = f"""#!{sys.executable}
 import json, os, sys
 json.dump(sys.argv[1:], open(sys.argv[0] + ".json", "w"))
+if os.listdir() != [".git"]:
+    sys.exit("not in an empty repository")
 if os.environ.get("REFUSE"):
     sys.exit("not logged in")
 print("https://github.test/team/badges/pull/7")

@@ -7,10 +7,11 @@ import re
 import shutil
 import subprocess
 import tempfile
+from pathlib import Path
 
 from frisk_core.model import FriskError
 from frisk_trust.index.adding import Added
-from frisk_trust.index.git import quote, search_path
+from frisk_trust.index.git import Git, quote, search_path
 from frisk_trust.index.limits import GIT_SECONDS
 
 _REPOSITORY = (
@@ -42,8 +43,11 @@ def open_for(added: Added) -> str | None:
     }
     words = [word for flag, value in flags.items() for word in (f"--{flag}", str(value))]
     try:
-        # Elsewhere, gh would run git in whichever checkout the user is in.
+        # Some versions of gh need a repository with a remote, and the user's may be untrusted.
         with tempfile.TemporaryDirectory(prefix="frisk-") as empty:
+            git = Git(Path(empty), bare=False)
+            git.run("init", "--quiet", "--template=")
+            git.run("config", "remote.origin.url", f"https://{repository}")
             run = subprocess.run(
                 [program, "pr", "create", *words],
                 cwd=empty,

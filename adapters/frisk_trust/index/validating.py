@@ -107,10 +107,7 @@ def check_schema(signed: Signed) -> None:
     if layout.is_sigils(signed):
         return  # sigil's fields were checked when the file was opened
     validator = _validator("badge" if isinstance(signed, Badge) else "revocation")
-    document = dict(signed.document)
-    if not isinstance(signed, Badge) and layout.ecosystem_of(signed):
-        del document["ecosystem"]  # the index's own field, which narrows a revocation
-    for error in validator.iter_errors(document):
+    for error in validator.iter_errors(signed.document):
         raise FriskError(f"it breaks the schema at {shown(f'{error.json_path}: {error.message}')}")
 
 

@@ -79,6 +79,7 @@ def _check(revocation: Revocation, ecosystem: str | None, index: Index, reporter
             "Give that key with --key, or ask the index's keeper."
         )
     badges, _ = index.filed_under(revocation.server)
+    badges |= {entry.path: entry.badge for entry in index.versions(revocation.server)}
     hit = [entry.badge for entry in status.entries(badges, [revocation], ()) if entry.revocation]
     if not hit:
         reporter.note(
