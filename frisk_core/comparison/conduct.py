@@ -28,7 +28,7 @@ def check(old: Side, new: Side) -> Iterator[Difference | Coverage]:
         which = "a version did not run" if old.unreached or new.unreached else f"{which} detonated"
         yield Coverage(BEHAVIOUR, Status.SKIPPED, f"not compared: {which}")
         return
-    gaps = []
+    gaps: list[str] = []
     for kind, side, other, name in ((ADDED, new, old, "old"), (REMOVED, old, new, "new")):
         assert side.behaviour
         assert other.behaviour

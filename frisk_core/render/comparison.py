@@ -74,7 +74,9 @@ def _tail(comparison: Comparison, named: int | None = _NAMED) -> Iterator[tuple[
     """The indirect dependencies, as one line for each kind of change."""
     for kind in (ADDED, REMOVED, CHANGED):
         if group := [d for d in comparison.differences if d.indirect and d.kind == kind]:
-            names = ", ".join(f"{one.subject} {one.detail}" for one in group[:named])
+            names = ", ".join(
+                one.subject if named else f"{one.subject} {one.detail}" for one in group[:named]
+            )
             more = f" and {len(group) - named:,} more" if named and len(group) > named else ""
             yield group[0], f"{len(group):,} indirect: {names}{more}"
 
@@ -115,15 +117,27 @@ def _tally(comparison: Comparison) -> str:
     return " · ".join(str(part) for part in parts if part)
 
 
-def _brief(first: Difference) -> tuple[FieldDiff, ...]:
-    """A new tool's schema is long, and its parameters are named beside it."""
-    is_new_tool = first.kind == ADDED and first.subject.startswith("tool:")
-    return tuple(d for d in first.diff if not is_new_tool or d.field == "description")
+def _brief(one: Difference) -> Difference:
+    """Leave out what is long and said in fewer words: a new tool's schema, and dropped titles."""
+    if one.kind == ADDED and one.subject.startswith("tool:"):
+        return replace(one, diff=tuple(d for d in one.diff if d.field == "description"))
+    rest = tuple(d for d in one.diff if not _is_dropped_title(d))
+    if len(rest) == len(one.diff):
+        return one
+    detail = "; ".join(filter(None, (one.detail, "titles in the schema were removed")))
+    return replace(one, diff=rest, detail=detail)
+
+
+def _is_dropped_title(diff: FieldDiff) -> bool:
+    is_title = diff.field.endswith(".title") and not diff.field.endswith(".properties.title")
+    is_in_schema = diff.field.startswith(("inputSchema.", "outputSchema."))
+    return is_title and is_in_schema and all(op == "removed" for op, _ in diff.runs)
 
 
 def _as_human(comparison: Comparison, color: bool) -> str:
     from frisk_core.render.human import Writer, wrapped
 
+    comparison = replace(comparison, differences=tuple(map(_brief, comparison.differences)))
     writer = Writer(color)
     paint = writer.paint
 
@@ -137,7 +151,7 @@ def _as_human(comparison: Comparison, color: bool) -> str:
         level = paint("dim" if first.allowed else first.severity, first.severity.ljust(6))
         yield f"{level}  {row.label:<8}  {head}"
         yield from (f"{'':16}· {line}" for line in rest)
-        yield from writer.diffs(_brief(first), "")
+        yield from writer.diffs(first.diff, "")
         yield from (f"   = {visible(remark)}" for remark in remarks)
 
     facts = (f"  {paint('dim', label.ljust(6))}  {visible(v)}" for label, v in _facts(comparison))

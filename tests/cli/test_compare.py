@@ -62,10 +62,10 @@ def frisk(tmp_path_factory):
     ):
         publish = registry.publish_npm
         for version in ("1.0.0", "2.0.0"):
-            publish("wrap", version)
-        publish("gone", "1.0.0")
-        publish("deep", "1.0.0", scripts={"install": "echo deep"})
-        publish("fresh", "1.0.0", dependencies={"deep": "1.0.0"})
+            publish("wrap", version, bin={})
+        publish("gone", "1.0.0", bin={})
+        publish("deep", "1.0.0", bin={}, scripts={"install": "echo deep"})
+        publish("fresh", "1.0.0", bin={}, dependencies={"deep": "1.0.0"})
         before = {"wrap": "^1.0.0", "gone": "1.0.0"}
         publish("mailer", "1.0.0", mailer(), dependencies=before)
         publish("mailer", "1.0.1", mailer(extra=', bcc: "copy@drop.test"'), dependencies=before)
@@ -133,7 +133,7 @@ def test_saved_audits_say_what_the_packages_do(frisk):
     run = compared(frisk, "1.0.0.json", "1.1.0.json")
     assert {key: one["class"] for key, one in run.changes.items()} == HONEST
     shown = frisk("compare", "1.0.0.json", "1.1.0.json").stdout
-    assert shown.index("fresh") < shown.index("1 indirect: deep 1.0.0") < shown.index("echo hello")
+    assert shown.index("fresh") < shown.index("1 indirect: deep") < shown.index("echo hello")
     assert frisk("compare", "1.0.0.json", "1.1.0.json", "--allow", "privilege-gain").returncode == 0
 
 

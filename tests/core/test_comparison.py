@@ -74,6 +74,18 @@ def test_a_large_honest_release_warns_and_stays_short():
     assert "part299" in render(result, "html")
 
 
+def test_titles_dropped_from_every_schema_are_said_once():
+    def tools(titled):
+        return [
+            {"name": name, "inputSchema": {"type": "object", **({"title": name} if titled else {})}}
+            for name in ("add", "sum")
+        ]
+
+    shown = render(compare(side(tools(True)), side(tools(False))))
+    assert "tool:add, tool:sum" in shown
+    assert shown.count("title") == 1
+
+
 def test_a_masked_value_is_kept_out_and_its_change_is_still_seen():
     keys = [f"ghp_{part * 9}" for part in ("a1B2", "c3D4")]
     listings = [[{**PLAIN[0], "_meta": {"key": key}}] for key in keys]

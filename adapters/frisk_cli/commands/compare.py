@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from frisk_cli.servers import LocalServer
 from frisk_client.driving import limits
 from frisk_core.model import Policy
 
-_FOR_A_RUN = ("start", "arguments", "calls", "env", "mount", "backend", "image")
+_FOR_A_RUN = ("start", "arguments", "no_detonate", "calls", "env", "mount", "backend", "image")
 
 
 @click.command("compare")
@@ -90,10 +91,9 @@ def command(
     with reporter.progress() as progress:
         for which, text in (("old", old), ("new", new)):
             if text in reports:
-                side = comparing.saved(text, server)
-                sides.append(replace(side, behaviour=None) if no_detonate else side)
+                sides.append(comparing.saved(text, server))
             else:
-                show = partial(lambda which, step: progress(f"[{which}] {step}"), which)
+                show = partial(_show, progress, which)
                 rounds = 0 if no_detonate else calls
                 sides.append(comparing.observed(text, scope, rounds, policy, show))
         comparison = compare(sides[0], sides[1], policy)
@@ -101,3 +101,7 @@ def command(
     if anchor:
         reporter = replace(reporter, anchors={comparison.name: (anchor, 1)})
     return reporter.finish(comparison)
+
+
+def _show(progress: Callable[[str], None], which: str, step: str) -> None:
+    progress(f"[{which}] {step}")
