@@ -77,7 +77,7 @@ class Connection:
         headers = self._headers()
         if self.modern or method == "server/discover":
             params = self._with_meta(params)
-            headers = _modern_headers(method, params)
+            headers = modern_headers(method, params)
         self._last_id += 1
         self._pending.add(self._last_id)
         message = {"id": self._last_id, "method": method}
@@ -241,7 +241,7 @@ def _as_id(value: Any) -> int:
     return int(number) if number.is_integer() else 0
 
 
-def _modern_headers(method: str, params: Any) -> dict[str, str]:
+def modern_headers(method: str, params: Any) -> dict[str, str]:
     headers = {"MCP-Protocol-Version": MODERN, "Mcp-Method": method}
     name = params.get(_NAMED_BY.get(method)) if isinstance(params, dict) else None
     if isinstance(name, str):

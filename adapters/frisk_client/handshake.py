@@ -60,7 +60,7 @@ class Dialer:
             return opened
         # The probe may be what broke it.
         try:
-            return self._connect_legacy()
+            return self.connect_legacy()
         except RefusedError as error:
             if self._modern_refusal and not isinstance(error, AuthError):
                 raise self._modern_refusal from error
@@ -83,7 +83,7 @@ class Dialer:
         promised = any(version in LEGACY for version in first.greeting["supportedVersions"])
         patience = None if promised else 2 * (self._startup_seconds + self.patience)
         try:
-            return self._connect_legacy(patience)
+            return self.connect_legacy(patience)
         except (StartError, SilenceError, AuthError):
             raise
         except ServerError as error:
@@ -100,7 +100,7 @@ class Dialer:
         """Open the same era as last time, which spares a server the probe."""
         if self.opened is None:
             return self.connect()
-        return self._connect_modern() if self.opened.modern else self._connect_legacy()
+        return self._connect_modern() if self.opened.modern else self.connect_legacy()
 
     def close(self) -> None:
         if self._current:
@@ -113,7 +113,7 @@ class Dialer:
         self._prepare(self._current)
         return self._current
 
-    def _connect_legacy(self, patience: float | None = None) -> Connection:
+    def connect_legacy(self, patience: float | None = None) -> Connection:
         connection = self._fresh()
         return _finish_legacy(connection, _start_legacy(connection, LEGACY[0]), patience)
 
@@ -147,7 +147,7 @@ class Dialer:
 
     def _read_probe(self, connection: Connection, probe: int) -> dict[str, Any] | None:
         try:
-            return _modern_greeting(connection.result(probe))
+            return modern_greeting(connection.result(probe))
         except RefusedError as error:
             offered = _offered(error)
             only_legacy = offered and all(version in LEGACY for version in offered)
@@ -160,12 +160,12 @@ def _probe_result(
     connection: Connection, probe: int, patience: float | None = None
 ) -> dict[str, Any] | None:
     try:
-        return _modern_greeting(connection.result(probe, patience=patience))
+        return modern_greeting(connection.result(probe, patience=patience))
     except RefusedError:
         return None
 
 
-def _modern_greeting(result: Any) -> dict[str, Any] | None:
+def modern_greeting(result: Any) -> dict[str, Any] | None:
     versions = result.get("supportedVersions") if isinstance(result, dict) else None
     return result if isinstance(versions, list) and MODERN in versions else None
 
@@ -204,7 +204,7 @@ def _finish_legacy(connection: Connection, hello: int, patience: float | None = 
             break
         except RefusedError as error:
             # A server should answer with its own version, but some refuse any other.
-            if (older := _next_version(asked, error)) is None:
+            if (older := next_version(asked, error)) is None:
                 raise
             asked = older
             hello = _start_legacy(connection, asked)
@@ -217,7 +217,7 @@ def _finish_legacy(connection: Connection, hello: int, patience: float | None = 
     return connection
 
 
-def _next_version(refused: str, error: RefusedError) -> str | None:
+def next_version(refused: str, error: RefusedError) -> str | None:
     older = [version for version in LEGACY if version < refused]
     if offered := _offered(error):
         return next((version for version in older if version in offered), None)

@@ -17,7 +17,7 @@ from frisk_client.transport import TOO_LARGE, Deadline, ExchangeEnded, Inbox, in
 from frisk_core import limits
 
 _EVENT_STREAM = "text/event-stream"
-_POST_HEADERS = {"Accept": f"application/json, {_EVENT_STREAM}", "Content-Type": "application/json"}
+POST_HEADERS = {"Accept": f"application/json, {_EVENT_STREAM}", "Content-Type": "application/json"}
 # Seconds to wait for a notification to be accepted, and for a session to be ended.
 _ACCEPT_WAIT = 3.0
 _GOODBYE_WAIT = 0.5
@@ -60,7 +60,7 @@ class _HttpTransport:
     def _accepted(self, response: httpx2.Response, request_id: int | None) -> bool:
         if not response.is_success and request_id is not None:
             error = _refusal(response)
-            body = b"" if isinstance(error, AuthError) else _read(response)
+            body = b"" if isinstance(error, AuthError) else read_body(response)
             self.inbox.put(ExchangeEnded(request_id, error, body))
         return response.is_success
 
@@ -88,7 +88,7 @@ class StreamableTransport(_HttpTransport):
         if legacy and self._session:
             headers = self._session = {**self._session, **headers}
         url = self._origin.url
-        with self._web.exchange("POST", url, {**_POST_HEADERS, **headers}, data) as response:
+        with self._web.exchange("POST", url, {**POST_HEADERS, **headers}, data) as response:
             if not self._accepted(response, request_id) or request_id is None:
                 return
             session_id = response.headers.get("mcp-session-id", "")
@@ -113,8 +113,8 @@ class StreamableTransport(_HttpTransport):
         event_id: str = "",
     ) -> None:
         delay = _SHORTEST_RETRY
-        if _is_event_stream(response):
-            for event in _events(response):
+        if is_event_stream(response):
+            for event in read_events(response):
                 if event.event == "endpoint" or self.inbox.closed:
                     break  # An old SSE server that opens its stream for any method.
                 event_id = event.id or event_id
@@ -122,7 +122,7 @@ class StreamableTransport(_HttpTransport):
                     delay = max(_SHORTEST_RETRY, min(event.retry, 3_600_000) / 1000)
                 if event.event == "message" and event.data:
                     self.inbox.put(event.data.encode())
-        elif body := _read(response):
+        elif body := read_body(response):
             self.inbox.put(body)
 
         def resume() -> None:
@@ -156,9 +156,9 @@ class SseTransport(_HttpTransport):
             with self._web.exchange("GET", self._origin.url, {"Accept": _EVENT_STREAM}) as response:
                 if not response.is_success:
                     raise _refusal(response)
-                if not _is_event_stream(response):
+                if not is_event_stream(response):
                     raise ServerError("the response is not an event stream; check the URL's path")
-                for event in _events(response):
+                for event in read_events(response):
                     if event.event == "endpoint" and self._endpoint is None:
                         self._endpoint = self._origin.resolve(event.data, response.url, "endpoint")
                         self._opened.set()
@@ -172,11 +172,11 @@ class SseTransport(_HttpTransport):
 
     def _post(self, data: bytes, request_id: int | None, headers: Mapping[str, str]) -> None:
         assert self._endpoint is not None
-        with self._web.exchange("POST", self._endpoint, _POST_HEADERS, data) as response:
+        with self._web.exchange("POST", self._endpoint, POST_HEADERS, data) as response:
             if self._accepted(response, request_id):
                 # Reading it to the end lets the socket be used again.
                 with suppress(ServerError):
-                    _read(response)
+                    read_body(response)
 
 
 def _refusal(response: httpx2.Response) -> RefusedError:
@@ -186,18 +186,18 @@ def _refusal(response: httpx2.Response) -> RefusedError:
     return RefusedError(f"the server answered HTTP {status}", status=status)
 
 
-def _is_event_stream(response: httpx2.Response) -> bool:
+def is_event_stream(response: httpx2.Response) -> bool:
     content_type: str = response.headers.get("content-type", "")
     return content_type.partition(";")[0].strip().lower() == _EVENT_STREAM
 
 
-def _events(response: httpx2.Response) -> Iterator[httpx2.ServerSentEvent]:
+def read_events(response: httpx2.Response) -> Iterator[httpx2.ServerSentEvent]:
     # Clients read an event stream as UTF-8, whatever charset the server declares.
     response.encoding = "utf-8-sig"
     return iter(httpx2.EventSource(response, max_event_size=limits.MAX_MESSAGE_BYTES))
 
 
-def _read(response: httpx2.Response) -> bytes:
+def read_body(response: httpx2.Response) -> bytes:
     body = bytearray()
     for chunk in response.iter_bytes():
         body += chunk

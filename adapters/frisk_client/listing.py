@@ -26,7 +26,7 @@ from frisk_core.model import (
 
 # Seconds after which a server is taken to be ignoring a request that it need not answer.
 STDIO_PATIENCE = 1.0
-_REMOTE_PATIENCE = 3.0
+REMOTE_PATIENCE = 3.0
 
 _Explain = Callable[[ServerError], str]
 
@@ -90,19 +90,19 @@ def list_remote(
     ):
         if transport not in ("auto", choice):
             continue
-        with closing(Dialer(open_transport, deadline, _REMOTE_PATIENCE)) as dialer:
+        with closing(Dialer(open_transport, deadline, REMOTE_PATIENCE)) as dialer:
             try:
                 return list_eras(dialer, dialer.connect(), name, explain)
             except AuthError as error:
                 return never_started(explain(error))
             except ServerError as error:
                 failures.append(f"{name}: {explain(error)}")
-                if not _may_be_old_sse(error):
+                if not may_be_old_sse(error):
                     break
     return never_started("; ".join(failures))
 
 
-def _may_be_old_sse(error: ServerError) -> bool:
+def may_be_old_sse(error: ServerError) -> bool:
     """Such a server refuses a POST to its stream's URL, or hangs up on it."""
     if isinstance(error, RefusedError):
         return error.status is not None

@@ -118,7 +118,7 @@ class Web:
         except ServerError:
             raise
         except Exception as error:
-            raise _translate(error) from error
+            raise as_server_error(error) from error
         raise StartError(f"the server redirects more than {MAX_REDIRECTS} times")
 
     def close(self) -> None:
@@ -130,7 +130,7 @@ class Web:
         self._client.close()
 
 
-def _translate(error: Exception) -> ServerError:
+def as_server_error(error: Exception) -> ServerError:
     """Describe a failure in our own words: the library's may quote a header or the URL."""
     if isinstance(error, httpx2.SSEError):
         return ServerError(TOO_LARGE)

@@ -68,7 +68,7 @@ class Opener:
         with closing(self._new_dialer()) as dialer:
             try:
                 # With the whole time limit, so that a slow start doesn't change the report.
-                connection = dialer._connect_legacy()
+                connection = dialer.connect_legacy()
             except AuthError:
                 raise
             except (RefusedError, ClosedError):
@@ -83,7 +83,7 @@ class Opener:
         try:
             connection = self._dialer.reconnect()
         except ServerError as error:
-            if len(self._ways) == 1 or not listing._may_be_old_sse(error):
+            if len(self._ways) == 1 or not listing.may_be_old_sse(error):
                 raise
             self._dialer.close()
             del self._ways[0]
@@ -159,7 +159,7 @@ def remote_connect(url: str, headers: Mapping[str, str], transport: str, timeout
         "sse": lambda: SseTransport(origin, deadline),
     }
     chosen = [way for name, way in ways.items() if transport in ("auto", name)]
-    return Opener(chosen, timeout, listing._REMOTE_PATIENCE)
+    return Opener(chosen, timeout, listing.REMOTE_PATIENCE)
 
 
 def ask(connection: Connection, method: str, params: Any, seconds: float) -> Reply:

@@ -9,7 +9,7 @@ from frisk_core.canonical import fingerprint
 from frisk_core.comparison import rules
 from frisk_core.comparison.model import ADDED, CHANGED, DEFINITIONS, REMOVED, Difference, Side
 from frisk_core.detectors.evidence import shorten
-from frisk_core.detectors.rug_pull import _change_finding
+from frisk_core.detectors.rug_pull import change_finding
 from frisk_core.engine import inspect
 from frisk_core.lock import Record
 from frisk_core.model import AUDIT_DETECTORS, DETECTORS, Coverage, DriftClass, Severity, Status
@@ -67,7 +67,7 @@ def _difference(change: changes.Change, old: Side, new: Side) -> Difference:
         _SEVERITIES.get(change.drift, Severity.MEDIUM),
         change.drift,
         "; ".join(filter(None, said)),
-        () if kind == REMOVED else _change_finding(change).diff,
+        () if kind == REMOVED else change_finding(change).diff,
         _doubt(kind, old, new),
     )
 

@@ -78,7 +78,7 @@ def check(observations: Iterable[Observation]) -> Iterator[Finding]:
             yield finding(UNPINNED, _ITEM, "command", f"{shorten(place)} has no exact version")
         elif seen.kind is Seen.CONFIG_URL and _is_plain_remote(masking.value_text(seen)):
             yield finding(PLAIN_HTTP, _ITEM, place, "anyone on the way can read and change this")
-        elif seen.kind is Seen.CONFIG_COMMAND and _runs_download(masking.value_text(seen)):
+        elif seen.kind is Seen.CONFIG_COMMAND and runs_download(masking.value_text(seen)):
             yield finding(PIPED_DOWNLOAD, _ITEM, place, "a download goes straight to a shell")
         elif seen.kind is Seen.CONFIG_APPROVAL and seen.value == "*":
             yield finding(AUTO_APPROVAL, _ITEM, place, f"{place} approves every tool")
@@ -92,7 +92,7 @@ def _is_plain_remote(url: str) -> bool:
     return not host.startswith("${") and not re.fullmatch(_THIS_MACHINE, host)
 
 
-def _runs_download(command: str) -> bool:
+def runs_download(command: str) -> bool:
     download = re.search(_DOWNLOADER, command)
     return download is not None and bool(
         re.search(_PIPED_TO_INTERPRETER, command[download.end() :])

@@ -116,7 +116,7 @@ def check(
     return [
         *_target_findings(entry.target, portable(target or Target())),
         # What a broken listing lacks is unknown, not removed.
-        *(_change_finding(change) for change in changes if change.new or complete),
+        *(change_finding(change) for change in changes if change.new or complete),
     ]
 
 
@@ -160,12 +160,12 @@ def _legacy_findings(
             reason = "the lock holds only its digest, so there is no diff"
             yield _finding(CHANGED, change.new.item, "raw", drift, reason)
         else:
-            yield _change_finding(change)
+            yield change_finding(change)
     if is_complete(inventory):
         yield from (_finding(REMOVED, item, "raw", DriftClass.REMOVED) for item in missing)
 
 
-def _change_finding(change: Change) -> Finding:
+def change_finding(change: Change) -> Finding:
     record = change.new or change.old
     assert record is not None
     diff = [_diff(_spell(path), old, new) for path, old, new in change.fields[:_MAX_FIELDS_SHOWN]]

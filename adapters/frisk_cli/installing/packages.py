@@ -17,7 +17,7 @@ from frisk_sandbox.fetch.npm import Npm, own_programs, run_install_scripts
 from frisk_sandbox.fetch.pypi import PyPI, wheel_tags
 from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name, npm_spec, pypi_spec
 from frisk_sandbox.fetch.tools import Download, NeedsBuilding, read_settings
-from frisk_sandbox.project.unbuilt import _save
+from frisk_sandbox.project.unbuilt import save_url
 
 _PORTABLE_WHEEL = "py3-none-any"
 
@@ -44,7 +44,7 @@ def download_file(
     source = file.get("path") or unquote(url.path)
     path = folder / re.sub(r"[^\w.+!-]", "_", file.get("name") or source.rpartition("/")[2])
     if url.scheme in ("http", "https"):
-        _save(file["url"], path, download, timeout)
+        save_url(file["url"], path, download, timeout)
     else:  # the user's index is a folder
         shutil.copyfile(folder / source, path)
     return path

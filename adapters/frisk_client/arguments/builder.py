@@ -35,7 +35,7 @@ class Builder:
         self._chars = 0
 
     def arguments(self) -> tuple[dict[str, Any], tuple[Marked, ...]]:
-        return self._object(self._flatten(self._root, 0), "", 0), tuple(self._markers)
+        return self._object(self.flatten(self._root, 0), "", 0), tuple(self._markers)
 
     def _value(self, given: Any, name: str, path: str, depth: int, position: int = 0) -> Any:
         self._values += 1
@@ -49,7 +49,7 @@ class Builder:
     def _make(self, given: Any, name: str, path: str, depth: int, position: int) -> Any:
         if depth > limits.MAX_DEPTH:
             return None
-        schema = self._flatten(given, depth)
+        schema = self.flatten(given, depth)
         turn = self._recipe.turn + position
         if "const" in schema:
             return schema["const"]
@@ -140,7 +140,7 @@ class Builder:
     def _has_room(self, depth: int) -> bool:
         return depth < limits.MAX_OPTIONAL_DEPTH and self._values < limits.MAX_VALUES // 2
 
-    def _flatten(self, schema: Any, depth: int) -> _Schema:
+    def flatten(self, schema: Any, depth: int) -> _Schema:
         """Fold references, `allOf` and one branch of each union into a single schema."""
         flat: _Schema = {}
         pending, followed = [schema], set()

@@ -102,7 +102,7 @@ def _fields(schema: Any, arguments: dict[str, Any], recipe: Recipe) -> Iterator[
         return
     try:
         builder = Builder(schema, Random(0), recipe, Checker(schema))
-        found = [Field((), "", builder._flatten(schema, 0), arguments)]
+        found = [Field((), "", builder.flatten(schema, 0), arguments)]
         for parent in found:
             if len(parent.path) >= limits.MAX_FIELD_DEPTH:
                 return
@@ -110,7 +110,7 @@ def _fields(schema: Any, arguments: dict[str, Any], recipe: Recipe) -> Iterator[
                 if len(found) > limits.MAX_FIELDS:
                     return
                 name = key if isinstance(key, str) else parent.name
-                flat = builder._flatten(inner, 0)
+                flat = builder.flatten(inner, 0)
                 use = plausible.kind_of(name, flat, recipe.tool)
                 found.append(
                     Field((*parent.path, key), name, flat, parent.value[key], required, use)

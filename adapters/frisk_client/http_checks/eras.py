@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
-from frisk_client.connection import CLIENT_INFO, LEGACY, MODERN, _modern_headers
+from frisk_client.connection import CLIENT_INFO, LEGACY, MODERN, modern_headers
 from frisk_client.errors import RefusedError
-from frisk_client.handshake import _modern_greeting, _next_version
+from frisk_client.handshake import modern_greeting, next_version
 from frisk_client.http_checks.wire import Answer, Wire
 from frisk_core.ingest.shapes import is_revision
 from frisk_core.model import Observation, Seen
@@ -33,10 +33,10 @@ class Era:
     def open(self) -> Answer:
         answer = self._greet({})
         if self.name == STATELESS:
-            if answer.has_result and not _modern_greeting(answer.result):
+            if answer.has_result and not modern_greeting(answer.result):
                 answer.shape = "other"
             return answer
-        while older := _next_version(self.version, RefusedError("", error=answer.error)):
+        while older := next_version(self.version, RefusedError("", error=answer.error)):
             self.version = older
             answer = self._greet({})
         if answer.has_result:
@@ -82,6 +82,6 @@ class Era:
     def _send(self, method: str, params: Mapping[str, Any], headers: Mapping[str, str]) -> Answer:
         if self.name == STATELESS:
             params = {**params, "_meta": _META}
-            headers = {**headers, **_modern_headers(method, params)}
+            headers = {**headers, **modern_headers(method, params)}
         message = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
         return self._wire.post(message, headers)

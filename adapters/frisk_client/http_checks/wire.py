@@ -13,8 +13,8 @@ from typing import Any
 import httpx2
 
 from frisk_client.errors import ServerError
-from frisk_client.http import _POST_HEADERS, _events, _is_event_stream, _read
-from frisk_client.origin import Origin, _translate
+from frisk_client.http import POST_HEADERS, is_event_stream, read_body, read_events
+from frisk_client.origin import Origin, as_server_error
 from frisk_client.transport import in_background
 from frisk_core.model import FriskError
 
@@ -57,7 +57,7 @@ class Wire:
         self._client = httpx2.Client(headers=origin.headers, transport=direct, timeout=timeout + 1)
 
     def post(self, message: Mapping[str, Any], headers: Mapping[str, str]) -> Answer:
-        return self._exchange("POST", {**_POST_HEADERS, **headers}, message)
+        return self._exchange("POST", {**POST_HEADERS, **headers}, message)
 
     def delete(self, headers: Mapping[str, str]) -> Answer:
         return self._exchange("DELETE", headers, {})
@@ -78,7 +78,7 @@ class Wire:
                     sockets.append(reply.extensions["network_stream"].get_extra_info("socket"))
                     answers.append(_answer(reply, message.get("id"), _is_local(sockets[0])))
             except Exception as error:
-                cause = error if isinstance(error, ServerError) else _translate(error)
+                cause = error if isinstance(error, ServerError) else as_server_error(error)
                 answers.append(Answer(failure=str(cause)))
 
         # The library's time-out is for each read, which a trickle of bytes never reaches.
@@ -105,10 +105,10 @@ def _answer(response: httpx2.Response, request_id: int | None, is_local: bool) -
     if request_id is None:
         return answer
     bodies: Iterable[str | bytes]
-    if _is_event_stream(response):
-        bodies = (event.data for event in _events(response))
+    if is_event_stream(response):
+        bodies = (event.data for event in read_events(response))
     else:
-        bodies = [_read(response)]
+        bodies = [read_body(response)]
     for body in (body for body in bodies if body):
         answer.shape = "other"
         try:

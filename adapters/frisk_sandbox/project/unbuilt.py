@@ -67,7 +67,7 @@ def _download(file: dict[str, Any], folder: Path, download: Download, timeout: f
     url = urlsplit(file.get("url", ""))
     if url.scheme in ("http", "https"):
         path = folder / re.sub(r"[^\w.+-]", "_", "_" + unquote(url.path).rpartition("/")[2][-100:])
-        _save(file["url"], path, download, timeout)
+        save_url(file["url"], path, download, timeout)
     else:  # the user's index is a folder
         path = folder / (file.get("path") or unquote(url.path))
     expected = file.get("hashes", {}).get("sha256")
@@ -79,7 +79,7 @@ def _download(file: dict[str, Any], folder: Path, download: Download, timeout: f
     return path
 
 
-def _save(url: str, path: Path, download: Download, timeout: float) -> None:
+def save_url(url: str, path: Path, download: Download, timeout: float) -> None:
     import httpx2
 
     deadline = time.monotonic() + timeout

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from frisk_core.detectors.audit.source import rules
-from frisk_core.detectors.config import _runs_download
+from frisk_core.detectors.config import runs_download
 from frisk_core.model import Rule
 
 _NETWORK = (
@@ -40,7 +40,7 @@ def uses_network(script: str) -> bool:
 
 def hostile_act(script: str) -> tuple[Rule, str] | None:
     for line in _lines(script):
-        if _runs_download(line):
+        if runs_download(line):
             return rules.RUNS_DOWNLOAD, "pipes a download to an interpreter"
         if re.search(_DECODED_AND_RUN, line):
             return rules.RUNS_DECODED, "decodes a payload and runs it"
