@@ -10,6 +10,7 @@ from frisk_cli.policies import UNWAIVABLE
 from frisk_cli.reporting import Reporter
 from frisk_core import score
 from frisk_core.baseline import is_waivable
+from frisk_core.phrases import plural
 from frisk_core.report import MultiReport, Report
 
 
@@ -21,6 +22,6 @@ def once_accepted(report: Report) -> Report:
 
 def accept(path: Path, report: Report | MultiReport, reporter: Reporter) -> None:
     count = baselines.write(path, report)
-    reporter.note(f"accepted {count} finding{'s' * (count != 1)}: use --baseline {path}")
+    reporter.note(f"accepted {plural(count, 'finding')}: use --baseline {path}")
     if report.exit_code:
         reporter.warn(f"{UNWAIVABLE} can't be accepted, and still count.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from frisk_core.masking import mask
 from frisk_core.model import Coverage, Status
+from frisk_core.phrases import first_few
 from frisk_source import limits
 
 
@@ -36,6 +37,4 @@ def crashed(error: Exception) -> Gap:
 
 
 def _listed(paths: list[str]) -> str:
-    shown = ", ".join(paths[: limits.MAX_PATHS_IN_COVERAGE])
-    more = len(paths) - limits.MAX_PATHS_IN_COVERAGE
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    return first_few(paths, limits.MAX_PATHS_IN_COVERAGE)

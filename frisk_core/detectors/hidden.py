@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from frisk_core.detectors.subject import Field, Server, Subject
 from frisk_core.model import Confidence, Finding, Rule, Severity
+from frisk_core.phrases import plural
 from frisk_core.text import unicode_tables as tables
 from frisk_core.text.characters import Outline, rare_characters
 from frisk_core.text.lazy import pattern
@@ -170,7 +171,7 @@ def _invisible(text: str) -> Iterator[_Found]:
     count = sum(len(run[0]) for run in runs)
     splitting = next((run for run in runs if _splits_a_word(text, run)), None)
     grave = splitting is not None or count > _MOST_STRAYS or any(len(run[0]) > 2 for run in runs)
-    message = f"holds {count:,} invisible character{'s' * (count > 1)}"
+    message = f"holds {plural(count, 'invisible character')}"
     yield ZERO_WIDTH if grave else STRAY, message, (splitting or runs[0]).span(), ""
 
 

@@ -20,6 +20,7 @@ from frisk_core.model import (
     Severity,
     Status,
 )
+from frisk_core.phrases import first_few
 
 if TYPE_CHECKING:
     from frisk_core.canary import CanaryMatch
@@ -287,11 +288,7 @@ def _theft(place: _Place, stolen: Mapping[str, CanaryMatch], secrets: masking.Se
 
 
 def _unfinished(places: Sequence[_Place], secrets: masking.Secrets) -> Coverage:
-    names = ", ".join(
-        _safe(place.field if place.item == SERVER_ITEM else place.item, secrets)
-        for place in places[:_MAX_NAMED_PLACES]
-    )
-    if len(places) > _MAX_NAMED_PLACES:
-        names += f" and {len(places) - _MAX_NAMED_PLACES} more"
+    labels = [place.field if place.item == SERVER_ITEM else place.item for place in places]
+    names = first_few(labels, _MAX_NAMED_PLACES, lambda label: _safe(label, secrets))
     reason = f"the search for canaries ran out of budget in {names}: too large or deep once decoded"
     return Coverage(_CHECK, Status.FAILED, reason)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from frisk_core.comparison import model
 from frisk_core.comparison.model import ADDED, CHANGED, REMOVED, Comparison, Difference, Side
 from frisk_core.model import FieldDiff, Severity, Verdict
+from frisk_core.phrases import plural
 from frisk_core.render import wording
 from frisk_core.visible import visible
 
@@ -108,11 +109,11 @@ def _tally(comparison: Comparison) -> str:
     to_read = sum(count for level, count in counts.items() if level >= Severity.MEDIUM)
     gaps = sum(entry.status in ("degraded", "failed") for entry in comparison.coverage)
     parts = [
-        wording.plural(len(comparison.differences), "difference"),
+        plural(len(comparison.differences), "difference"),
         to_read and f"{to_read:,} to read",
-        wording.plural(len(comparison.findings), "finding"),
+        plural(len(comparison.findings), "finding"),
         comparison.accepted and f"{len(comparison.accepted):,} accepted",
-        gaps and f"{wording.plural(gaps, 'gap')} in coverage",
+        gaps and f"{plural(gaps, 'gap')} in coverage",
     ]
     return " · ".join(str(part) for part in parts if part)
 

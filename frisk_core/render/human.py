@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from frisk_core.model import TEAM_DETECTOR, FieldDiff, Finding, Status
+from frisk_core.phrases import first_few
 from frisk_core.render import wording
 from frisk_core.render.behaviour import human as behaviour
 from frisk_core.report import MultiReport, Report
@@ -171,9 +172,7 @@ class Writer:
 
 
 def _some(items: list[str]) -> str:
-    items = list(dict.fromkeys(items))
-    more = len(items) - _ITEMS_NAMED
-    return visible(", ".join(items[:_ITEMS_NAMED])) + (f" and {more:,} more" if more > 0 else "")
+    return visible(first_few(list(dict.fromkeys(items)), _ITEMS_NAMED))
 
 
 def wrapped(text: str, columns: int) -> list[str]:

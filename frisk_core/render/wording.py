@@ -22,6 +22,7 @@ from frisk_core.model import (
     Target,
     Verdict,
 )
+from frisk_core.phrases import plural
 from frisk_core.report import MultiReport, Report
 from frisk_core.visible import visible
 
@@ -205,10 +206,6 @@ def sides_of(diff: FieldDiff) -> list[tuple[str, list[tuple[str, bool]]]]:
 
 def as_markdown(text: str) -> str:
     return re.sub(_MARKUP, r"\\\g<0>", visible(text))
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _joined(*parts: str | None) -> str:

@@ -15,6 +15,7 @@ from frisk_client.driving.line import Line, StoppedError
 from frisk_client.driving.plan import Pace, Stage
 from frisk_client.driving.requests import request_for
 from frisk_core.model import Coverage, Definition, Inventory, Observation, Seen, Status
+from frisk_core.phrases import plural
 
 _FILLS = (Fill.REQUIRED, Fill.ALL, Fill.SUGGESTED, Fill.SOME)
 
@@ -61,7 +62,7 @@ class Driver:
             self._last_words = ""
             self._log.notes.append(Coverage("drive", Status.FAILED, f"cut short: {stop}"))
         else:
-            reason = f"{self._pace.calls} round{'s' * (self._pace.calls != 1)} of calls"
+            reason = f"{plural(self._pace.calls, 'round')} of calls"
             self._log.notes.append(Coverage("drive", Status.RAN, f"{reason} and a restart"))
         for ref in self._refs("tool"):
             if ref not in self._log.outcomes:

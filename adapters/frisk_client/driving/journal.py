@@ -11,6 +11,7 @@ from frisk_client.arguments import Arguments
 from frisk_client.driving import limits
 from frisk_client.stdio import Capture
 from frisk_core.model import Coverage, Observation, Seen, Status
+from frisk_core.phrases import first_few
 
 OK, ERROR_RESULT, PROTOCOL_ERROR = "ok", "error-result", "protocol-error"
 HANG, CRASH, NOT_CALLED = "hang", "crash", "not-called"
@@ -121,5 +122,4 @@ def _shortfall(outcomes: Iterable[str]) -> str:
 def _named(names: Sequence[str]) -> str:
     # A long name is left out and not cut: half of a secret could not be recognised and masked.
     shown = [name if len(name) <= _MAX_NAME_CHARS else "(a long name)" for name in names]
-    more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
-    return ", ".join(shown[:_MAX_NAMED]) + more
+    return first_few(shown, _MAX_NAMED)

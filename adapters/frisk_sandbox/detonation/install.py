@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from frisk_core.model import Coverage, Observation, Seen, Status
+from frisk_core.phrases import first_few
 from frisk_sandbox.detonation import limits
 from frisk_sandbox.detonation.scripts import Script, Scripts
 from frisk_sandbox.plan import LaunchPlan
@@ -122,5 +123,4 @@ def _named(script: Script) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = len(names) - limits.SCRIPTS_NAMED
-    return ", ".join(names[: limits.SCRIPTS_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(names, limits.SCRIPTS_NAMED)

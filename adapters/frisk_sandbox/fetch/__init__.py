@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from frisk_core.model import Coverage, FriskError, Status
+from frisk_core.phrases import first_few
 from frisk_sandbox.fetch.cache import Cache, Package, Tree, digest
 from frisk_sandbox.fetch.request import NPM, Request, without_credentials
 from frisk_sandbox.fetch.tools import Download, Unreachable, quote, read_settings
@@ -127,8 +128,7 @@ def _caveats(
 ) -> list[Coverage]:
     notes = []
     if scripts := tree.manifest.skipped_scripts:
-        more = len(scripts) - _LISTED_SCRIPTS
-        names = ", ".join(scripts[:_LISTED_SCRIPTS]) + (f" and {more} more" if more > 0 else "")
+        names = first_few(scripts, _LISTED_SCRIPTS)
         reason = f"neither run nor examined, though a real install runs them: {names}"
         notes.append(Coverage("install-scripts", Status.SKIPPED, reason))
     if package.integrity is None:

@@ -18,6 +18,7 @@ from dataclasses import replace
 from frisk_core.detectors.audit.judgement import Judgement
 from frisk_core.detectors.evidence import finding, shorten
 from frisk_core.model import Finding, Inventory, Observation, Rule, Seen, Severity
+from frisk_core.phrases import first_few
 
 VULNERABLE = Rule(
     id="vulnerable-dependency",
@@ -86,6 +87,4 @@ def _way_out(advisories: list[Observation]) -> str:
 
 
 def _listed(texts: Iterable[str]) -> str:
-    names = sorted({shorten(text, 60) for text in texts})
-    more = len(names) - _NAMED
-    return ", ".join(names[:_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return first_few(sorted({shorten(text, 60) for text in texts}), _NAMED)

@@ -8,6 +8,7 @@ from fractions import Fraction
 from frisk_core.detectors.evidence import shorten
 from frisk_core.masking import Secrets, secrets_of
 from frisk_core.model import Observation
+from frisk_core.phrases import first_few
 
 _MOST_NAMED = 12
 
@@ -20,8 +21,7 @@ def hider(observations: Iterable[Observation]) -> Callable[[str], str]:
 
 def named(items: Iterable[str]) -> str:
     names = [item.removeprefix("tool:") for item in dict.fromkeys(items)]
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(shorten(name, 80) for name in names[:_MOST_NAMED]) + more
+    return first_few(names, _MOST_NAMED, lambda name: shorten(name, 80))
 
 
 def percent(shares: Collection[Fraction]) -> int:

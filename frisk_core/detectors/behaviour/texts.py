@@ -22,6 +22,7 @@ from frisk_core.model import (
     Severity,
     Status,
 )
+from frisk_core.phrases import first_few
 
 Inspect = Callable[[Inventory], list[Finding]]
 _SHORTEST_ORDER = 7
@@ -135,6 +136,5 @@ def listings(run: Run, inspect: Inspect, conceal: Concealer) -> Iterator[Finding
                 yield replace(found, message=f"{seen.subject}: {found.message}")
         suspect = {found.item for found in news}
         if harmless := [ref for ref in changed_items(run.inventory, later) if ref not in suspect]:
-            more = f" and {len(harmless) - 3} more" if len(harmless) > 3 else ""
-            message = f"{seen.subject}, these differ: {', '.join(harmless[:3])}{more}"
+            message = f"{seen.subject}, these differ: {first_few(harmless, 3)}"
             yield conceal.finding(rules.RELISTED, SERVER_ITEM, "definitions", conceal.line(message))

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from html import escape
 
 from frisk_core.behaviour import Behaviour, Event
+from frisk_core.phrases import plural
 from frisk_core.render.behaviour import charts, outline
-from frisk_core.render.wording import plural
 from frisk_core.report import Report
 from frisk_core.visible import visible
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from frisk_core.behaviour import Behaviour
+from frisk_core.phrases import first_few, plural
 from frisk_core.render.behaviour import outline
-from frisk_core.render.wording import plural
 from frisk_core.report import Report
 from frisk_core.visible import visible
 
@@ -81,9 +81,7 @@ def _more(count: int, noun: str, paint: Paint) -> Iterator[str]:
 
 
 def _some(names: list[str], most: int = _MAX_NAMES) -> str:
-    names = list(dict.fromkeys(names))
-    more = len(names) - most
-    return ", ".join(map(_cut, names[:most])) + (f" and {more:,} more" if more > 0 else "")
+    return first_few(list(dict.fromkeys(names)), most, _cut)
 
 
 def _cut(text: str, most: int = _MAX_TEXT) -> str:

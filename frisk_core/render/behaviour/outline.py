@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from frisk_core.behaviour import Behaviour, Event, Flow
 from frisk_core.model import Severity
-from frisk_core.render.wording import plural
+from frisk_core.phrases import plural
 from frisk_core.report import Report
 
 MAP = "Where arguments and secrets went"

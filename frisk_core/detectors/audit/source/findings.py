@@ -13,6 +13,7 @@ from frisk_core.detectors.audit.source.secrets import mask_code
 from frisk_core.detectors.evidence import finding, shorten
 from frisk_core.masking import mask, value_text
 from frisk_core.model import Coverage, Finding, Observation, Rule, Severity, Status
+from frisk_core.phrases import first_few
 
 _Graded = tuple[Observation, Grade]
 
@@ -64,9 +65,7 @@ def _note(group: list[_Graded]) -> Finding:
 
 
 def _listed(names: list[str]) -> str:
-    shown = ", ".join(shorten(name, 80) for name in names[: limits.MAX_NAMES_IN_NOTE])
-    more = len(names) - limits.MAX_NAMES_IN_NOTE
-    return f"{shown} and {more:,} more" if more > 0 else shown
+    return first_few(names, limits.MAX_NAMES_IN_NOTE, lambda name: shorten(name, 80))
 
 
 def _numbered(facts: list[_Graded]) -> Iterator[Finding]:
