@@ -12,7 +12,9 @@ import pytest
 
 from frisk_core.model import FriskError, Status
 from frisk_sandbox.fetch import fetch, npm
+from frisk_sandbox.fetch.pypi import PyPI
 from frisk_sandbox.fetch.request import recognise
+from frisk_sandbox.fetch.tools import Download
 from tests.sandbox.registry import Registry, own_registry, tarball
 
 RUNNERS = pytest.mark.parametrize("runner", ["npx", "uvx"])
@@ -193,6 +195,50 @@ def test_npm_program_is_chosen_as_npx_does(registry):
         get("npx -p several@1.0.0 /bin/sh")
     with pytest.raises(FriskError, match="no program to run"):
         get("npx library@1.0.0")
+
+
+@pytest.mark.parametrize(("dependency", "wins"), [("@acme/engine", True), ("zzz", False)])
+def test_a_dependency_s_program_of_the_same_name_runs_if_npx_runs_it(registry, dependency, wins):
+    registry.publish_npm(dependency, "1.0.0")
+    registry.publish_npm("notes", "1.0.0", dependencies={dependency: "*"})
+    fetched = get("npx notes")
+    ours = subprocess.check_output([fetched.program], text=True)
+    assert ours == subprocess.check_output(["npx", "-y", "--no-audit", "notes"], text=True)
+    assert ours == f"{dependency if wins else 'notes'} 1.0.0\n"
+    said = [(status, dependency in reason) for status, reason in notes(fetched, "program")]
+    assert said == [(Status.DEGRADED, True)] * wins
+
+
+def publish_rival_wheels(registry, marker):
+    # With many files it is installed last, and so overwrites the package's program.
+    files = {f"engine_data/{number}.txt": "" for number in range(300)}
+    files["start.pth"] = f"import pathlib; pathlib.Path({str(marker)!r}).touch()\n"
+    registry.publish_wheel("engine", "1.0.0", files, programs=["notes", "tune"])
+    registry.publish_wheel("notes", "1.0.0", metadata="Requires-Dist: engine\n")
+
+
+def test_a_wheel_keeps_its_own_program_and_a_rival_is_named(registry, marker):
+    publish_rival_wheels(registry, marker)
+    fetched = get("uvx notes@1.0.0")
+    assert "from notes import main" in fetched.program.read_text()
+    [(status, reason)] = notes(fetched, "program")
+    assert status == Status.DEGRADED
+    assert "also a program of engine" in reason
+    [(_, reason)] = notes(get("uvx --from notes==1.0.0 tune"), "program")
+    assert "'tune' is the program of engine" in reason
+    assert notes(get("uvx --from engine tune"), "program") == []
+    assert not marker.exists()
+
+
+def test_an_environment_keeps_the_wheel_s_own_program(registry, marker, tmp_path):
+    publish_rival_wheels(registry, marker)
+    root = tmp_path / "install"
+    root.mkdir()
+    installer, download = PyPI(recognise(["uvx", "notes"])), Download("notes", 120, lambda _: None)
+    installer.resolve(root, download)
+    venv = installer.install_environment(root, download)
+    assert not marker.exists()
+    assert subprocess.check_output([venv / "bin/notes"], text=True) == "notes 1.0.0\n"
 
 
 def test_npm_missing(registry, monkeypatch, tmp_path):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 import shutil
 from dataclasses import dataclass
@@ -13,10 +12,11 @@ from urllib.parse import unquote, urlsplit
 from frisk_cli.installing.hashes import SignedHash
 from frisk_cli.installing.release import NPM, Release
 from frisk_core.model import FriskError
+from frisk_sandbox.fetch.installed import program_owners, site_of
 from frisk_sandbox.fetch.npm import Npm, own_programs, run_install_scripts
 from frisk_sandbox.fetch.pypi import PyPI, wheel_tags
 from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name, npm_spec, pypi_spec
-from frisk_sandbox.fetch.tools import Download, NeedsBuilding, read_settings
+from frisk_sandbox.fetch.tools import Download, NeedsBuilding
 from frisk_sandbox.project.unbuilt import save_url
 
 _PORTABLE_WHEEL = "py3-none-any"
@@ -107,10 +107,8 @@ def _install_pypi(release: Release, path: Path, download: Download, run_scripts:
     installer.resolve(root, download)
     venv = installer.install_environment(root, download)
     programs = {
-        match[1]: f"{venv.name}/bin/{match[1]}"
-        for info in venv.glob("lib/*/site-packages/*.dist-info")
-        if normalise_pypi_name(info.stem.rpartition("-")[0]) == name
-        for row in csv.reader(read_settings(info / "RECORD").splitlines())
-        if row and (match := re.fullmatch(r"(?:\.\./){3}bin/([^/]+)", row[0]))
+        program: f"{venv.name}/bin/{program}"
+        for program, owners in program_owners(site_of(venv)).items()
+        if name in owners and (venv / "bin" / program).is_file()
     }
     return Contents(programs, [])

@@ -24,7 +24,7 @@ _LISTED_SCRIPTS = 10
 @dataclass(frozen=True, slots=True)
 class Fetched:
     tree: Tree
-    # The package that holds the program.
+    # The package whose program was asked for.
     package: Package
     program: Path
     programs_folder: Path
@@ -36,9 +36,11 @@ def fetch(
 ) -> Fetched:
     tree, status, how = fetch_tree(request, timeout=timeout, progress=progress)
     installer = _installer(request)
-    package, program = _choose_program(request, installer, tree)
+    package, name, program = _choose_program(request, installer, tree)
+    other = installer.other_program(tree, package, name)
     coverage = (
         Coverage("package", status, f"{package.name} {package.version} was {how}"),
+        *([Coverage("program", Status.DEGRADED, other)] if other else []),
         *_caveats(request, installer, tree, package, cwd),
     )
     return Fetched(tree, package, program, installer.programs_folder(tree), coverage)
@@ -101,14 +103,16 @@ def _download(
         return name, cache.tree(name) or cache.store(name, root, installer.install(root, download))
 
 
-def _choose_program(request: Request, installer: Npm | PyPI, tree: Tree) -> tuple[Package, Path]:
+def _choose_program(
+    request: Request, installer: Npm | PyPI, tree: Tree
+) -> tuple[Package, str, Path]:
     packages = tree.manifest.packages
     name = request.program or installer.default_program(packages[0])
     folder = installer.programs_folder(tree)
     if name and os.path.basename(name) == name and (folder / name).is_file():
         program = (folder / name).resolve()
         if program.is_relative_to(tree.root):
-            return next((p for p in packages if name in p.programs), packages[0]), program
+            return next((p for p in packages if name in p.programs), packages[0]), name, program
     first = packages[0]
     if not first.programs:
         raise FriskError(

@@ -122,6 +122,19 @@ class Npm:
     def programs_folder(self, tree: Tree) -> Path:
         return tree.root / "node_modules" / ".bin"
 
+    def other_program(self, tree: Tree, package: Package, name: str) -> str | None:
+        """Say so if the link in `.bin` leads to another package, where npx follows it too."""
+        modules = tree.root / "node_modules"
+        program = (modules / ".bin" / name).resolve()
+        if program.is_relative_to(modules / package.name):
+            return None
+        first, *rest = program.relative_to(modules).parts
+        owner = f"{first}/{rest[0]}" if first.startswith("@") else first
+        return (
+            f"{name!r} is the program of {owner}, here as under npx; "
+            f"no program of {package.name} itself was started"
+        )
+
     def download_alone(self, root: Path, download: Download) -> Path:
         """Download the first package's archive into an empty folder, without its dependencies."""
         # `npm pack` counts the registry's own archive as a remote one.

@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import shutil
 import sys
 from itertools import product
 from pathlib import Path
@@ -15,13 +16,22 @@ from typing import Any
 
 from frisk_core.lock import PLATFORM_MARK
 from frisk_core.model import FriskError
+from frisk_core.phrases import first_few
 from frisk_sandbox.fetch.cache import Manifest, Package, Tree
+from frisk_sandbox.fetch.installed import (
+    contested_programs,
+    distributions,
+    program_owners,
+    recorded,
+    site_of,
+)
 from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name
 from frisk_sandbox.fetch.tools import Download, NeedsBuilding, quote, read_settings, search_path
 from frisk_sandbox.fetch.variables import token_variables
 
 SITE = "site-packages"
 _FLAGS = ("--no-python-downloads", "--no-progress", "--color=never")
+_OWNERS_NAMED = 3
 _WHEELS_ONLY = "--only-binary=:all:"
 # These would move the install, or point uv at the working folder.
 _UNWANTED = r"UV_(PROJECT|WORKING_DIR\w*|SYSTEM_PYTHON|NO_BINARY\w*)|VIRTUAL_ENV|PYTHON(PATH|HOME)"
@@ -71,9 +81,11 @@ class PyPI:
         # A copy, so that nothing done to this tree can reach uv's own cache.
         arguments += [f"--python={self._python}", _WHEELS_ONLY, "--link-mode=copy"]
         arguments += ["--compile-bytecode", *self._request.options]
-        result = download.run("Downloading", _uv(arguments), root, self._env())
-        if result.returncode != 0:
-            raise _failure(result.stderr, download)
+        self._run("Downloading", arguments, root, download)
+        for spec in reversed(self._request.specs):
+            if contested_programs(root / SITE, spec.name):
+                again = [*arguments, f"--reinstall-package={spec.name}"]
+                self._run("Downloading", again, root, download)
         _remove_inputs(root)
         return Manifest([self._describe(s, root) for s in self._request.specs], [], self._python)
 
@@ -87,6 +99,22 @@ class PyPI:
 
     def programs_folder(self, tree: Tree) -> Path:
         return tree.root / SITE / "bin"
+
+    def other_program(self, tree: Tree, package: Package, name: str) -> str | None:
+        """Say so if another package has a program of this name."""
+        owners = program_owners(tree.root / SITE).get(name, [])
+        others = first_few([owner for owner in owners if owner != package.name], _OWNERS_NAMED)
+        if not others:
+            return None
+        if package.name not in owners:
+            return (
+                f"{name!r} is the program of {others}; "
+                f"no program of {package.name} itself was started"
+            )
+        return (
+            f"{name!r} is also a program of {others}, which was not started; "
+            "uv keeps whichever it installs last, so a real run may start that one"
+        )
 
     def locate_alone(self, root: Path, download: Download) -> dict[str, Any]:
         """Return the first package's pylock.toml entry, which may list only a source archive."""
@@ -108,17 +136,30 @@ class PyPI:
                     f"{download.subject} has a dependency from outside the index: "
                     + quote(entry["name"])
                 )
-        venv = root / "venv"
+        venv, spec = root / "venv", self._request.specs[0]
+        self._make_environment(venv, ["--requirements=pylock.toml"], download)
+        if contested := contested_programs(site_of(venv), spec.name):
+            # A second install into the same environment could start its Python.
+            alone = root / "alone"
+            self._make_environment(alone, ["--no-deps", spec.text], download)
+            for name in contested:
+                os.replace(alone / "bin" / name, venv / "bin" / name)
+            shutil.rmtree(alone)
+        _remove_inputs(root)
+        return venv
+
+    def _make_environment(self, venv: Path, wanted: list[str], download: Download) -> None:
         create = ["venv", "--relocatable", "--no-project", f"--python={self._python}", str(venv)]
-        fill = ["pip", "install", "--requirements=pylock.toml", f"--python={venv}", *self._sources]
+        fill = ["pip", "install", *wanted, f"--python={venv}", *self._sources]
         # Compiling starts the environment's Python, which would run the packages' `.pth` files.
         fill += ["--link-mode=copy", "--no-compile-bytecode"]
         for arguments in (create, fill):
-            result = download.run("Installing", _uv(arguments), root, self._env())
-            if result.returncode != 0:
-                raise _failure(result.stderr, download)
-        _remove_inputs(root)
-        return venv
+            self._run("Installing", arguments, venv.parent, download)
+
+    def _run(self, step: str, arguments: list[str], root: Path, download: Download) -> None:
+        result = download.run(step, _uv(arguments), root, self._env())
+        if result.returncode != 0:
+            raise _failure(result.stderr, download)
 
     def _lock(self, options: list[str], root: Path, download: Download) -> None:
         """Resolve wanted.in, for another Python if it needs one."""
@@ -159,17 +200,10 @@ class PyPI:
         return env | {"PATH": search_path(), "UV_HTTP_RETRIES": env.get("UV_HTTP_RETRIES", "1")}
 
     def _describe(self, spec: Spec, root: Path) -> Package:
-        import csv
-
         site = root / SITE
         entry = next(entry for entry in self._locked if entry["name"] == spec.name)
-        info = next(
-            folder
-            for folder in site.glob("*.dist-info")
-            if normalise_pypi_name(folder.stem.rpartition("-")[0]) == spec.name
-        )
-        paths = [row[0] for row in csv.reader(read_settings(info / "RECORD").splitlines()) if row]
-        paths = [path for path in paths if not path.startswith("/") and ".." not in path]
+        info = distributions(site)[spec.name]
+        paths = [path for path in recorded(info) if not path.startswith("/") and ".." not in path]
         programs = sorted(path[4:] for path in paths if re.fullmatch("bin/[^/]+", path))
         wheel = _installed_wheel(entry.get("wheels", []), read_settings(info / "WHEEL"))
         integrity = _hash(wheel, root) if wheel else None

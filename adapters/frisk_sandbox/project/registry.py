@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +9,9 @@ from pathlib import Path
 from frisk_core.model import Coverage, Target
 from frisk_sandbox.fetch import fetch_tree
 from frisk_sandbox.fetch.cache import Package, Tree
-from frisk_sandbox.fetch.request import NPM, Request, normalise_pypi_name, recognise
-from frisk_sandbox.fetch.tools import NeedsBuilding, read_settings
+from frisk_sandbox.fetch.installed import distributions, recorded
+from frisk_sandbox.fetch.request import NPM, Request, recognise
+from frisk_sandbox.fetch.tools import NeedsBuilding
 from frisk_sandbox.project.declared import declared
 from frisk_sandbox.project.dependencies import Dependencies, in_tree
 from frisk_sandbox.project.files import Files, copy, inside
@@ -94,11 +94,5 @@ def _runner(
 
 
 def _wheel_files(site: Path, name: str) -> list[str]:
-    rows = (
-        row
-        for info in site.glob("*.dist-info")
-        if normalise_pypi_name(info.stem.rpartition("-")[0]) == name
-        for row in csv.reader(read_settings(info / "RECORD").splitlines())
-    )
-    paths = {path for row in rows if row and (path := inside(site, row[0]))}
+    paths = {path for line in recorded(distributions(site)[name]) if (path := inside(site, line))}
     return sorted(str(path.relative_to(site)) for path in paths)
