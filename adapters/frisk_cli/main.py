@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import signal
 import sys
@@ -11,54 +10,27 @@ from typing import NoReturn
 
 import click
 
-from frisk_cli import console
+from frisk_cli import commands, completing, console
 from frisk_cli.console import EXIT_INCONCLUSIVE
+from frisk_cli.menu import Menu
 from frisk_core.model import FriskError
 from frisk_core.version import __version__
 
-COMMANDS = (
-    "scan",
-    "verify",
-    "approve",
-    "detonate",
-    "audit",
-    "compare",
-    "check-http",
-    "badge",
-    "index",
-    "pin",
-    "install",
-    "init",
-    "watch",
-    "history",
-    "diff",
-    "doctor",
-    "selftest",
-    "rules",
-    "explain",
-)
-
-
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = importlib.import_module(f"frisk_cli.commands.{cmd_name.replace('-', '_')}")
-        command: click.Command = module.command
-        return command
-
 
 @click.group(
-    cls=_LazyGroup,
+    cls=Menu,
+    package=commands.__name__,
+    sections=commands.SECTIONS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit codes: 0 pass, 1 warn, 2 fail, 3 inconclusive or an error.",
 )
 @click.version_option(__version__, message="frisk %(version)s")
 def frisk() -> None:
-    """Vet an MCP server before you trust it."""
+    """Vet an MCP server before you trust it.
+
+    Start with `frisk scan`, and the command or URL that your client would use. Each command has
+    its own --help.
+    """
 
 
 class _Signals:
@@ -95,6 +67,9 @@ def main() -> NoReturn:
 def _run(arguments: list[str]) -> int:
     # Not `frisk.main()`: it exits 1 on a closed pipe and 2 on a usage error, which are verdicts.
     try:
+        if os.environ.get(completing.VARIABLE):
+            console.write_text(completing.answer(frisk))
+            return 0
         with frisk.make_context("frisk", arguments) as context:
             return int(frisk.invoke(context) or 0)
     except click.exceptions.Exit as finished:

@@ -58,3 +58,13 @@ class SavedListing:
 
 
 Server = LocalServer | RemoteServer | SavedListing
+
+
+def command_for(words: tuple[str, ...]) -> tuple[str, ...]:
+    """Spell out `npm:NAME` or `pypi:NAME` as the command that a client would start it with."""
+    if not words[0].lower().startswith(("npm:", "pypi:")):
+        return words
+    from frisk_sandbox.project.spec import parse_package
+
+    ecosystem, spec = parse_package(words[0])
+    return (*(("npx", "-y") if ecosystem == "npm" else ("uvx",)), spec.text, *words[1:])

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from frisk_cli import policies
-from frisk_cli.options.base import OUTPUT_PATH, Callback
+from frisk_cli.options.base import MAYBE_PATH, OUTPUT_PATH, Callback
 from frisk_core.model import FriskError
 
 
@@ -27,6 +27,7 @@ def index_option(callback: Callback) -> Callback:
     return click.option(
         "--index",
         "index_location",
+        type=MAYBE_PATH,
         metavar="FOLDER|URL",
         help="The index of badges.  [default: `index` in frisk.toml]",
     )(wrapper)

@@ -49,7 +49,7 @@ def test_scanning_a_file_imports_nothing_heavy(frisk, listings):
     ("arguments", "message"),
     [
         ("", "Usage:"),
-        ("sacn", "No such command"),
+        ("sacn", "Did you mean `frisk scan`?"),
         ("scan", "name one target"),
         ("verify --file clean.json python", "name one target"),
         ("scan --formt json python", "--format"),

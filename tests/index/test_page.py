@@ -41,4 +41,4 @@ def test_only_its_own_page_is_replaced(frisk, folder, home):
     assert frisk("index", "build", folder).code == 3
     assert (home / "site/index.html").read_text() == "Mine"
     (home / "linked").symlink_to(folder)
-    assert frisk("index", "build", folder, "--out", "linked").code == 3
+    assert frisk("index", "build", folder, "--output", "linked").code == 3

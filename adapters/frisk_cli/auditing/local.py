@@ -129,11 +129,11 @@ def _advisories(
     project: Project, scope: Scope, found: Gathered, progress: Callable[[str], None]
 ) -> None:
     if not scope.advisories:
-        parts.skip(found, "--skip-audit: no dependency was looked up", parts.ADVISORIES)
+        parts.skip(found, "--no-advisories: no dependency was looked up", parts.ADVISORIES)
         return
     with parts.part(parts.ADVISORIES, found):
         from frisk_sandbox.advisories import advisories
 
         progress("Looking up advisories")
         seen, coverage = advisories(project, timeout=scope.server.fetch_timeout)
-        parts.keep(found, seen, (replace(entry, check=parts.ADVISORIES) for entry in coverage))
+        parts.keep(found, seen, coverage)

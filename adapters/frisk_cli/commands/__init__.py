@@ -1,1 +1,35 @@
-"""One module a command. Each defines `command`, and is imported only when it is used."""
+"""One module a command, each with a `command`. They are imported only when used."""
+
+# Each summary repeats the first line of its command's help, so that listing them imports nothing.
+SECTIONS = {
+    "Vet a server": {
+        "scan": "Check what a server advertises, and lock it if it is new.",
+        "detonate": "Call a server's tools in a sandbox, and judge what it does.",
+        "audit": "Check a server's definitions, protocol, source and dependencies.",
+        "check-http": "Check the HTTP endpoint of a server that you operate.",
+    },
+    "Catch changes": {
+        "verify": "Fail if a server is unapproved, has changed, or touches a decoy.",
+        "approve": "Show how a server differs from the lock, and accept the change.",
+        "compare": "Say what an update changes, before you take it.",
+    },
+    "Watch over time": {
+        "init": "Make a config and an empty history for `frisk watch`.",
+        "watch": "Poll servers, keep their history, and print each event.",
+        "history": "Show what `frisk watch` has seen of a server or a tool.",
+        "diff": "Show how a server, as last watched, differs from its approval.",
+    },
+    "Share and use results": {
+        "badge": "Sign a scan's result, and check what others have signed.",
+        "index": "Make, check and browse an index of badges.",
+        "pin": "Print a launch entry for a version with a trusted badge.",
+        "install": "Install the very file that a trusted, passing badge signs.",
+    },
+    "Learn and set up": {
+        "rules": "List every rule.",
+        "explain": "Say what a rule looks for, and what to do when it fires.",
+        "doctor": "Check that this machine can run servers in a sandbox.",
+        "selftest": "Detonate the bundled, inert servers, and check each verdict.",
+        "completion": "Print the script that sets up tab completion in a shell.",
+    },
+}

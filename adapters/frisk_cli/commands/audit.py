@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,28 +17,15 @@ from frisk_core.model import Policy
 _FOR_A_PROJECT = ("start", "no_run", "env", "mount", "backend", "image", "arguments")
 _FOR_A_URL = ("transport", "auth_env")
 _FOR_A_RUN = ("start", "tools", "arguments")
-_MAIN_FILES = (
-    "package.json",
-    "pyproject.toml",
-    "manifest.json",
-    "server.py",
-    "main.py",
-    "README.md",
-)
 
 
 @click.command("audit")
 @options.report_options
 @options.policy_options
-@click.argument("target", required=False)
+@click.argument("target", required=False, type=options.MAYBE_PATH)
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-- ARGUMENTS...]")
 @click.option("--url", metavar="URL", help="Audit this MCP endpoint instead of a project.")
-@click.option(
-    "--command",
-    "start",
-    metavar="COMMAND",
-    help="What starts the server, from the project's folder.  [default: worked out]",
-)
+@options.start_option
 @click.option("--no-run", is_flag=True, help="Only read: start nothing of the project's.")
 @click.option("--no-fuzz", is_flag=True, help="Call none of its tools.")
 @click.option(
@@ -53,13 +38,14 @@ _MAIN_FILES = (
     metavar="NAME",
     help="Fuzz only this tool. With --url it is really called, and no other is. Repeatable.",
 )
-@click.option("--skip-audit", is_flag=True, help="Don't look up the dependencies' advisories.")
-@click.option("--name", default="", metavar="NAME", help="The server's name in a baseline.")
 @click.option(
-    "--write-baseline",
-    type=options.OUTPUT_PATH,
-    help="Accept today's findings by writing them to this file.",
+    "--no-advisories",
+    "--skip-audit",
+    is_flag=True,
+    help="Don't look up the dependencies' advisories.",
 )
+@click.option("--name", default="", metavar="NAME", help="The server's name in a baseline.")
+@options.write_baseline_option
 @options.sandbox_options
 @options.remote_options
 @sign_options
@@ -70,12 +56,12 @@ def command(
     target: str | None,
     arguments: tuple[str, ...],
     url: str | None,
-    start: str | None,
+    start: tuple[str, ...],
     no_run: bool,
     no_fuzz: bool,
     seed: int,
     tools: tuple[str, ...],
-    skip_audit: bool,
+    no_advisories: bool,
     name: str,
     write_baseline: Path | None,
     timeout: float,
@@ -87,10 +73,10 @@ def command(
     transport: Transport,
     auth_env: str | None,
 ) -> int:
-    """Check a server's definitions, conformance, robustness, source and dependencies.
+    """Check a server's definitions, protocol, source and dependencies.
 
-    TARGET is a folder, an archive, an npm or PyPI package, or a git URL. The server runs only in
-    a sandbox, with any ARGUMENTS added to its command. No lock is read or written.
+    TARGET is a folder, an archive, npm:NAME, pypi:NAME or a git URL. The server runs, and its tools
+    are fuzzed, only in a sandbox, with any ARGUMENTS added to its command. No lock is used.
 
     \b
       frisk audit .
@@ -98,21 +84,21 @@ def command(
       frisk audit --no-run https://git.example.test/notes-server.git
       frisk audit --url http://localhost:8000/mcp --tool search
     """
-    from frisk_cli.auditing import Scope, audit, audit_remote
+    from frisk_cli.auditing import Scope, audit, audit_remote, main_file
 
     if bool(target) == bool(url):
         raise click.UsageError(
             "name one target: a folder, an archive, a package, a git URL, or --url URL."
         )
-    _refuse(_FOR_A_PROJECT if url else _FOR_A_URL, "with --url" if url else "without --url")
-    _refuse(_FOR_A_RUN if no_run else (), "with --no-run")
-    _refuse(("tools",) if no_fuzz else (), "with --no-fuzz")
+    options.refuse_unused(
+        _FOR_A_PROJECT if url else _FOR_A_URL, "with --url" if url else "without --url"
+    )
+    options.refuse_unused(_FOR_A_RUN if no_run else (), "with --no-run")
+    options.refuse_unused(("tools",) if no_fuzz else (), "with --no-fuzz")
     signer.refuse_clashes(Selection(), output=reporter.output, write_baseline=write_baseline)
     granted = options.granted_variables(env)
-    server = LocalServer(
-        _words(start), granted, mount, backend, timeout, fetch_timeout, name, image=image
-    )
-    scope = Scope(server, arguments, not no_run, not no_fuzz, seed, tools, not skip_audit)
+    server = LocalServer(start, granted, mount, backend, timeout, fetch_timeout, name, image=image)
+    scope = Scope(server, arguments, not no_run, not no_fuzz, seed, tools, not no_advisories)
     remote = url and RemoteServer(url, options.bearer_token(auth_env), transport, timeout, name)
     options.warn_of_risks([remote or server], reporter)
     with reporter.progress() as progress:
@@ -121,39 +107,10 @@ def command(
         else:
             found = audit(str(target), scope, progress)
         report = found.judge(policy)
-    if anchor := _anchor(found.target.file):
+    if anchor := main_file(found.target.file):
         reporter = replace(reporter, anchors={report.name: (anchor, 1)})
     writes = []
     if write_baseline:
         report = accepting.once_accepted(report)
         writes.append(lambda: accepting.accept(write_baseline, report, reporter))
     return reporter.finish(report, *writes, lambda: signer.finish(report, reporter))
-
-
-def _anchor(folder: str | None) -> str | None:
-    """SARIF results must point at a file, also those about the whole of a folder."""
-    if not folder:
-        return None
-    paths = (f"{folder}/{name}" for name in _MAIN_FILES)
-    return next((path for path in paths if os.path.isfile(os.path.expanduser(path))), None)
-
-
-def _refuse(names: tuple[str, ...], when: str) -> None:
-    context = click.get_current_context()
-    for parameter in context.command.params:
-        source = context.get_parameter_source(str(parameter.name))
-        is_typed = source is click.core.ParameterSource.COMMANDLINE
-        if parameter.name in names and is_typed and context.params[parameter.name]:
-            is_option = isinstance(parameter, click.Option)
-            shown = parameter.opts[0] if is_option else "an argument for the server"
-            raise click.UsageError(f"{shown} has no use {when}. Leave it out.")
-
-
-def _words(start: str | None) -> tuple[str, ...]:
-    try:
-        words = tuple(shlex.split(start or ""))
-    except ValueError as error:
-        raise click.UsageError(f"--command can't be split into words: {error}.") from error
-    if start is not None and not words:
-        raise click.UsageError("--command is empty. Give the command that starts the server.")
-    return words

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from frisk_cli import files, identity, options
+from frisk_cli import accepting, files, identity, options
 from frisk_cli.options.http import endpoint_options, fetch_options
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
@@ -31,7 +31,7 @@ _NOT_SCANNED = Coverage("definitions", Status.SKIPPED, "not scanned here; `frisk
 @endpoint_options
 @click.option(
     "--lifecycle",
-    type=click.Choice(["auto", "stateless", "stateful"]),
+    type=click.Choice(["auto", "stateless", "stateful"], case_sensitive=False),
     default="auto",
     help="The protocol era to check.  [default: auto, each one that the server speaks]",
 )
@@ -39,12 +39,15 @@ _NOT_SCANNED = Coverage("definitions", Status.SKIPPED, "not scanned here; `frisk
     "--skip",
     multiple=True,
     metavar="CHECK,...",
-    help="Leave out any of host, origin, origin-null, session and ssrf.",
+    help="Leave out any of host, origin, origin-null, session and ssrf. Repeatable.",
 )
 @fetch_options
 @click.option("--json-out", type=options.OUTPUT_PATH, help="Also write the JSON report here.")
 @click.option("--markdown-out", type=options.OUTPUT_PATH, help="Also write a Markdown table here.")
-@click.version_option(__version__, message="frisk %(version)s")
+@options.write_baseline_option
+@click.version_option(
+    __version__, message="frisk %(version)s", hidden=True
+)  # as mcp-ssrf-check has
 def command(
     server: RemoteServer,
     tool: FetchTool | None,
@@ -54,6 +57,7 @@ def command(
     skip: tuple[str, ...],
     json_out: Path | None,
     markdown_out: Path | None,
+    write_baseline: Path | None,
 ) -> int:
     """Check the HTTP endpoint of a server that you operate.
 
@@ -71,7 +75,11 @@ def command(
     if not skipped.issubset(SKIPPABLE):
         raise click.UsageError(f"--skip takes any of {', '.join(SKIPPABLE)}.")
     options.refuse_clashes(
-        Selection(server), output=reporter.output, json_out=json_out, markdown_out=markdown_out
+        Selection(server),
+        output=reporter.output,
+        json_out=json_out,
+        markdown_out=markdown_out,
+        write_baseline=write_baseline,
     )
     options.warn_of_risks([server], reporter)
     with reporter.progress() as progress:
@@ -86,6 +94,9 @@ def command(
         )
     report = _judge(checked, server, policy)
     writes = []
+    if write_baseline:
+        report = accepting.once_accepted(report)
+        writes.append(lambda: accepting.accept(write_baseline, report, reporter))
     if json_out:
         writes.append(lambda: files.write(json_out, render(report, "json").rstrip("\n") + "\n"))
     if markdown_out:

@@ -11,11 +11,10 @@ from pathlib import Path
 import click
 
 from frisk_cli import identity, options
-from frisk_cli.commands.audit import _anchor, _refuse, _words
+from frisk_cli.options.driving import calls_option
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
 from frisk_cli.servers import LocalServer
-from frisk_client.driving import limits
 from frisk_core.model import Policy
 
 _FOR_A_RUN = ("start", "arguments", "no_detonate", "calls", "env", "mount", "backend", "image")
@@ -25,23 +24,12 @@ _FOR_A_RUN = ("start", "arguments", "no_detonate", "calls", "env", "mount", "bac
 @options.report_options
 @options.policy_options
 @options.allow_option
-@click.argument("old")
-@click.argument("new")
+@click.argument("old", type=options.MAYBE_PATH)
+@click.argument("new", type=options.MAYBE_PATH)
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[-- ARGUMENTS...]")
 @click.option("--no-detonate", is_flag=True, help="Call no tool, and don't compare behaviour.")
-@click.option(
-    "--calls",
-    type=click.IntRange(1, 1_000),
-    metavar="N",
-    default=limits.CALLS,
-    help=f"How often to call each tool.  [default: {limits.CALLS}]",
-)
-@click.option(
-    "--command",
-    "start",
-    metavar="COMMAND",
-    help="What starts each version, from its folder.  [default: worked out]",
-)
+@calls_option
+@options.start_option
 @click.option("--server", default="", metavar="NAME", help="Which server of a saved report.")
 @options.sandbox_options
 def command(
@@ -52,7 +40,7 @@ def command(
     arguments: tuple[str, ...],
     no_detonate: bool,
     calls: int,
-    start: str | None,
+    start: tuple[str, ...],
     server: str,
     timeout: float,
     fetch_timeout: float,
@@ -61,10 +49,11 @@ def command(
     backend: str | None,
     image: str | None,
 ) -> int:
-    """Say what an update changes: definitions, dependencies, install scripts and behaviour.
+    """Say what an update changes, before you take it.
 
-    OLD and NEW are each a package, a folder, an archive, a git URL or a saved JSON report. A
-    server runs only in a sandbox, with any ARGUMENTS added to its command. No lock is used.
+    It compares definitions, dependencies, install scripts and behaviour. OLD and NEW are each
+    npm:NAME, pypi:NAME, a folder, an archive, a git URL or a saved JSON report. A server runs only
+    in a sandbox, with any ARGUMENTS added to its command. No lock is used.
 
     \b
       frisk compare npm:notes-server@1.4.0 npm:notes-server@1.5.0
@@ -72,20 +61,18 @@ def command(
       frisk compare before.json after.json
     """
     from frisk_cli import comparing
-    from frisk_cli.auditing import Scope
+    from frisk_cli.auditing import Scope, main_file
     from frisk_core.comparison.judge import compare
 
     reports = [text for text in (old, new) if comparing.is_report(text)]
-    _refuse(_FOR_A_RUN if len(reports) == 2 else (), "with two saved reports")
-    _refuse(() if reports else ("server",), "without a saved report")
-    _refuse(("calls",) if no_detonate else (), "with --no-detonate")
+    options.refuse_unused(_FOR_A_RUN if len(reports) == 2 else (), "with two saved reports")
+    options.refuse_unused(() if reports else ("server",), "without a saved report")
+    options.refuse_unused(("calls",) if no_detonate else (), "with --no-detonate")
     options.refuse_clashes(Selection(), output=reporter.output)
     if reporter.output and os.path.realpath(reporter.output) in map(os.path.realpath, (old, new)):
         raise click.UsageError("--output names a file that is being compared. Change it.")
     granted = options.granted_variables(env)
-    settings = LocalServer(
-        _words(start), granted, mount, backend, timeout, fetch_timeout, image=image
-    )
+    settings = LocalServer(start, granted, mount, backend, timeout, fetch_timeout, image=image)
     scope = Scope(settings, arguments)
     sides = []
     with reporter.progress() as progress:
@@ -97,7 +84,7 @@ def command(
                 rounds = 0 if no_detonate else calls
                 sides.append(comparing.observed(text, scope, rounds, policy, show))
         comparison = compare(sides[0], sides[1], policy)
-    anchor = identity.portable_word(new) if new in reports else _anchor(sides[1].target.file)
+    anchor = identity.portable_word(new) if new in reports else main_file(sides[1].target.file)
     if anchor:
         reporter = replace(reporter, anchors={comparison.name: (anchor, 1)})
     return reporter.finish(comparison)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from frisk_cli import approval, files, lockfile, options
+from frisk_cli import accepting, approval, files, lockfile, options
 from frisk_cli.gather import Gathered
+from frisk_cli.options.driving import calls_option
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
 from frisk_cli.servers import RemoteServer
@@ -25,34 +26,19 @@ _CAPTURE = "network.jsonl"
 _REMOTE = "a remote server can't be detonated; `frisk scan` checks what it advertises"
 
 
-def _seconds(
-    flag: str, default: float, help: str
-) -> Callable[[options.Callback], options.Callback]:
-    return click.option(
-        flag,
-        type=float,
-        callback=options.seconds_in_range,
-        metavar="SECONDS",
-        default=default,
-        help=f"{help}  [default: {default:g}]",
-    )
-
-
 @click.command("detonate", cls=options.TargetCommand)
 @options.report_options
 @options.policy_options
 @options.allow_option
 @options.local_target_options
-@click.option(
-    "--calls",
-    type=click.IntRange(1, 1_000),
-    metavar="N",
-    default=limits.CALLS,
-    help=f"How often to call each tool.  [default: {limits.CALLS}]",
+@calls_option
+@options.seconds_option("--call-timeout", limits.CALL_SECONDS, "Limit on one call.")
+@options.seconds_option(
+    "--run-timeout", limits.RUN_SECONDS, "Limit on one server's run, once it is installed."
 )
-@_seconds("--call-timeout", limits.CALL_SECONDS, "Limit on one call.")
-@_seconds("--run-timeout", limits.RUN_SECONDS, "Limit on one server's run, once it is installed.")
-@_seconds("--watch", limits.WATCH_SECONDS, "How long to watch it idle, before and after a restart.")
+@options.seconds_option(
+    "--watch", limits.WATCH_SECONDS, "How long to watch it idle, before and after a restart."
+)
 @click.option(
     "--capture",
     type=options.OUTPUT_PATH,
@@ -60,8 +46,9 @@ def _seconds(
 )
 @click.option("--no-capture", is_flag=True, help="Don't write its requests to a file.")
 @options.lock_option
-@click.option("--no-lock", is_flag=True, help="Neither read nor write the lock.")
+@options.no_lock_option
 @click.option("--approve", is_flag=True, help="Replace its entry in the lock, unless it fails.")
+@options.write_baseline_option
 @sign_options
 def command(
     selection: Selection,
@@ -77,11 +64,13 @@ def command(
     lock_path: Path,
     no_lock: bool,
     approve: bool,
+    write_baseline: Path | None,
 ) -> int:
     """Call a server's tools in a sandbox, and judge what it does.
 
     Its requests go to an offline stand-in for the internet, and its home is full of decoys. A new
-    server is locked with its behaviour profile, and a later run is compared with that.
+    server is locked with its behaviour profile, and a later run is compared with that. A PACKAGE is
+    npm:NAME or pypi:NAME.
 
     \b
       frisk detonate npx -y @modelcontextprotocol/server-memory
@@ -94,10 +83,17 @@ def command(
         raise click.UsageError("choose --capture or --no-capture, not both.")
     if approve and no_lock:
         raise click.UsageError("--approve writes the lock, so it can't go with --no-lock.")
+    options.refuse_unused(("approve",) if write_baseline else (), "with --write-baseline")
     if not no_capture:
         capture = capture or _beside(reporter.output)
     selection = _without_remotes(selection)
-    signer.refuse_clashes(selection, lock=lock_path, output=reporter.output, capture=capture)
+    signer.refuse_clashes(
+        selection,
+        lock=lock_path,
+        output=reporter.output,
+        capture=capture,
+        write_baseline=write_baseline,
+    )
     reporter = reporter.about(selection, lock_path)
     try:
         lock = Lock() if no_lock else lockfile.load(lock_path)
@@ -111,12 +107,13 @@ def command(
         alone = selection.judge(found, policy)
         reports = alone if approve else _compared(selection, found, alone, policy, lock)
     whole = selection.whole(reports)
-    return reporter.finish(
-        whole,
-        lambda: _write_capture(capture, found, reporter, named=not selection.server),
-        lambda: None if no_lock else _lock(lock_path, found, alone, reporter, approve=approve),
-        lambda: signer.finish(whole, reporter),
-    )
+    writes = [lambda: _write_capture(capture, found, reporter, named=not selection.server)]
+    if write_baseline:
+        whole = selection.whole([accepting.once_accepted(report) for report in reports])
+        writes.append(lambda: accepting.accept(write_baseline, whole, reporter))
+    elif not no_lock:
+        writes.append(lambda: _lock(lock_path, found, alone, reporter, approve=approve))
+    return reporter.finish(whole, *writes, lambda: signer.finish(whole, reporter))
 
 
 def _beside(output: Path | None) -> Path:

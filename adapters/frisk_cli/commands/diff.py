@@ -9,10 +9,11 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import console
+from frisk_cli import console, options
 from frisk_cli.console import EXIT_FAIL, EXIT_INCONCLUSIVE
 from frisk_cli.history import database, showing, snapshots
 from frisk_cli.history.snapshots import Change
+from frisk_cli.reporting import Reporter
 from frisk_core.model import FriskError
 from frisk_core.visible import visible
 
@@ -28,13 +29,20 @@ _AGAINST = {"lock": "the lock", "first-seen": "what was first seen", "previous":
 @click.option(
     "--id",
     "number",
-    type=click.IntRange(1, 2**63 - 1),
+    type=options.Whole(1, 2**63 - 1),
     metavar="ID",
     help="Show how this row of `frisk history` differed from the one before it.",
 )
-@showing.format_option
+@options.format_option
+@options.screen_options
 def command(
-    server: str, tool: str | None, db: Path, lock_path: Path | None, number: int | None, format: str
+    reporter: Reporter,
+    server: str,
+    tool: str | None,
+    db: Path,
+    lock_path: Path | None,
+    number: int | None,
+    format: str,
 ) -> int:
     """Show how a server, as last watched, differs from its approval.
 
@@ -61,7 +69,7 @@ def command(
             lines += ["", *showing.describe(change, color=color)]
         console.write_text("\n".join(lines if changes else [*lines, "", "unchanged"]) + "\n")
     if is_down:
-        console.say("warning: the last poll failed, so the server may have changed since.")
+        reporter.warn("the last poll failed, so the server may have changed since.")
     return EXIT_FAIL if changes else EXIT_INCONCLUSIVE if is_down else 0
 
 

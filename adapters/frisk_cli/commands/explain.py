@@ -17,8 +17,12 @@ _MAX_EXAMPLES = 4
 _MAX_EXAMPLE_CHARS = 300
 
 
+def _ids(ctx: click.Context, param: click.Parameter, begun: str) -> list[str]:
+    return sorted(known for known in RULES if known.startswith(begun))
+
+
 @click.command("explain")
-@click.argument("rule_id", metavar="RULE")
+@click.argument("rule_id", metavar="RULE", shell_complete=_ids)
 def command(rule_id: str) -> None:
     """Say what a rule looks for, and what to do when it fires."""
     wanted = rule_id.lower().replace("_", "-")

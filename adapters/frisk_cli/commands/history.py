@@ -11,12 +11,12 @@ from typing import Any
 
 import click
 
-from frisk_cli import console
+from frisk_cli import console, options
 from frisk_cli.console import EXIT_FAIL
 from frisk_cli.history import database, export, showing
+from frisk_cli.reporting import Reporter
 from frisk_core.visible import visible
 
-_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 _BATCH = 5_000
 
 
@@ -26,15 +26,20 @@ _BATCH = 5_000
 @database.db_option
 @click.option(
     "--limit",
-    type=click.IntRange(1, 10**9),
+    type=options.Whole(1, 10**9),
     default=50,
-    metavar="COUNT",
     help="Show this many of the newest observations.  [default: 50]",
 )
-@showing.format_option
-@click.option("--export", "export_path", type=_FILE, help="Write all of it to a signed file.")
-@click.option("--verify", "verify_path", type=_FILE, help="Check an exported file's signature.")
+@options.format_option
+@click.option(
+    "--export", "export_path", type=options.OUTPUT_PATH, help="Write all of it to a signed file."
+)
+@click.option(
+    "--verify", "verify_path", type=options.OUTPUT_PATH, help="Check an exported file's signature."
+)
+@options.screen_options
 def command(
+    reporter: Reporter,
     server: str | None,
     tool: str | None,
     db: Path,
@@ -43,7 +48,7 @@ def command(
     export_path: Path | None,
     verify_path: Path | None,
 ) -> int:
-    """Show what `frisk watch` has seen of a server, or of one of its tools.
+    """Show what `frisk watch` has seen of a server or a tool.
 
     --export and --verify take their key from FRISK_HISTORY_KEY.
     """
@@ -62,7 +67,7 @@ def command(
         if export_path:
             header = {"exported": database.now(), **scope}
             count = export.write(export_path, export.read_key(), header, _all(connection, scope))
-            console.say(f"wrote {count:,} observations to {export_path}")
+            reporter.note(f"wrote {count:,} observations to {export_path}")
             return 0
         query = f"SELECT * FROM observations WHERE {_where(scope)} ORDER BY id DESC LIMIT :limit"
         rows = connection.execute(query, {**scope, "limit": limit + 1}).fetchall()
@@ -73,7 +78,7 @@ def command(
     else:
         console.write_text(_table(shown))
     if len(rows) > limit:
-        console.say(f"these are the newest {limit:,}; raise --limit for older ones")
+        reporter.note(f"these are the newest {limit:,}; raise --limit for older ones")
     return 0
 
 

@@ -7,13 +7,11 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import console, files
-from frisk_cli.options.base import OUTPUT_PATH, Callback
+from frisk_cli import console, files, options
+from frisk_cli.reporting import Reporter
 from frisk_cli.trust_options import index_option
 from frisk_core.model import FriskError
 from frisk_core.visible import visible
-
-_FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
 
 
 @click.group("index")
@@ -21,10 +19,10 @@ def command() -> None:
     """Make, check and browse an index of badges."""
 
 
-def _location_argument(callback: Callback) -> Callback:
-    return click.argument("location", required=False, metavar="[FOLDER|URL]")(
-        index_option(callback)
-    )
+def _location_argument(callback: options.Callback) -> options.Callback:
+    return click.argument(
+        "location", required=False, type=options.MAYBE_PATH, metavar="[FOLDER|URL]"
+    )(index_option(callback))
 
 
 def _choose(location: str | None, index_location: str | None) -> str:
@@ -44,8 +42,10 @@ def _print(*lines: str) -> None:
 
 
 @command.command("init")
-@click.argument("folder", type=_FOLDER, default=".")
-@click.option("--key", type=OUTPUT_PATH, help="The key that may revoke.  [default: your own]")
+@click.argument("folder", type=options.FOLDER, default=".")
+@click.option(
+    "--key", type=options.OUTPUT_PATH, help="The key that may revoke.  [default: your own]"
+)
 def init(folder: Path, key: Path | None) -> int:
     """Make an empty index in FOLDER. Only the key's public half is written."""
     from frisk_trust import keys
@@ -85,27 +85,36 @@ def validate(location: str | None, index_location: str | None, base: str | None)
 @command.command("build")
 @_location_argument
 @click.option(
-    "--out", type=_FOLDER, default="site", show_default=True, help="The folder for index.html."
+    "--output",
+    "out",
+    type=options.FOLDER,
+    metavar="FOLDER",
+    default="site",
+    show_default=True,
+    help="The folder for index.html.",
 )
 @click.option("--title", default="MCP server badges", show_default=True, help="The page's heading.")
-def build(location: str | None, index_location: str | None, out: Path, title: str) -> int:
+@options.screen_options
+def build(
+    reporter: Reporter, location: str | None, index_location: str | None, out: Path, title: str
+) -> int:
     """Write a static page for browsing an index. Exit 1 if a file had to be left out."""
     from frisk_trust.index import open_index, page
 
     target = out / "index.html"
     # In an index's checkout, anyone may have left a link at the default place.
     if out.is_symlink() or target.is_symlink():
-        raise FriskError(f"{target} is reached through a link. Choose another --out.")
+        raise FriskError(f"{target} is reached through a link. Choose another --output.")
     if target.exists() and not (target.is_file() and page.GENERATOR.encode() in files.read(target)):
-        raise FriskError(f"{target} is not a page that frisk built. Choose another --out.")
+        raise FriskError(f"{target} is not a page that frisk built. Choose another --output.")
     with open_index(_choose(location, index_location)) as index:
         entries = index.everything()
     for problem in index.problems:
-        console.say(f"warning: {problem}")
+        reporter.warn(problem)
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as cause:
-        raise FriskError(f"can't make {out}: {cause.strerror}. Choose another --out.") from cause
+        raise FriskError(f"can't make {out}: {cause.strerror}. Choose another --output.") from cause
     files.write(target, page.render(entries, index.key_id, index.problems, title))
     _print(f"Wrote {target}. Badges: {len(entries):,}")
     return 1 if index.problems else 0

@@ -21,7 +21,10 @@ from frisk_core.visible import visible
 @settings.config_option
 @database.db_option
 def command(servers: tuple[str, ...], config: Path | None, db: Path) -> None:
-    """Make a config and an empty history for `frisk watch`. Neither is ever overwritten."""
+    """Make a config and an empty history for `frisk watch`.
+
+    Neither is ever overwritten.
+    """
     path = config or settings.default_config()
     if os.path.realpath(path) == os.path.realpath(db):
         raise click.UsageError("--config and --db name the same file. Change one.")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import console
+from frisk_cli import console, options
 from frisk_cli.installing.choosing import Choice
 from frisk_cli.installing.entries import launch_entry
 from frisk_cli.installing.request import choice_options
-from frisk_cli.options.base import seconds_in_range
+from frisk_cli.reporting import Reporter
 from frisk_cli.servers import DEFAULT_FETCH_TIMEOUT
 from frisk_core.model import Status
 
@@ -20,7 +20,8 @@ from frisk_core.model import Status
 @click.option("--dry-run", is_flag=True, help="Download and check it, but install nothing.")
 @click.option(
     "--prefix",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.FOLDER,
+    metavar="FOLDER",
     help="Install under this folder.  [default: frisk/servers in your data folder]",
 )
 @click.option(
@@ -28,16 +29,12 @@ from frisk_core.model import Status
     is_flag=True,
     help="Run install scripts and source builds, the dependencies' too, with no sandbox.",
 )
-@click.option(
-    "--fetch-timeout",
-    type=float,
-    callback=seconds_in_range,
-    metavar="SECONDS",
-    default=DEFAULT_FETCH_TIMEOUT,
-    help=f"Limit on downloading and installing.  [default: {DEFAULT_FETCH_TIMEOUT:g}]",
+@options.seconds_option(
+    "--fetch-timeout", DEFAULT_FETCH_TIMEOUT, "Limit on downloading and installing."
 )
 def command(
     choice: Choice,
+    reporter: Reporter,
     client: str,
     program: str | None,
     arguments: tuple[str, ...],
@@ -46,11 +43,14 @@ def command(
     run_scripts: bool,
     fetch_timeout: float,
 ) -> int:
-    """Install the very file that a trusted, passing badge signs."""
+    """Install the very file that a trusted, passing badge signs.
+
+    It takes the same PACKAGE and ARGUMENTS as `frisk pin`, and prints the launch entry.
+    """
     from frisk_cli.installing.folders import folder_for
     from frisk_cli.installing.installer import Installer
 
-    console.say(_summary(choice))
+    reporter.note(_summary(choice))
     installer = Installer(choice, folder_for(choice.release, prefix), fetch_timeout)
     if dry_run:
         installer.rehearse()

@@ -6,18 +6,13 @@ import json
 
 import click
 
-from frisk_cli import console
+from frisk_cli import console, options
 from frisk_core import RULES
 from frisk_core.model import DETECTORS, Rule
 
 
 @click.command("rules")
-@click.option(
-    "--format",
-    type=click.Choice(["human", "json"], case_sensitive=False),
-    default="human",
-    help="The list's form.  [default: human]",
-)
+@options.format_option
 def command(format: str) -> None:
     """List every rule."""
     place = list(DETECTORS).index

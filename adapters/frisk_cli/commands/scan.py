@@ -23,12 +23,8 @@ from frisk_core.report import Report
 @options.target_options
 @options.save_option
 @options.lock_option
-@click.option("--no-lock", is_flag=True, help="Neither read nor write the lock.")
-@click.option(
-    "--write-baseline",
-    type=options.OUTPUT_PATH,
-    help="Accept today's findings by writing them to this file. No lock is written.",
-)
+@options.no_lock_option
+@options.write_baseline_option
 @sign_options
 def command(
     selection: Selection,
@@ -42,11 +38,12 @@ def command(
 ) -> int:
     """Check what a server advertises, and lock it if it is new.
 
-    A command runs in a sandbox, with no network and a home full of decoys. Options come before
-    the target; everything after it goes to the server.
+    A command runs in a sandbox, with no network and a home full of decoys. A PACKAGE is npm:NAME
+    or pypi:NAME. Options come before the target; everything after it goes to the server.
 
     \b
       frisk scan npx -y @modelcontextprotocol/server-filesystem .
+      frisk scan pypi:mcp-server-time
       frisk scan --format json https://mcp.example.test/mcp
       frisk scan --file tools.json
       frisk scan --config .mcp.json

@@ -20,12 +20,7 @@ _EXIT_CODES = {
 
 @click.command("selftest", epilog=f"Fixtures: {', '.join(FIXTURES)}.")
 @click.argument("names", nargs=-1, type=click.Choice(list(FIXTURES)), metavar="[FIXTURE]...")
-@click.option(
-    "--format",
-    type=click.Choice(["human", "json"], case_sensitive=False),
-    default="human",
-    help="The results' form.  [default: human]",
-)
+@options.format_option
 @options.quiet_option
 @options.backend_option
 @options.image_option
@@ -37,8 +32,7 @@ def command(
     Exits 0 if all ran and were judged as expected, 2 if one was judged wrongly, and 3 if one could
     not run.
     """
-    source = click.get_current_context().get_parameter_source("image")
-    if source is click.core.ParameterSource.COMMANDLINE and backend not in CONTAINERS:
+    if options.was_typed("image") and backend not in CONTAINERS:
         raise click.UsageError("--sandbox-image applies only to a container. Add --backend podman.")
     fixtures = [FIXTURES[name] for name in dict.fromkeys(names or FIXTURES)]
     with Progress(quiet=quiet) as progress:

@@ -26,7 +26,7 @@ from frisk_core.report import Report
 def command(
     selection: Selection, reporter: Reporter, policy: Policy, save: Path | None, lock_path: Path
 ) -> int:
-    """Fail if a server isn't approved, has changed since it was, or touches a decoy.
+    """Fail if a server is unapproved, has changed, or touches a decoy.
 
     It takes the same targets as `frisk scan`, and never changes the lock. An unchanged server
     exits 0 despite the MEDIUM findings that it was approved with, unless --fail-on says otherwise.

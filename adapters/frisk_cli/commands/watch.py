@@ -18,6 +18,7 @@ from frisk_cli.history import database, recording, settings, showing, webhook
 from frisk_cli.history.recording import Event
 from frisk_cli.identity import without_home
 from frisk_cli.progress import Progress
+from frisk_cli.reporting import Reporter
 from frisk_cli.servers import DEFAULT_TIMEOUT
 from frisk_core.masking import mask
 from frisk_core.model import FriskError
@@ -56,7 +57,7 @@ _LONGEST_SLEEP = 3600
     "webhook_url",
     envvar="FRISK_WEBHOOK_URL",
     metavar="URL",
-    help="Post alerts here.  [default: FRISK_WEBHOOK_URL]",
+    help="Post alerts here.  [default: $FRISK_WEBHOOK_URL]",
 )
 @click.option(
     "--webhook-format",
@@ -69,15 +70,10 @@ _LONGEST_SLEEP = 3600
     metavar="NAME[=VALUE]",
     help="Let the config use this real variable. Repeatable.",
 )
-@click.option(
-    "--timeout",
-    type=float,
-    callback=options.seconds_in_range,
-    metavar="SECONDS",
-    default=DEFAULT_TIMEOUT,
-    help=f"Limit on starting and listing each server.  [default: {DEFAULT_TIMEOUT:g}]",
-)
+@options.seconds_option("--timeout", DEFAULT_TIMEOUT, "Limit on starting and listing each server.")
+@options.screen_options
 def command(
+    reporter: Reporter,
     config: Path | None,
     names: tuple[str, ...],
     interval: float | None,
@@ -90,16 +86,17 @@ def command(
     env: tuple[str, ...],
     timeout: float,
 ) -> int:
-    """Poll servers, keep their history, and print what happens as JSON Lines.
+    """Poll servers, keep their history, and print each event.
 
-    A change is reported at every poll until `frisk approve` accepts it, and alerted once.
+    Events are JSON Lines. A change is reported at every poll until `frisk approve` accepts it, and
+    alerted once.
     """
     path = config or settings.default_config()
     if not config and not os.path.exists(path):
         raise FriskError(f"there is no {path}. Run `frisk init`, or name a config with --config.")
     # Read once: a config that changes later must not send a granted secret somewhere new.
     entries = _enabled(
-        configs.load(path, granted=options.granted_variables(env), only=names), timeout
+        configs.load(path, granted=options.granted_variables(env), only=names), timeout, reporter
     )
     chosen = settings.read(path)
     hook = webhook.configure(webhook_url, webhook_format)
@@ -109,7 +106,7 @@ def command(
         while True:
             due = time.monotonic() + (interval or chosen.interval)
             codes = set()
-            for event in watcher.poll(quiet=not once):
+            for event in watcher.poll(quiet=reporter.quiet or not once):
                 console.write_bytes(json.dumps(event).encode() + b"\n")
                 codes.add(_EXIT_CODES.get(event["event"], 0))
             if once:
@@ -118,11 +115,13 @@ def command(
                 time.sleep(min(left, _LONGEST_SLEEP))
 
 
-def _enabled(entries: list[configs.Entry], timeout: float) -> list[configs.Entry]:
+def _enabled(
+    entries: list[configs.Entry], timeout: float, reporter: Reporter
+) -> list[configs.Entry]:
     enabled = []
     for entry in entries:
         if entry.skipped:
-            console.say(f"{entry.name} is skipped: {entry.skipped}")
+            reporter.note(f"skipped {entry.name}: {entry.skipped}")
         else:
             server = entry.server and replace(entry.server, timeout=timeout)
             enabled.append(replace(entry, server=server))

@@ -58,7 +58,7 @@ db_option = click.option(
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
     envvar="FRISK_HISTORY",
     default=_default_path,
-    help="The history file.  [default: FRISK_HISTORY, or history.db in frisk's data folder]",
+    help="The history file.  [default: $FRISK_HISTORY, or history.db in frisk's data folder]",
 )
 
 

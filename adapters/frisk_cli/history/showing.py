@@ -19,13 +19,6 @@ _KINDS = ("tool:", "", "prompt:", "resource:", "template:")
 _MARKS = {"same": ("", "", ""), "removed": ("[-", "-]", "31"), "added": ("{+", "+}", "32")}
 _MAX_NAMES = 20
 
-format_option = click.option(
-    "--format",
-    type=click.Choice(["human", "json"], case_sensitive=False),
-    default="human",
-    help="The answer's form.  [default: human]",
-)
-
 lock_option = click.option(
     "--lock",
     "lock_path",

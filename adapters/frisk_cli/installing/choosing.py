@@ -53,10 +53,12 @@ _Judged = tuple[Entry, _Objection | None]
 
 
 def parse_wanted(text: str) -> Wanted:
-    match = re.fullmatch(rf"(?:({NPM}|{PYPI}):)?(@?[^@=]+)(?:(?:@|==)([^@=]+))?", text)
+    match = re.fullmatch(rf"(?:((?i:{NPM}|{PYPI})):)?(@?[^@=]+)(?:(?:@|==)([^@=]+))?", text)
     if not match:
         raise FriskError(f"{text!r} is not NAME or NAME@VERSION. Write it as in notes@1.2.3.")
-    return Wanted(match[1], match[2], None if match[3] == "latest" else match[3])
+    return Wanted(
+        match[1] and match[1].lower(), match[2], None if match[3] == "latest" else match[3]
+    )
 
 
 def choose(

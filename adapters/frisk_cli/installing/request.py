@@ -8,10 +8,11 @@ from typing import Any
 
 import click
 
-from frisk_cli import console
+from frisk_cli import console, options
 from frisk_cli.installing.choosing import Choice, Refused, choose, parse_wanted
 from frisk_cli.installing.entries import CLIENTS, DEFAULT_CLIENT
 from frisk_cli.installing.release import is_program_name
+from frisk_cli.reporting import Reporter
 from frisk_cli.trust_options import index_option, require_index, trusted_option
 from frisk_trust.index import open_index
 
@@ -23,16 +24,16 @@ def _program(ctx: click.Context, param: click.Parameter, name: str | None) -> st
 
 
 def choice_options(callback: Callable[..., int]) -> Callable[..., int]:
-    """Give a command `choice`, `client`, `program` and `arguments`."""
+    """Give a command `choice`, `reporter`, `client`, `program` and `arguments`."""
 
-    @click.argument("package", metavar="NAME[@VERSION]")
-    @click.argument("arguments", nargs=-1, metavar="[-- SERVER ARGUMENTS]")
+    @click.argument("package", metavar="PACKAGE[@VERSION]")
+    @click.argument("arguments", nargs=-1, metavar="[-- ARGUMENTS...]")
     @index_option
     @trusted_option
     @click.option("--offline", is_flag=True, help="Use the copy of a git index fetched last.")
     @click.option(
         "--client",
-        type=click.Choice(list(CLIENTS)),
+        type=click.Choice(list(CLIENTS), case_sensitive=False),
         default=DEFAULT_CLIENT,
         show_default=True,
         metavar="CLIENT",
@@ -44,16 +45,19 @@ def choice_options(callback: Callable[..., int]) -> Callable[..., int]:
         callback=_program,
         help="The program to start, if the package has several.",
     )
+    @options.screen_options
     @functools.wraps(callback)
     def run(
         package: str,
         index_location: str | None,
         trusted: frozenset[str],
         offline: bool,
+        reporter: Reporter,
         **rest: Any,
     ) -> int:
         try:
-            return callback(choice=_look_up(package, index_location, trusted, offline), **rest)
+            choice = _look_up(package, index_location, trusted, offline, reporter)
+            return callback(choice=choice, reporter=reporter, **rest)
         except Refused as refusal:
             console.error(str(refusal))
             return refusal.code
@@ -61,16 +65,18 @@ def choice_options(callback: Callable[..., int]) -> Callable[..., int]:
     return run
 
 
-def _look_up(package: str, location: str | None, trusted: frozenset[str], offline: bool) -> Choice:
+def _look_up(
+    package: str, location: str | None, trusted: frozenset[str], offline: bool, reporter: Reporter
+) -> Choice:
     wanted = parse_wanted(package)
     with open_index(require_index(location), offline=offline, trusted=trusted) as index:
         try:
-            choice = choose(index, wanted, trusted, console.say)
+            choice = choose(index, wanted, trusted, reporter.note)
         finally:
             for problem in index.problems:
-                console.say(f"warning: {problem}")
+                reporter.warn(problem)
     for waiver in choice.badge.waivers:
-        console.say(f"in the scan behind this badge, {waiver}")
+        reporter.note(f"in the scan behind this badge, {waiver}")
     for warning in choice.warnings:
-        console.say(f"warning: {warning}")
+        reporter.warn(warning)
     return choice

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -12,13 +14,71 @@ _MAX_SECONDS = 86_400
 Callback = Callable[..., int]
 Decorator = Callable[[Callback], Callback]
 OUTPUT_PATH = click.Path(dir_okay=False, readable=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
+# Any text, left as it was typed. A shell completes it as a path.
+MAYBE_PATH = click.Path(readable=False)
+
+
+class Whole(click.ParamType):  # type: ignore[type-arg]
+    """Not `click.IntRange`, which writes its bounds into the help as a formula."""
+
+    name = "N"
+
+    def __init__(self, least: int, most: int) -> None:
+        self._least, self._most = least, most
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        with contextlib.suppress(ValueError):
+            if self._least <= int(value) <= self._most:
+                return int(value)
+        raise click.BadParameter(f"must be a whole number from {self._least:,} to {self._most:,}.")
+
+
+class _Seconds(click.ParamType):  # type: ignore[type-arg]
+    """Not `click.FloatRange`, which lets "nan" through. Like --interval, it takes 30s."""
+
+    name = "SECONDS"
+
+    def __init__(self, *, or_zero: bool) -> None:
+        self._or_zero = or_zero
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        with contextlib.suppress(ValueError):
+            seconds = float(str(value).removesuffix("s"))
+            if 0 < seconds <= _MAX_SECONDS or (self._or_zero and seconds == 0):
+                return seconds
+        least = "at least 0" if self._or_zero else "above 0"
+        raise click.BadParameter(f"must be {least} and at most {_MAX_SECONDS:,}, in seconds.")
+
+
+def seconds_option(flag: str, default: float, help: str, *, or_zero: bool = False) -> Decorator:
+    return click.option(
+        flag,
+        type=_Seconds(or_zero=or_zero),
+        default=default,
+        help=f"{help}  [default: {default:g}]",
+    )
 
 
 def seconds_in_range(ctx: click.Context, param: click.Parameter, seconds: float) -> float:
-    # Not `click.FloatRange`, which lets "nan" through.
-    if not 0 < seconds <= _MAX_SECONDS:
-        raise click.BadParameter(f"must be above 0 and at most {_MAX_SECONDS}.")
-    return seconds
+    return _Seconds(or_zero=False).convert(seconds, param, ctx)
+
+
+def was_typed(parameter: str) -> bool:
+    source = click.get_current_context().get_parameter_source(parameter)
+    return source is click.core.ParameterSource.COMMANDLINE
+
+
+def refuse_unused(names: Sequence[str], when: str) -> None:
+    """Refuse any of these parameters that was typed, rather than ignore it."""
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        if parameter.name in names and was_typed(parameter.name) and context.params[parameter.name]:
+            is_option = isinstance(parameter, click.Option)
+            shown = parameter.opts[0] if is_option else "an argument for the server"
+            raise click.UsageError(f"{shown} has no use {when}. Leave it out.")
 
 
 def decorate(callback: Callback, options: Sequence[Decorator]) -> Callback:

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from frisk_cli.options.base import Callback, decorate, seconds_in_range
-from frisk_cli.options.targets import DEFAULT_AUTH_ENV, bearer_token
+from frisk_cli.options.base import Callback, Whole, decorate, seconds_option
+from frisk_cli.options.remote import auth_option, bearer_token
 from frisk_cli.servers import RemoteServer
 
 # mcp-ssrf-check's variable, so that a CI job written for it keeps its token.
@@ -106,33 +106,21 @@ def _json_or_text(value: str) -> Any:
         return value
 
 
-def _seconds_or_zero(ctx: click.Context, param: click.Parameter, seconds: float) -> float:
-    return seconds and seconds_in_range(ctx, param, seconds)
-
-
 _ENDPOINT_OPTIONS = [
     click.argument("target", required=False, metavar="URL"),
     click.option("--url", metavar="URL", help="Another way to give the URL."),
-    click.option(
-        "--auth-env",
-        metavar="NAME",
-        help=f"The variable that holds a bearer token.  [default: {DEFAULT_AUTH_ENV}]",
-    ),
+    auth_option,
     click.option("--bearer", metavar="TOKEN", help="The token itself, which `ps` will show."),
-    click.option("--header", multiple=True, metavar="NAME=VALUE", help="Send this header too."),
+    click.option(
+        "--header", multiple=True, metavar="NAME=VALUE", help="Send this header too. Repeatable."
+    ),
     click.option(
         "--header-env",
         multiple=True,
         metavar="NAME=VARIABLE",
-        help="Send a header whose value is in a variable.",
+        help="Send a header whose value is in a variable. Repeatable.",
     ),
-    click.option(
-        "--timeout",
-        default=10.0,
-        callback=seconds_in_range,
-        metavar="SECONDS",
-        help="How long each request may take.  [default: 10]",
-    ),
+    seconds_option("--timeout", 10, "Limit on each request."),
 ]
 _FETCH_OPTIONS = [
     click.option("--fetch-tool", metavar="NAME", help="Call this tool with loopback URLs."),
@@ -147,7 +135,7 @@ _FETCH_OPTIONS = [
         "--argument",
         multiple=True,
         metavar="NAME=VALUE",
-        help="Another argument for the tool, as JSON or text.",
+        help="Another argument for the tool, as JSON or text. Repeatable.",
     ),
     click.option("--control-url", metavar="URL", help="A URL that the tool should fetch."),
     click.option(
@@ -170,18 +158,13 @@ _FETCH_OPTIONS = [
     ),
     click.option(
         "--listen-port",
-        type=click.IntRange(0, 65535),
+        type=Whole(0, 65535),
         default=0,
         metavar="PORT",
         help="The listener's port.  [default: any free one]",
     ),
     click.option("--no-ipv6", is_flag=True, help="Don't listen on ::1, or try that spelling."),
-    click.option(
-        "--settle",
-        default=0.5,
-        show_default=True,
-        callback=_seconds_or_zero,
-        metavar="SECONDS",
-        help="How long after its answer a tool may still fetch.",
+    seconds_option(
+        "--settle", 0.5, "How long after its answer a tool may still fetch.", or_zero=True
     ),
 ]

@@ -24,6 +24,14 @@ lock_option = click.option(
     help="The file of approved servers.",
 )
 
+no_lock_option = click.option("--no-lock", is_flag=True, help="Neither read nor write the lock.")
+
+write_baseline_option = click.option(
+    "--write-baseline",
+    type=OUTPUT_PATH,
+    help="Accept today's findings by writing them to this file. No lock is written.",
+)
+
 save_option = click.option(
     "--save", type=OUTPUT_PATH, help="Keep the listing, with secrets removed, for --file."
 )
@@ -33,11 +41,18 @@ quiet_option = click.option(
     "--quiet", is_flag=True, help="No progress or warnings; errors still show."
 )
 
+format_option = click.option(
+    "--format",
+    type=click.Choice(["human", "json"], case_sensitive=False),
+    default="human",
+    help="The answer's form.  [default: human]",
+)
+
 allow_option = click.option(
     "--allow",
     multiple=True,
     metavar="CLASS,...",
-    help="Let these classes of drift through, such as reworded,version-bump.",
+    help="Let these classes of drift through, such as reworded,version-bump. Repeatable.",
 )
 
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from frisk_cli.options.base import Decorator, seconds_in_range
+from frisk_cli.options.base import Callback, Decorator, decorate, seconds_option
 from frisk_cli.servers import CONTAINERS, DEFAULT_FETCH_TIMEOUT, DEFAULT_TIMEOUT
 
 backend_option = click.option(
     "--backend",
-    type=click.Choice(["bwrap", "namespace", "seatbelt", *CONTAINERS]),
+    type=click.Choice(["bwrap", "namespace", "seatbelt", *CONTAINERS], case_sensitive=False),
     help="The sandbox to use.  [default: the first that works]",
 )
 
@@ -23,28 +24,13 @@ image_option = click.option(
     "image",
     metavar="IMAGE",
     envvar="FRISK_SANDBOX_IMAGE",
-    show_envvar=True,
-    help="The local image for Podman or Docker.  [default: frisk-sandbox]",
+    help="The local image for Podman or Docker.  [default: $FRISK_SANDBOX_IMAGE, or frisk-sandbox]",
 )
 
 # They give a command `timeout`, `fetch_timeout`, `env`, `mount`, `backend` and `image`.
 SANDBOX_OPTIONS: list[Decorator] = [
-    click.option(
-        "--timeout",
-        type=float,
-        callback=seconds_in_range,
-        metavar="SECONDS",
-        default=DEFAULT_TIMEOUT,
-        help=f"Limit on starting and listing the server.  [default: {DEFAULT_TIMEOUT:g}]",
-    ),
-    click.option(
-        "--fetch-timeout",
-        type=float,
-        callback=seconds_in_range,
-        metavar="SECONDS",
-        default=DEFAULT_FETCH_TIMEOUT,
-        help=f"Limit on downloading its package.  [default: {DEFAULT_FETCH_TIMEOUT:g}]",
-    ),
+    seconds_option("--timeout", DEFAULT_TIMEOUT, "Limit on starting and listing the server."),
+    seconds_option("--fetch-timeout", DEFAULT_FETCH_TIMEOUT, "Limit on downloading its package."),
     click.option(
         "--env",
         multiple=True,
@@ -60,6 +46,29 @@ SANDBOX_OPTIONS: list[Decorator] = [
     backend_option,
     image_option,
 ]
+
+
+def sandbox_options(callback: Callback) -> Callback:
+    return decorate(callback, SANDBOX_OPTIONS)
+
+
+def _words(ctx: click.Context, param: click.Parameter, start: str | None) -> tuple[str, ...]:
+    try:
+        words = tuple(shlex.split(start or ""))
+    except ValueError as error:
+        raise click.UsageError(f"--command can't be split into words: {error}.") from error
+    if start is not None and not words:
+        raise click.UsageError("--command is empty. Give the command that starts the server.")
+    return words
+
+
+start_option = click.option(
+    "--command",
+    "start",
+    callback=_words,
+    metavar="COMMAND",
+    help="What starts the server, from the project's folder.  [default: worked out]",
+)
 
 
 def granted_variables(entries: Sequence[str]) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from frisk_cli import console
-from frisk_cli.options.base import OUTPUT_PATH, Callback, decorate
+from frisk_cli.options.base import MAYBE_PATH, OUTPUT_PATH, Callback, decorate, was_typed
+from frisk_cli.options.remote import bearer_token, remote_options
 from frisk_cli.options.sandbox import SANDBOX_OPTIONS, granted_variables
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
@@ -25,12 +25,12 @@ from frisk_cli.servers import (
     SavedListing,
     Server,
     Transport,
+    command_for,
 )
 
 if TYPE_CHECKING:
     from frisk_cli.configs import Entry
 
-DEFAULT_AUTH_ENV = "FRISK_AUTH_TOKEN"
 _PLAIN_HTTP = r"(?i)http://(?!(?:[^/?#]*@)?(?:localhost|127\.[\d.]+|\[::1\])(?:[:/?#]|$))"
 
 
@@ -43,7 +43,8 @@ class TargetCommand(click.Command):
         typed = list(args)
         rest = super().parse_args(ctx, args)
         target = ctx.params.get("target")
-        if target and not ctx.params.get("quiet") and not _is_url(target[0]):
+        is_silent = ctx.params.get("quiet") or ctx.resilient_parsing
+        if target and not is_silent and not _is_url(target[0]):
             ours = {flag for option in self.get_params(ctx) for flag in option.opts}
             # From the word before the target, where `--` may also stand.
             fenced = typed[-len(target) - 1 : -len(target)] == ["--"]
@@ -67,15 +68,6 @@ def target_options(callback: Callback) -> Callback:
 def local_target_options(callback: Callback) -> Callback:
     """As `target_options`, for a command that must run its servers in a sandbox."""
     return decorate(_selecting(callback, local_only=True), _LOCAL_TARGET_OPTIONS)
-
-
-def remote_options(callback: Callback) -> Callback:
-    """Give the command `transport` and `auth_env`."""
-    return decorate(callback, _REMOTE_OPTIONS)
-
-
-def sandbox_options(callback: Callback) -> Callback:
-    return decorate(callback, SANDBOX_OPTIONS)
 
 
 def _selecting(callback: Callback, *, local_only: bool) -> Callback:
@@ -102,7 +94,7 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
     ) -> int:
         from_configs = config is not None or discover
         if sum((bool(target), file is not None, config is not None, discover)) != 1:
-            kinds = "a command" if local_only else "a command, a URL, --file FILE"
+            kinds = "a command, a package" + ("" if local_only else ", a URL, --file FILE")
             raise click.UsageError(f"name one target: {kinds}, --config FILE or --discover.")
         if local_only and target and _is_url(target[0]):
             raise click.UsageError(
@@ -153,10 +145,11 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
             selection = Selection(remote)
         else:
             granted = granted_variables(env)
-            local = LocalServer(target, granted, mount, backend, timeout, fetch_timeout, name)
+            argv = command_for(target)
+            local = LocalServer(argv, granted, mount, backend, timeout, fetch_timeout, name)
             selection = Selection(replace(local, image=image))
         warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
-        if _was_typed("image") and backend not in CONTAINERS:
+        if was_typed("image") and backend not in CONTAINERS:
             reporter.warn("--sandbox-image applies only to a container. Add --backend podman.")
         if (env or mount) and isinstance(selection.server, SavedListing | RemoteServer):
             reporter.warn("--env and --mount apply only to a command, and are ignored.")
@@ -190,51 +183,22 @@ _NAMING_OPTIONS = [
     click.option("--server", "only", metavar="NAME", help="Take only this server of the configs."),
     click.option("--name", default="", metavar="NAME", help="The server's name in the lock."),
 ]
-_REMOTE_OPTIONS = [
-    click.option(
-        "--transport",
-        type=click.Choice(["auto", "http", "sse"]),
-        default="auto",
-        help="How to talk to a URL.  [default: auto]",
-    ),
-    click.option(
-        "--auth-env",
-        metavar="NAME",
-        help=f"The variable that holds a URL's bearer token.  [default: {DEFAULT_AUTH_ENV}]",
-    ),
-]
 _LOCAL_TARGET_OPTIONS = [
-    click.argument("target", nargs=-1, type=click.UNPROCESSED, metavar="[COMMAND...]"),
+    click.argument("target", nargs=-1, type=MAYBE_PATH, metavar="[COMMAND... | PACKAGE]"),
     *_NAMING_OPTIONS,
     *SANDBOX_OPTIONS,
 ]
 _TARGET_OPTIONS = [
-    click.argument("target", nargs=-1, type=click.UNPROCESSED, metavar="[COMMAND... | URL]"),
-    click.option("--file", metavar="FILE", help="Read a saved listing; - is standard input."),
+    click.argument("target", nargs=-1, type=MAYBE_PATH, metavar="[COMMAND... | PACKAGE | URL]"),
+    click.option(
+        "--file", type=MAYBE_PATH, metavar="FILE", help="Read a saved listing; - is standard input."
+    ),
     *_NAMING_OPTIONS,
     *SANDBOX_OPTIONS,
     click.option("--no-sandbox", is_flag=True, help="Run the server with no isolation."),
-    *_REMOTE_OPTIONS,
+    remote_options,
 ]
-
-
-def _was_typed(parameter: str) -> bool:
-    source = click.get_current_context().get_parameter_source(parameter)
-    return source is click.core.ParameterSource.COMMANDLINE
 
 
 def _is_url(word: str) -> bool:
     return word.lower().startswith(("http://", "https://"))
-
-
-def bearer_token(variable: str | None) -> str:
-    token = os.environ.get(variable or DEFAULT_AUTH_ENV, "").strip()
-    if variable and not token:
-        # Not quoted: it may be the token itself, typed in place of its name.
-        raise click.UsageError("--auth-env takes the name of a variable, and that one is not set.")
-    if not (token.isascii() and token.isprintable()):
-        raise click.UsageError(
-            f"the token in {variable or DEFAULT_AUTH_ENV} holds a character that HTTP can't send. "
-            "Copy it again."
-        )
-    return token

@@ -6,7 +6,7 @@ none of the project's code or settings.
 
 from __future__ import annotations
 
-from frisk_core.model import Coverage, FriskError, Observation, Status
+from frisk_core.model import DETECTORS, Coverage, FriskError, Observation, Status
 from frisk_sandbox.advisories import npm, pypi
 from frisk_sandbox.advisories.answer import Answer
 from frisk_sandbox.fetch.request import NPM
@@ -16,7 +16,7 @@ from frisk_sandbox.scratch import scratch_folder
 
 __all__ = ["advisories"]
 
-_CHECK = "D14"
+_CHECK = DETECTORS["D14"]
 _NAMED = 5
 
 
@@ -53,5 +53,5 @@ def advisories(
 
 
 def _unknown(cause: str) -> Coverage:
-    advice = "Pass --skip-audit to go without advisories."
+    advice = "Pass --no-advisories to go without advisories."
     return Coverage(_CHECK, Status.FAILED, f"the result is unknown: {cause} {advice}")

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import importlib
-
 import click
 
-_COMMANDS = ("keygen", "sign", "verify", "svg", "publish", "revoke")
+from frisk_cli.menu import Menu
+
+_SECTIONS = {
+    "Commands": {
+        "keygen": "Make a signing key, and print its id.",
+        "sign": "Sign a saved JSON report, as --sign would have.",
+        "verify": "Say whether a badge is intact, trusted and current.",
+        "svg": "Draw an intact badge as an SVG, for a README.",
+        "publish": "Verify a badge, and add it to an index.",
+        "revoke": "Revoke one version, whoever signed its badges.",
+    }
+}
 
 
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        found: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
-        return found
-
-
-@click.group("badge", cls=_LazyGroup)
+@click.group("badge", cls=Menu, package=__name__, sections=_SECTIONS)
 def command() -> None:
     """Sign a scan's result, and check what others have signed."""

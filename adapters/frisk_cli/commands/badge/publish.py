@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from frisk_cli import console, files, publishing
+from frisk_cli.options.base import MAYBE_PATH
 from frisk_cli.options.reports import screen_options
 from frisk_cli.reporting import Reporter
 from frisk_cli.trust_options import index_option
@@ -12,14 +13,17 @@ from frisk_core.model import FriskError
 
 
 @click.command("publish")
-@click.argument("file", required=False)
-@click.option("--badge", metavar="FILE", help="Another way to give FILE.")
+@click.argument("file", required=False, type=MAYBE_PATH)
+@click.option("--badge", type=MAYBE_PATH, metavar="FILE", help="Another way to give FILE.")
 @index_option
 @screen_options
 def command(
     file: str | None, badge: str | None, index_location: str | None, reporter: Reporter
 ) -> int:
-    """Verify a badge, and add it to an index. A git index gets it on a new branch."""
+    """Verify a badge, and add it to an index.
+
+    A git index gets it on a new branch.
+    """
     from frisk_trust import signing
 
     path = file or badge

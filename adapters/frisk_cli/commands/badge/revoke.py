@@ -19,16 +19,31 @@ from frisk_core.model import FriskError
 if TYPE_CHECKING:
     from frisk_trust.index import Index
 
+_ECOSYSTEMS = ("npm", "pypi")
+
 
 @click.command("revoke")
-@click.option("--server", required=True, metavar="NAME", help="The name on its badge.")
+@click.option(
+    "--server",
+    required=True,
+    metavar="NAME",
+    help="The name on its badge, or npm:NAME or pypi:NAME.",
+)
 @click.option("--version", required=True, metavar="VERSION", help="The exact version.")
 @click.option("--reason", required=True, help="Shown to whoever asks for that version.")
 @click.option(
-    "--ecosystem", type=click.Choice(["npm", "pypi"]), help="Only the package on this registry."
+    "--ecosystem",
+    type=click.Choice(_ECOSYSTEMS, case_sensitive=False),
+    help="Only the package on this registry.",
 )
 @click.option("--key", type=OUTPUT_PATH, help="The index's private key.  [default: your own]")
-@click.option("--out", type=OUTPUT_PATH, help="Write a new file, and leave the index as it is.")
+@click.option(
+    "--output",
+    "--out",
+    "out",
+    type=OUTPUT_PATH,
+    help="Write a new file, and leave the index as it is.",
+)
 @index_option
 @screen_options
 def command(
@@ -41,15 +56,23 @@ def command(
     index_location: str | None,
     reporter: Reporter,
 ) -> int:
-    """Revoke one version, whoever signed its badges. It needs the index's key, and is final."""
+    """Revoke one version, whoever signed its badges.
+
+    It needs the index's key, and is final.
+    """
     from frisk_trust import keys, signing
     from frisk_trust.index import layout, open_index
 
+    prefix, colon, package = server.partition(":")
+    if colon and prefix.lower() in _ECOSYSTEMS:
+        if ecosystem not in (None, prefix.lower()):
+            raise click.UsageError("--server and --ecosystem name two registries. Leave one out.")
+        ecosystem, server = prefix.lower(), package
     layout.check_names(server, version)
     if not reason.strip():
         raise click.UsageError("--reason is empty. Say why.")
     if out and (os.path.isfile(out) or out == Path("-")):
-        raise click.UsageError(f"--out must name a new file, and {out} is not one.")
+        raise click.UsageError(f"--output must name a new file, and {out} is not one.")
     signer = keys.load(key)
     document = signing.revoke(server, version, reason, signer)
     if ecosystem:

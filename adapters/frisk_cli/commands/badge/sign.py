@@ -12,7 +12,7 @@ from frisk_cli.trust_options import index_option
 
 
 @click.command("sign")
-@click.argument("report")
+@click.argument("report", type=options.MAYBE_PATH)
 @click.option(
     "--badge-out",
     "--output",

@@ -11,7 +11,7 @@ from frisk_core.model import FriskError
 
 
 @click.command("svg")
-@click.argument("file")
+@click.argument("file", type=options.MAYBE_PATH)
 @click.option("--output", type=options.OUTPUT_PATH, help="Write the picture to this file.")
 def command(file: str, output: Path | None) -> int:
     """Draw an intact badge as an SVG, for a README."""

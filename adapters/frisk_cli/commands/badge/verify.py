@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import click
 
-from frisk_cli import console, files
+from frisk_cli import console, files, options
+from frisk_cli.reporting import Reporter
 from frisk_cli.trust_options import index_option, trusted_option
 from frisk_core.model import FriskError
 
 
 @click.command("verify")
-@click.argument("file")
-@click.option("--report", metavar="FILE", help="Check that this JSON report is the one signed.")
+@click.argument("file", type=options.MAYBE_PATH)
+@click.option(
+    "--report",
+    type=options.MAYBE_PATH,
+    metavar="FILE",
+    help="Check that this JSON report is the one signed.",
+)
 @click.option("--offline", is_flag=True, help="Don't ask the index whether it is current.")
 @index_option
 @trusted_option
 @click.option("--allow-untrusted", is_flag=True, help="Accept a signer that you don't know.")
-@click.option(
-    "--format",
-    type=click.Choice(("human", "json"), case_sensitive=False),
-    default="human",
-    help="The answer's form.  [default: human]",
-)
+@options.format_option
+@options.screen_options
 def command(
+    reporter: Reporter,
     file: str,
     report: str | None,
     offline: bool,
@@ -31,7 +34,9 @@ def command(
     allow_untrusted: bool,
     format: str,
 ) -> int:
-    """Say whether a badge is intact, trusted and current. It may be frisk's or sigil's.
+    """Say whether a badge is intact, trusted and current.
+
+    It may be frisk's or sigil's.
 
     \b
     Exit codes:
@@ -52,7 +57,7 @@ def command(
     except FriskError as error:
         raise FriskError(f"{file}: {error}") from error
     for problem in answers.problems:
-        console.say(f"warning: {problem}")
+        reporter.warn(problem)
     if format == "json":
         console.write_bytes(files.encode(as_json(answers)))
     else:
