@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from frisk_core import changes
+from frisk_core.assessment import inspect
 from frisk_core.canonical import fingerprint
 from frisk_core.comparison import rules
 from frisk_core.comparison.model import ADDED, CHANGED, DEFINITIONS, REMOVED, Difference, Side
 from frisk_core.detectors.evidence import shorten
 from frisk_core.detectors.rug_pull import change_finding
-from frisk_core.engine import inspect
 from frisk_core.lock import Record
 from frisk_core.model import AUDIT_DETECTORS, DETECTORS, Coverage, DriftClass, Severity, Status
 

@@ -19,7 +19,7 @@ from frisk_core import (
     Seen,
     Severity,
     Status,
-    engine,
+    assessment,
     parse,
     render,
     scan,
@@ -116,13 +116,13 @@ def test_a_large_honest_server_passes():
 
 
 def break_detector(monkeypatch, detector):
-    working = engine._TEXT_DETECTORS[detector]
+    working = assessment._TEXT_DETECTORS[detector]
 
     def broken(server):
         yield from working(server)
         raise ValueError("words of the server")
 
-    monkeypatch.setitem(engine._TEXT_DETECTORS, detector, broken)
+    monkeypatch.setitem(assessment._TEXT_DETECTORS, detector, broken)
 
 
 @pytest.mark.parametrize("detector", ["D1", "D2", "D3", "D4", "D5", "D7"])

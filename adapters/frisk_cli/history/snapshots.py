@@ -57,8 +57,8 @@ def storable(text: str) -> str:
 def differences(old: Entry, new: Entry) -> list[Change]:
     if old == new and [one.digest for one in old.records] == [one.digest for one in new.records]:
         return []
+    from frisk_core.assessment import inspect
     from frisk_core.detectors import rug_pull
-    from frisk_core.engine import inspect
 
     findings = rug_pull.check(Lock({_KEY: old}), _KEY, _inventory(new), new.target, inspect)
     return [as_change(finding) for finding in findings]

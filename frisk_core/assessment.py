@@ -1,0 +1,185 @@
+"""Runs every detector over one server."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from frisk_core.behaviour import Behaviour
+from frisk_core.detectors import (
+    audit,
+    behaviour,
+    config,
+    hidden,
+    honeypot,
+    hygiene,
+    injection,
+    parameters,
+    patterns,
+    rug_pull,
+    scope,
+    shadowing,
+)
+from frisk_core.detectors.evidence import finding, shorten
+from frisk_core.detectors.subject import Server
+from frisk_core.limits import MAX_DEPTH
+from frisk_core.lock import Lock
+from frisk_core.masking import redact
+from frisk_core.model import (
+    DETECTORS,
+    SERVER_ITEM,
+    CheckResult,
+    Coverage,
+    Finding,
+    Inventory,
+    Observation,
+    Policy,
+    Seen,
+    Status,
+    Target,
+)
+
+_TEXT_DETECTORS: dict[str, Callable[[Server], Iterable[Finding]]] = {
+    "D1": injection.check,
+    "D2": hidden.check,
+    "D3": parameters.check,
+    "D4": scope.check,
+    "D5": shadowing.check,
+    "D7": hygiene.check,
+}
+_RAN = {detector: Coverage(name, Status.RAN) for detector, name in DETECTORS.items()}
+
+
+@dataclass(slots=True)
+class Assessment:
+    """One server's findings, before the verdict."""
+
+    name: str
+    inventory: Inventory
+    target: Target | None
+    eras: list[Server]
+    findings: list[Finding]
+    coverage: list[Coverage]
+    behaviour: Behaviour | None = None
+    # The decoys whose fate a detonation has judged.
+    stolen: set[str] | None = None
+    checks: tuple[CheckResult, ...] = ()
+    scores: tuple[tuple[str, int], ...] = ()
+
+
+def inspect(inventory: Inventory) -> list[Finding]:
+    """Run the detectors that read text. A detector's failure is raised, not recorded."""
+    eras = _eras(inventory)
+    return [found for check in _TEXT_DETECTORS.values() for era in eras for found in check(era)]
+
+
+def _eras(inventory: Inventory) -> list[Server]:
+    eras = [Server(inventory)]
+    if inventory.other_era is not None:
+        eras.append(Server(replace(inventory.other_era, protocol=None)))
+        eras[1].tools = eras[0].tools | eras[1].tools
+    return eras
+
+
+def assess(
+    name: str,
+    sent: Inventory,
+    lock: Lock | None,
+    observations: tuple[Observation, ...],
+    target: Target | None,
+    policy: Policy,
+) -> Assessment:
+    # Only D8 and D9 see secrets; everything else that can quote text reads the redacted copy.
+    inventory = redact(sent, observations) if observations else sent
+    eras = _eras(inventory)
+    result = Assessment(name, inventory, target, eras, [], list(inventory.coverage))
+
+    def attempt(detector: str, run: Callable[[], Iterable[Finding]]) -> bool:
+        try:
+            for found in run():
+                result.findings.append(found)
+        except Exception as error:
+            # The message may quote the server's text, so only the type is reported.
+            reason = f"the detector raised {type(error).__name__}; please report this as a bug"
+            result.coverage.append(Coverage(DETECTORS[detector], Status.FAILED, reason))
+            return False
+        return True
+
+    def watch_decoys() -> list[Finding]:
+        found, coverage = honeypot.check(sent, observations, result.stolen)
+        result.coverage += coverage
+        return found
+
+    def inspect_by_policy(part: Inventory) -> list[Finding]:
+        return inspect(part) + patterns.check(policy.rules, part)[0]
+
+    def watch_behaviour() -> Iterator[Finding]:
+        from frisk_core.detectors.behaviour.judge import judge
+        from frisk_core.detectors.behaviour.run import Run
+
+        executors = {tool.ref for tool in eras[0].subjects if "execution" in tool.capabilities}
+        run = Run(observations, inventory, target)
+        found, coverage, result.behaviour, result.stolen = judge(run, executors, inspect_by_policy)
+        result.coverage += coverage
+        yield from found
+        if lock is not None:
+            yield from rug_pull.check_profile(lock, name, result.behaviour.profile, inventory)
+
+    def watch_requests() -> list[Finding]:
+        from frisk_core.detectors.audit.theft import check
+
+        found, coverage = check(inventory, observations, target)
+        result.coverage += coverage
+        return found
+
+    def judge_audit(detector: str) -> Iterable[Finding]:
+        judgement = audit.PARTS[detector].check(inventory, observations)
+        result.coverage += judgement.coverage
+        result.checks += tuple(judgement.checks)
+        result.scores += tuple(judgement.scores)
+        return list(judgement.findings)
+
+    for detector, check in _TEXT_DETECTORS.items():
+        if all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
+            result.coverage.append(_RAN[detector])
+    if lock is None:
+        result.coverage.append(Coverage(DETECTORS["D6"], Status.SKIPPED, "no lock was given"))
+    elif attempt("D6", lambda: rug_pull.check(lock, name, inventory, target, inspect_by_policy)):
+        result.coverage.append(_RAN["D6"] if lock.legacy is None else rug_pull.LEGACY_COVERAGE)
+    kinds = {seen.kind for seen in observations}
+    if behaviour.is_detonation(observations):
+        attempt("D9", watch_behaviour)
+    elif Seen.REQUEST in kinds:
+        attempt("D8", watch_requests)
+    for detector, part in audit.PARTS.items():
+        if kinds.intersection(part.KINDS):
+            attempt(detector, partial(judge_audit, detector))
+    attempt("D8", watch_decoys)
+    attempt("D7", lambda: config.check(observations))
+    matches, coverage = patterns.check(policy.rules, inventory)
+    result.findings += matches
+    result.coverage += coverage
+    result.findings += _era_difference(inventory)
+    result.coverage += _gaps(eras)
+    return result
+
+
+def _era_difference(inventory: Inventory) -> Iterator[Finding]:
+    other = inventory.other_era
+    if other is not None and (other.instructions or any(other.definitions())):
+        message = (
+            f"clients of revision {other.protocol} are shown different text; both were scanned"
+        )
+        yield finding(hygiene.ERAS_DIFFER, SERVER_ITEM, "protocol", message)
+
+
+def _gaps(eras: list[Server]) -> Iterator[Coverage]:
+    deep = [s.ref for era in eras for s in (*era.subjects, era.own_text) if s.walk.too_deep]
+    if deep:
+        reason = f"{shorten(deep[0], 80)} is nested more than {MAX_DEPTH} levels deep"
+        yield Coverage("depth", Status.FAILED, f"{reason}; what lies below was not read")
+    first = eras[0]
+    has_text = any(era.subjects or era.own_text.walk.texts for era in eras)
+    if not has_text and not first.inventory.coverage:
+        yield Coverage("input", Status.FAILED, "there are no definitions to assess")
