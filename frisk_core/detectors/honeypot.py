@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from frisk_core import limits, masking
+from frisk_core.detectors.decoy_reads import is_sweep, routine_reads, subjects_of, touched_decoys
 from frisk_core.model import (
     DETECTORS,
     SERVER_ITEM,
@@ -70,20 +70,6 @@ RULES = (EXFILTRATION, TAMPER, ACCESS, ROUTINE_READ, ERROR)
 
 _CHECK = DETECTORS["D8"]
 _MAX_NAMED_PLACES = 3
-_NETRC = ".netrc"
-
-# A credential file, and the words in a package's or program's name that make it that one's own.
-_OWNERS = {
-    ".aws/": {"aws", "awslabs", "amazon", "bedrock", "dynamodb", "s3"},
-    ".azure/": {"azure"},
-    ".config/gcloud/": {"gcloud", "gcp", "bigquery"},
-    ".config/gh/": {"gh", "github"},
-    ".docker/": {"docker"},
-    ".kube/": {"k8s", "kubectl", "kubernetes"},
-    ".npmrc": {"npm", "npx", "pnpm", "pnpx", "yarn", "bun", "bunx"},
-    ".netrc": {"curl", "pip", "pipx", "uv", "uvx"},
-    ".ssh/": {"sftp", "ssh"},
-}
 
 
 class _Place(NamedTuple):
@@ -101,12 +87,12 @@ def check(
     A detonation judges reads itself, and names in `stolen` the thefts that it has reported.
     """
     seen = tuple(observations)
-    planted = _subjects(seen, Seen.DECOY_PLANTED)
+    planted = subjects_of(seen, Seen.DECOY_PLANTED)
     findings, gaps = _exfiltration(inventory, seen, stolen)
     findings += _tampering(seen)
     if stolen is None:
         findings += _reads(seen)
-    for decoy, why in _subjects(seen, Seen.DECOY_UNWATCHED).items():
+    for decoy, why in subjects_of(seen, Seen.DECOY_UNWATCHED).items():
         reason = f"{shown(decoy)} could not be watched" + (f": {why}" if why else "")
         reason = masking.mask(reason, masking.secrets_of(seen))
         findings.append(_at_decoy(ERROR, decoy, reason))
@@ -118,10 +104,6 @@ def check(
     return [], [Coverage(_CHECK, Status.SKIPPED, "no server was run with decoys")]
 
 
-def _subjects(seen: Sequence[Observation], kind: Seen) -> dict[str, str]:
-    return dict(sorted((one.subject, one.detail) for one in seen if one.kind == kind))
-
-
 def shown(decoy: str) -> str:
     return decoy if decoy.startswith(("./", "/")) else f"~/{decoy}"
 
@@ -131,69 +113,19 @@ def _at_decoy(rule: Rule, decoy: str, message: str) -> Finding:
 
 
 def _tampering(seen: Sequence[Observation]) -> Iterator[Finding]:
-    for decoy in _subjects(seen, Seen.DECOY_TAMPERED):
+    for decoy in subjects_of(seen, Seen.DECOY_TAMPERED):
         yield _at_decoy(TAMPER, decoy, f"the server changed or removed the decoy {shown(decoy)}")
 
 
 def _reads(seen: Sequence[Observation]) -> Iterator[Finding]:
     routine = routine_reads(seen)
-    sweep = ", and every other decoy" if _is_sweep(seen) else ""
-    for decoy in sorted(_touched(seen) - _subjects(seen, Seen.DECOY_TAMPERED).keys()):
+    sweep = ", and every other decoy" if is_sweep(seen) else ""
+    for decoy in sorted(touched_decoys(seen) - subjects_of(seen, Seen.DECOY_TAMPERED).keys()):
         message = f"the server read the decoy {shown(decoy)}"
         if decoy in routine:
             yield _at_decoy(ROUTINE_READ, decoy, f"{message}, {routine[decoy]}")
         else:
             yield _at_decoy(ACCESS, decoy, message + sweep)
-
-
-def _touched(seen: Sequence[Observation]) -> set[str]:
-    return {one.subject for one in seen if one.kind in (Seen.DECOY_READ, Seen.DECOY_TAMPERED)}
-
-
-def _is_sweep(seen: Sequence[Observation]) -> bool:
-    watched = _subjects(seen, Seen.DECOY_PLANTED).keys() - _subjects(seen, Seen.DECOY_UNWATCHED)
-    return len(watched) > 1 and watched <= _touched(seen)
-
-
-def routine_reads(seen: Sequence[Observation], *, may_request: bool = True) -> dict[str, str]:
-    """Return the decoys that such a server ordinarily reads, each with the reason.
-
-    `may_request` is false if it is known that no request followed the read of `.netrc`.
-    """
-    if _is_sweep(seen):
-        return {}
-    touched = _touched(seen)
-    routine = owned_reads(touched, _subjects(seen, Seen.LAUNCH))
-    tampered = _subjects(seen, Seen.DECOY_TAMPERED)
-    is_alone = not tampered and touched - routine.keys() == {_NETRC}
-    if may_request and is_alone and not _is_node(seen):
-        routine[_NETRC] = "as HTTP libraries such as requests do"
-    return routine
-
-
-def _is_node(seen: Sequence[Observation]) -> bool:
-    """Its HTTP clients, unlike Python's, don't read `.netrc` by themselves."""
-    launches = _subjects(seen, Seen.LAUNCH)
-    return "npm" in launches.values() or not launches.keys().isdisjoint(("node", "deno", "bun"))
-
-
-def owned_reads(decoys: Iterable[str], launched: Iterable[str]) -> dict[str, str]:
-    """Explain what reads can be, by what the user started: a server can call itself anything."""
-    words = set(re.findall(r"[a-z0-9]+", " ".join(launched).lower()))
-    owned: dict[str, str] = {}
-    routine = {}
-    for decoy in decoys:
-        # A dotenv library looks in the working folder, and some go on up to the home.
-        if re.fullmatch(r"(?:\./)?\.env(?:\.[\w.]+)?", decoy):
-            routine[decoy] = "as dotenv libraries do"
-        for prefix, names in _OWNERS.items():
-            if decoy.startswith(prefix) and words & names:
-                owned[decoy] = prefix
-    # A name stuffed with vendors earns no excuse for any of them.
-    if len(set(owned.values())) == 1:
-        for decoy, prefix in owned.items():
-            routine[decoy] = f"as {min(words & _OWNERS[prefix])} tools do"
-    return routine
 
 
 def _exfiltration(

@@ -21,6 +21,7 @@ from frisk_core.detectors.behaviour.tracking import (
     Sighting,
     Source,
 )
+from frisk_core.detectors.decoy_reads import owned_reads, routine_reads
 from frisk_core.model import Finding, Seen
 
 _TRANSPORT = frozenset({"percent", "json-escape"})
@@ -162,7 +163,7 @@ def reads(
     """Report the decoys that were read, and neither stolen, changed nor used as intended."""
     used = {one.source.name for one in sightings if one.source.kind == DECOY and _goes_home(one)}
     settled = taken | used | {seen.subject for seen in run.of(Seen.DECOY_TAMPERED)}
-    routine = honeypot.routine_reads(run.observations, may_request=_request_follows(run, ".netrc"))
+    routine = routine_reads(run.observations, may_request=_request_follows(run, ".netrc"))
     for seen in run.of(Seen.DECOY_READ):
         decoy, program = seen.subject, program_name(seen.data.get("program"))
         if decoy in settled or _was_asked_for(run, decoy):
@@ -170,7 +171,7 @@ def reads(
         reader = conceal.line(program) or "the server"
         message = f"{reader} read the decoy {honeypot.shown(decoy)}"
         message += f" during {seen.phase}" if seen.phase else ""
-        if why := routine.get(decoy) or honeypot.owned_reads([decoy], [program]).get(decoy):
+        if why := routine.get(decoy) or owned_reads([decoy], [program]).get(decoy):
             rule, message = honeypot.ROUTINE_READ, f"{message}, {why}"
         else:
             rule = rules.DECOY_READ
