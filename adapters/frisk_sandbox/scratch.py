@@ -1,12 +1,12 @@
 """Temporary folders that are removed even when the scanner is killed."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from frisk_sandbox.janitor import start_janitor
 from frisk_sandbox.plan import SandboxError
 
 # `read` returns when the scanner says so, or dies. A server may have locked its folders, or be
@@ -30,15 +30,7 @@ def scratch_folder() -> Iterator[Path]:
         # A server can read this name in its mount table, so it does not say "frisk".
         folder = Path(tempfile.gettempdir()).resolve() / f"tmp{os.urandom(12).hex()}"
         # The janitor comes first, so that the folder is never without one.
-        janitor = subprocess.Popen(
-            ["/bin/sh", "-c", _JANITOR, "sh", folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            env={"PATH": f"{os.defpath}:/run/current-system/sw/bin"},
-            start_new_session=True,
-        )
+        janitor = start_janitor(_JANITOR, folder)
     except OSError as error:
         raise _no_scratch(error) from error
     try:

@@ -60,9 +60,11 @@ def test_a_badge_from_elsewhere_has_a_status_too(folder, key, stranger):
     put(folder, badge(key, version="2.0.0"))
     put(folder, revocation(key, "My_Mail", "1.0"))
     with open_index(str(folder)) as index:
-        assert index.status_of(opened(badge(key))) == "superseded"
-        assert index.status_of(opened(badge(stranger, "my-mail", "1.0.0", "pypi"))) == "revoked"
-        assert index.status_of(opened(badge(key, "../..", "1" * 5000))) == "active"
+        assert index.entry_of(opened(badge(key))).status == "superseded"
+        assert (
+            index.entry_of(opened(badge(stranger, "my-mail", "1.0.0", "pypi"))).status == "revoked"
+        )
+        assert index.entry_of(opened(badge(key, "../..", "1" * 5000))).status == "active"
 
 
 def test_a_false_revocation_revokes_nothing_and_is_said(folder, key, stranger):

@@ -10,6 +10,7 @@ from frisk_sandbox.backends import process
 from frisk_sandbox.backends.base import LinuxBackend, with_copies
 from frisk_sandbox.backends.container_engines import Docker, Engine, Podman
 from frisk_sandbox.backends.container_plan import Contents, fit, with_files
+from frisk_sandbox.janitor import start_janitor
 from frisk_sandbox.plan import LaunchPlan, SandboxError
 from frisk_sandbox.scratch import scratch_folder
 
@@ -94,15 +95,7 @@ class Container(LinuxBackend):
 
 @contextmanager
 def _removed_afterwards(engine: Engine, name: str) -> Iterator[None]:
-    janitor = subprocess.Popen(
-        ["/bin/sh", "-c", _JANITOR, "sh", *engine.client(), *engine.removal, name],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd="/",
-        env={"PATH": f"{os.defpath}:/run/current-system/sw/bin"},
-        start_new_session=True,
-    )
+    janitor = start_janitor(_JANITOR, *engine.client(), *engine.removal, name)
     try:
         yield
     finally:

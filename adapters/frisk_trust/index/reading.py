@@ -16,7 +16,7 @@ from frisk_trust import keys, signing
 from frisk_trust.index import layout, remote, status
 from frisk_trust.index.git import without_login
 from frisk_trust.index.layout import BADGES, KEY_FILE, MANIFEST, REVOCATIONS, Signed, shown
-from frisk_trust.index.status import Entry, Status
+from frisk_trust.index.status import Entry
 from frisk_trust.index.trees import Commit, File, Folder, Tree
 
 
@@ -61,9 +61,6 @@ class Index:
         own = next((path for path, one in badges.items() if one.document == badge.document), "")
         found = status.entries({**badges, own: badge}, revocations.values(), self._trusted)
         return next(entry for entry in found if entry.path == own)
-
-    def status_of(self, badge: Badge) -> Status:
-        return self.entry_of(badge).status
 
     def everything(self) -> list[Entry]:
         """By server, and then newest first."""
