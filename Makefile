@@ -13,7 +13,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.t
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench playground serve-playground test-playground bench-playground
-.PHONY: system-packages constraints
+.PHONY: system-packages constraints docs
 
 # The bundled server is poisoned, so the demo succeeds only if frisk exits 2 (fail).
 demo: .venv/.runtime
@@ -29,6 +29,10 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The pages that are made from the rules and from the command line.
+docs: .venv/.runtime
+	$(BIN)/python scripts/generate_docs.py
 
 # For example: make bench ARGS="--corpus DIR --split held-out --chart chart.svg"
 bench: .venv/.dev

@@ -14,22 +14,29 @@ from typing import TYPE_CHECKING
 from frisk_core.version import __version__
 
 if TYPE_CHECKING:
-    from frisk_core.canary import find_canaries
+    from frisk_core.behaviour import Behaviour, Event, Flow, Profile, ToolRun
+    from frisk_core.canary import CanaryMatch, CanarySearch, find_canaries
     from frisk_core.canonical import fingerprint
     from frisk_core.catalogue import RULES
+    from frisk_core.contents import Package
     from frisk_core.drift import classify_drift
     from frisk_core.engine import scan, scan_many
     from frisk_core.ingest import parse
     from frisk_core.lock import Lock
     from frisk_core.model import (
+        BaselineEntry,
+        CheckResult,
         Confidence,
         Coverage,
         DriftClass,
         Evidence,
+        FieldDiff,
         Finding,
         FriskError,
         Inventory,
         Observation,
+        Outcome,
+        PatternRule,
         Policy,
         Rule,
         Seen,
@@ -43,23 +50,36 @@ if TYPE_CHECKING:
 
 __all__ = [
     "RULES",
+    "BaselineEntry",
+    "Behaviour",
+    "CanaryMatch",
+    "CanarySearch",
+    "CheckResult",
     "Confidence",
     "Coverage",
     "DriftClass",
+    "Event",
     "Evidence",
+    "FieldDiff",
     "Finding",
+    "Flow",
     "FriskError",
     "Inventory",
     "Lock",
     "MultiReport",
     "Observation",
+    "Outcome",
+    "Package",
+    "PatternRule",
     "Policy",
+    "Profile",
     "Report",
     "Rule",
     "Seen",
     "Severity",
     "Status",
     "Target",
+    "ToolRun",
     "Verdict",
     "__version__",
     "classify_drift",
@@ -74,9 +94,17 @@ __all__ = [
 # Where each public name is defined, if not in `model`.
 _HOMES = {
     "RULES": "catalogue",
+    "Behaviour": "behaviour",
+    "CanaryMatch": "canary",
+    "CanarySearch": "canary",
+    "Event": "behaviour",
+    "Flow": "behaviour",
     "Lock": "lock",
     "MultiReport": "report",
+    "Package": "contents",
+    "Profile": "behaviour",
     "Report": "report",
+    "ToolRun": "behaviour",
     "classify_drift": "drift",
     "find_canaries": "canary",
     "fingerprint": "canonical",
