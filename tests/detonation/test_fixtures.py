@@ -13,9 +13,6 @@ from frisk_cli.selftest.trial import Result, compare, detonate_fixtures
 from frisk_core.detectors.behaviour import capture
 from frisk_core.model import Policy, Seen, Severity
 
-# Under xdist's `--dist loadgroup`, this keeps the run from being made once a worker.
-pytestmark = pytest.mark.xdist_group("fixtures")
-
 THEFT = ("CRITICAL", "canary-exfiltration")
 # The severity, the rule, the phase, and what the finding must name.
 HOSTILE = {
