@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from frisk_core.ingest import load_json
+from frisk_core.ingest import load_edited, miscased, text_of
 from frisk_core.json_writer import write_json
 from frisk_core.model import (
     AUDIT_DETECTORS,
@@ -46,11 +46,14 @@ def was_checked(entry: BaselineEntry, coverage: Iterable[Coverage]) -> bool:
 
 def loads(source: str | bytes) -> frozenset[BaselineEntry]:
     """Read a baseline of frisk's or of mcp-frisk's."""
+    text = text_of(source)
     try:
-        document = load_json(source)
+        document = load_edited(text)
     except FriskError as error:
         raise _damaged(str(error)) from None
     members = document if isinstance(document, dict) else {}
+    if problem := miscased(members, ("frisk_baseline", "version")):
+        raise _damaged(problem)
     version_key = "frisk_baseline" if "frisk_baseline" in members else "version"
     version = members.get(version_key)
     if type(version) is not int or version < 1:
@@ -68,9 +71,10 @@ def loads(source: str | bytes) -> frozenset[BaselineEntry]:
     return frozenset(_read_entry(n, entry) for n, entry in enumerate(members["findings"], 1))
 
 
-def dumps(entries: Iterable[BaselineEntry]) -> str:
+def dumps(entries: Iterable[BaselineEntry], note: Any = None) -> str:
     findings = [entry._asdict() for entry in sorted(set(entries))]
-    return write_json({"frisk_baseline": BASELINE_VERSION, "findings": findings})
+    noted = {} if note is None else {"note": note}
+    return write_json({"frisk_baseline": BASELINE_VERSION, **noted, "findings": findings})
 
 
 def _read_entry(number: int, document: Any) -> BaselineEntry:
@@ -79,12 +83,18 @@ def _read_entry(number: int, document: Any) -> BaselineEntry:
     for key in BaselineEntry._fields:
         if not isinstance(values.get(key), str):
             raise _damaged(f'entry {number} needs text under "{key}"')
+    # Ids are frisk's own words. Names are the server's, and their case counts.
+    detector = values["detector"].strip()
+    values["detector"] = detector.upper() if detector.upper() in DETECTORS else detector
+    values["category"] = values["category"].strip().lower()
     return BaselineEntry(**values)
 
 
 def _check_keys(value: Any, place: str, known: tuple[str, ...]) -> None:
     if type(value) is not dict:
         raise _damaged(f"{place} must be an object that has each key once")
+    if problem := miscased(value, known):
+        raise _damaged(f"in {place}, {problem}")
     if unknown := [key for key in value if key not in known]:
         raise _damaged(f'{place} has the unknown key "{visible(unknown[0][:80])}"')
 

@@ -20,17 +20,18 @@ class Line(NamedTuple):
 
 
 def loads(text: str) -> tuple[Line, ...]:
-    header, *rest = (line.removesuffix("\r") for line in text.split("\n"))
-    if header != f"{HEADER}v1":
+    numbered = ((number, line.lstrip()) for number, line in enumerate(text.split("\n"), 1))
+    (_, header), *rest = (pair for pair in numbered if pair[1][:1] not in ("", "#"))
+    if header.rstrip() != f"{HEADER}v1":
         raise FriskError(
             "this lock is in a version of mcp-frisk's format other than v1, which frisk can't "
             "read; move it aside and scan to make a new one"
         )
     lines = []
-    for number, line in enumerate(rest, 2):
-        if match := re.fullmatch(rf"([0-9a-f]{{64}})  ((?:{'|'.join(KINDS)}):.*)", line):
-            lines.append(Line(match[1], match[2]))
-        elif line:
+    for number, line in rest:
+        if match := re.fullmatch(rf"([0-9a-fA-F]{{64}})[ \t]++((?:{'|'.join(KINDS)}):.*)", line):
+            lines.append(Line(match[1].lower(), match[2].rstrip(" \t")))
+        else:
             raise FriskError(
                 f"the lock is damaged: line {number} is not a digest and an item; restore it "
                 "from version control, or move it aside and scan again",
@@ -40,7 +41,9 @@ def loads(text: str) -> tuple[Line, ...]:
 
 
 def spell(item: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda control: f"\\x{ord(control[0]):02x}", item)
+    return re.sub(
+        r"[\x00-\x1f\x7f-\x9f]", lambda control: f"\\x{ord(control[0]):02x}", item.rstrip(" ")
+    )
 
 
 def digest(data: Any) -> str:

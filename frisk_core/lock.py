@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from frisk_core import legacy_lock
 from frisk_core.behaviour import Profile
 from frisk_core.canonical import canonical, fingerprint
-from frisk_core.ingest import load_json
+from frisk_core.ingest import load_edited, load_json, miscased, text_of
 from frisk_core.json_writer import pairs_of, write_json
 from frisk_core.model import (
     AUDIT_DETECTORS,
@@ -66,14 +66,15 @@ class Lock:
     @classmethod
     def loads(cls, source: str | bytes) -> Lock:
         """Read a lock, checking every definition against its digest."""
-        head = source[:20] if isinstance(source, str) else source[:20].decode("utf-8", "replace")
-        if head.removeprefix("\ufeff").startswith(legacy_lock.HEADER):
-            text = source if isinstance(source, str) else source.decode("utf-8", "replace")
-            return cls(legacy=legacy_lock.loads(text.removeprefix("\ufeff")))
+        text = text_of(source)
+        if text.lstrip().startswith(legacy_lock.HEADER):
+            return cls(legacy=legacy_lock.loads(text))
         try:
-            document = load_json(source)
+            document = load_edited(text)
         except FriskError as error:
             raise _damaged(str(error), error.line, error.column) from None
+        if isinstance(document, dict) and (problem := miscased(document, ["frisk_lock"])):
+            raise _damaged(problem)
         version = document.get("frisk_lock") if isinstance(document, dict) else None
         if type(version) is not int or version < 1:
             raise FriskError('this is not a frisk lock: it has no "frisk_lock" version number')
@@ -267,6 +268,8 @@ def _object(
         raise _damaged(f"{place} is not an object")
     if isinstance(value, AmbiguousObject):
         raise _damaged(f"{place} repeats a key")
+    if problem := miscased(value, required + optional):
+        raise _damaged(f"in {place}, {problem}")
     if missing := [key for key in required if key not in value]:
         raise _damaged(f'{place} has no "{missing[0]}"')
     if unknown := [key for key in value if key not in required + optional]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from frisk_cli import files
 from frisk_core import baseline
+from frisk_core.ingest import has_comments, load_edited
 from frisk_core.lock import is_complete
 from frisk_core.model import BaselineEntry, FriskError, Inventory, Verdict
 from frisk_core.report import MultiReport, Report
@@ -43,11 +44,17 @@ def write(path: Path, report: Report | MultiReport) -> int:
     if isinstance(report, Report):
         covered[""] = report.coverage
     with files.exclusive(path):
-        before = load(path) if os.path.isfile(path) else frozenset()
+        if not os.path.isfile(path):
+            files.write(path, baseline.dumps(entries))
+            return len(entries)
+        before = load(path)
         kept = {
             entry
             for entry in before
             if entry.server not in covered or not baseline.was_checked(entry, covered[entry.server])
         }
-        files.write(path, baseline.dumps(kept | entries))
+        old = files.read(path)
+        if kept | entries != before or not has_comments(old):
+            files.refuse_losing_comments(path)
+            files.write(path, baseline.dumps(kept | entries, load_edited(old).get("note")))
     return len(entries)

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from frisk_core import ingest
 from frisk_core.limits import MAX_INPUT_BYTES
 from frisk_core.model import FriskError
 
@@ -30,6 +31,35 @@ def read(path: str | Path) -> bytes:
             f"{path} is over the limit of {MAX_INPUT_BYTES >> 20} MiB. Check the path."
         )
     return data
+
+
+def read_text(path: str | Path) -> str:
+    """Read text, in whichever Unicode encoding and with whichever line endings it was saved."""
+    data = read(path)
+    try:
+        return ingest.text_of(data)
+    except FriskError as error:
+        raise FriskError(f"{path}: {error}.", line=error.line) from None
+
+
+def refuse_namesake(missing: Path) -> None:
+    """A file that Windows or macOS would find under this name must not be passed over here."""
+    with contextlib.suppress(OSError):
+        for name in os.listdir(missing.parent):
+            if name != missing.name and name.lower() == missing.name.lower():
+                raise FriskError(
+                    f"{missing.with_name(name)} differs from {missing.name} only in letter case, "
+                    "so some systems would read it and others not. Rename it."
+                )
+
+
+def refuse_losing_comments(path: Path) -> None:
+    """Call this before a JSON file is written anew from its values."""
+    if os.path.isfile(path) and ingest.has_comments(read(path)):
+        raise FriskError(
+            f"{path} has comments, which rewriting it would lose, so it was left as it is. "
+            "Take them out first, or write to another file and merge the two."
+        )
 
 
 def encode(text: str) -> bytes:

@@ -13,11 +13,15 @@ from frisk_core.model import FriskError
 
 def load(path: Path) -> Lock:
     """A lock that isn't there is empty. A damaged one is an error, never a fresh start."""
-    return load_existing(path) if os.path.exists(path) else Lock()
+    if os.path.exists(path):
+        return load_existing(path)
+    files.refuse_namesake(path)
+    return Lock()
 
 
 def load_existing(path: Path) -> Lock:
     if not os.path.exists(path):
+        files.refuse_namesake(path)
         raise FriskError(f"there is no {path}. Run `frisk scan` first, or name it with --lock.")
     data = files.read(path)
     try:
@@ -33,5 +37,7 @@ def update(path: Path, change: Callable[[Lock], Lock]) -> bool:
         after = change(before)
         if after is before:
             return False
+        if before.legacy is None:
+            files.refuse_losing_comments(path)
         files.write(path, after.dumps())
         return True

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from frisk_cli import files, identity
+from frisk_core.ingest import miscased, slip_in
 from frisk_core.model import (
     TEAM_DETECTOR,
     DriftClass,
@@ -32,6 +33,7 @@ UNWAIVABLE = (
     "and definitions that turn hostile"
 )
 _KEYS = ("frisk_policy", "fail_on", "allow", "severity", "rules", "index")
+_FIELDS = ("name", "title", "description", "inputSchema", "outputSchema", "instructions")
 _MOST_COPIES = 100_000
 _LEVELS = [level.lower() for level in Severity]
 _ALLOWABLE = [kind.value for kind in DriftClass if kind is not DriftClass.SUSPICIOUS_INJECTION]
@@ -72,6 +74,7 @@ def index(path: Path | None) -> str | None:
 
 def _default_path() -> Path | None:
     if not os.path.lexists(DEFAULT_PATH):
+        files.refuse_namesake(DEFAULT_PATH)
         return None
     if not DEFAULT_PATH.is_file():
         raise FriskError(f"{DEFAULT_PATH} is not a regular file. Move it aside.")
@@ -81,18 +84,25 @@ def _default_path() -> Path | None:
 def _read(path: Path, interpret: Callable[[dict[str, Any]], _Setting]) -> _Setting:
     import tomllib
 
-    data = files.read(path)
+    text = files.read_text(path)
     try:
-        document = tomllib.loads(data.decode("utf-8-sig"))
+        document = tomllib.loads(text)
         _check_form(document)
         return interpret(document)
     except (ValueError, RecursionError) as error:
-        raise FriskError(f"{path} is not valid TOML: {error}. Correct it and try again.") from error
+        at = re.search(r"\(at line (\d+),", str(error))
+        slip = slip_in(text.split("\n")[int(at[1]) - 1]) if at else ""
+        problem = f"{error}; {slip}" if slip else error
+        raise FriskError(
+            f"{path} is not valid TOML: {problem}. Correct it and try again."
+        ) from error
     except FriskError as error:
         raise FriskError(f"{path}: {error}") from error
 
 
 def _check_form(document: dict[str, Any]) -> None:
+    if problem := miscased(document, _KEYS):
+        raise FriskError(f"the key {problem}.")
     version = document.get("frisk_policy")
     if type(version) is not int or version < 1:
         raise FriskError(f"it has no version. Begin it with `frisk_policy = {POLICY_VERSION}`.")
@@ -133,6 +143,8 @@ def _severities(table: Any) -> dict[str, Severity]:
 
     if not isinstance(table, dict):
         raise FriskError('severity must be a table: [severity], then lines like RULE = "low".')
+    if problem := miscased(table, RULES):
+        raise FriskError(f"in [severity], {problem}.")
     for rule_id in table:
         if rule_id not in RULES:
             raise FriskError(
@@ -163,6 +175,12 @@ def _pattern_rule(table: dict[str, Any], place: str) -> PatternRule:
         raise FriskError(f"the id of {place} must be up to 64 small letters, digits and hyphens.")
     if rule_id in RULES or rule_id == "scan-inconclusive":
         raise FriskError(f"{rule_id} is one of frisk's own rules. Choose another id.")
+    # An accent typed as a character of its own looks the same, and would match no usual text.
+    if re.search("[A-Za-z][\u0300-\u036f]", texts["pattern"]):
+        raise FriskError(
+            f"the pattern of {rule_id} has an accent that is stored apart from its letter. "
+            "Type the letter again, or write the accent as an escape such as \\u0301."
+        )
     if _copies(texts["pattern"]) > _MOST_COPIES:
         raise FriskError(
             f"the pattern of {rule_id} repeats too much. Lower its counts or split it."
@@ -186,6 +204,8 @@ def _pattern_rule(table: dict[str, Any], place: str) -> PatternRule:
     severity = _severity(texts["severity"], rule_id)
     rule = Rule(rule_id, TEAM_DETECTOR, severity, texts["message"], texts["remedy"], owasp="")
     fields = _list(table.get("fields", []), str, f"fields of {rule_id}")
+    if problem := miscased(fields, _FIELDS):
+        raise FriskError(f"in the fields of {rule_id}, {problem}.")
     return PatternRule(rule, texts["pattern"], search, tuple(fields))
 
 
@@ -203,6 +223,7 @@ def _copies(pattern: str) -> int:
 
 
 def _drift_classes(names: list[str], place: str) -> frozenset[DriftClass]:
+    names = [name.strip().lower() for name in names]
     if DriftClass.SUSPICIOUS_INJECTION in names:
         raise FriskError(
             f"{place} can't let suspicious-injection through. "
@@ -212,7 +233,7 @@ def _drift_classes(names: list[str], place: str) -> frozenset[DriftClass]:
 
 
 def _severity(value: Any, place: str) -> Severity:
-    return Severity(_choice(str(value).lower(), _LEVELS, "severity", place))
+    return Severity(_choice(str(value).strip().lower(), _LEVELS, "severity", place))
 
 
 def _list(value: Any, kind: type, place: str) -> list[Any]:

@@ -17,7 +17,7 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from frisk_core.canonical import fingerprint
-from frisk_core.ingest.reader import decode, load_json
+from frisk_core.ingest import load_edited, text_of
 from frisk_core.model import FriskError
 
 KEY_TYPE = "frisk-key/v1"
@@ -80,7 +80,13 @@ def load(path: Path | None) -> Key:
     path = Path(path or own_path())
     data, mode = _read(path)
     try:
-        document = load_json(data)
+        document = load_edited(data)
+    except FriskError as error:
+        raise FriskError(
+            f"{path} holds no usable private key: {error}. "
+            "Give the key.priv.json of `frisk badge keygen`."
+        ) from None
+    try:
         _refuse_newer(document, path)
         private = document.get("private_key") or document["privateKey"]
         key = _key(Ed25519PrivateKey.from_private_bytes(_member(private, "d")))
@@ -109,11 +115,14 @@ def trusted_ids(trusted_keys_file: Path | None) -> frozenset[str]:
 
 
 def _listed_ids(path: Path) -> list[str]:
-    text = decode(_read(path)[0]).strip()
+    data = _read(path)[0]
     try:
-        listed = load_json(text) if text.startswith(("[", "{")) else re.findall(r"[^\s,]+", text)
+        text = text_of(data)
+        bare = re.sub(r"(?s)(?:#|//)[^\n]*+|/\*.*?(?:\*/|\Z)", " ", text)
+        is_json = bare.lstrip().startswith(("[", "{", "```"))
+        listed = load_edited(text) if is_json else re.findall(r"[^\s,]+", bare)
     except FriskError as error:
-        raise FriskError(f"{path} is {error}. Correct it and try again.") from None
+        raise FriskError(f"{path}: {error}. Correct it and try again.") from None
     ids = []
     for number, entry in enumerate(listed if isinstance(listed, list) else [listed], 1):
         try:

@@ -18,7 +18,7 @@ from frisk_core.badge import (
     Revocation,
 )
 from frisk_core.canonical import canonical
-from frisk_core.ingest.reader import load_json
+from frisk_core.ingest import load_edited, load_json, text_of
 from frisk_core.json_writer import write_json
 from frisk_core.model import AmbiguousObject, FriskError
 from frisk_trust import keys
@@ -54,7 +54,7 @@ def issue(report: Any, key: Key) -> dict[str, Any]:
 def load_report(data: bytes) -> Any:
     """Read a JSON report, to sign it or to hold it to a badge."""
     try:
-        return _as_signed(load_json(data), is_sigils=False)
+        return _as_signed(load_edited(data), is_sigils=False)
     except (FriskError, RecursionError) as error:
         raise FriskError(
             f"the report can't be read: {error}. Make one with `frisk scan --format json`."
@@ -91,7 +91,8 @@ def _open(data: bytes, noun: str, types: tuple[str, ...]) -> dict[str, Any]:
     if len(data) > MAX_SIGNED_BYTES:
         raise FriskError(f"it is too large to be a {noun}. Check the path.")
     try:
-        document = load_json(data)
+        # No comments: they would be words in a signed file that nobody signed.
+        document = load_json(text_of(data))
     except FriskError as error:
         raise FriskError(f"it is not a {noun}: {error}. Check the path.") from None
     if not isinstance(document, dict):

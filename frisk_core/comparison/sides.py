@@ -12,7 +12,7 @@ from frisk_core.catalogue import RULES
 from frisk_core.comparison.model import Side
 from frisk_core.contents import Kept, Package, kept_of
 from frisk_core.detectors.evidence import shorten
-from frisk_core.ingest import load_json
+from frisk_core.ingest import load_edited
 from frisk_core.lock import IDENTITY, INSTRUCTIONS
 from frisk_core.masking import mask
 from frisk_core.model import (
@@ -59,7 +59,7 @@ def side_of(report: Report, label: str = "") -> Side:
 
 def read_side(source: str | bytes, label: str = "", server: str = "") -> Side:
     """Read a JSON report. `server` chooses among several. Raises `FriskError` for anything else."""
-    report = _chosen(_versioned(load_json(source)), server)
+    report = _chosen(_versioned(load_edited(source)), server)
     coverage = _each(report, "coverage", _coverage)
     verdict = _member(report, "verdict", Verdict)
     is_explained = any(entry.status is Status.FAILED for entry in coverage)

@@ -7,12 +7,23 @@ from typing import Any
 
 from frisk_core.ingest.listing import LISTING_KEY, TOO_DEEP, dump_listing, read_listing
 from frisk_core.ingest.objects import read_objects
-from frisk_core.ingest.reader import load_json, read
+from frisk_core.ingest.reader import has_comments, load_edited, load_json, read
+from frisk_core.ingest.saving import encoding_of, miscased, slip_in, text_of
 from frisk_core.ingest.shapes import Collector
 from frisk_core.limits import MAX_DEFINITIONS, MAX_DEPTH
 from frisk_core.model import Coverage, FriskError, Inventory, Status
 
-__all__ = ["dump_listing", "load_json", "parse"]
+__all__ = [
+    "dump_listing",
+    "encoding_of",
+    "has_comments",
+    "load_edited",
+    "load_json",
+    "miscased",
+    "parse",
+    "slip_in",
+    "text_of",
+]
 
 _CONFIG_KEYS = ("mcpServers", "servers", "mcp_servers", "context_servers", "mcp", "projects")
 # Room for the envelopes around a definition, whose own depth is judged when it is scanned.
@@ -36,6 +47,8 @@ def parse(source: Any) -> Inventory:
         collector.keep("(surrounding text)", reading.asides)
     if reading.was_cut:
         collector.fail(TOO_DEEP)
+    if reading.misread:
+        collector.fail(reading.misread)
 
     if any(isinstance(value, dict) and LISTING_KEY in value for value in reading.values):
         if len(reading.values) > 1:

@@ -11,6 +11,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from frisk_core.ingest.saving import encoding_of, slip_in, text_of
 from frisk_core.limits import MAX_DEPTH, MAX_INPUT_BYTES
 from frisk_core.model import AmbiguousObject, FriskError
 
@@ -29,6 +30,8 @@ class Reading:
     # Comments, prose around a fence, and event-stream fields.
     asides: list[str] = field(default_factory=list)
     was_cut: bool = False
+    # Why some of the text may not be what was saved.
+    misread: str = ""
 
 
 def object_from(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -55,13 +58,17 @@ _LENIENT = json.JSONDecoder(object_pairs_hook=object_from, parse_int=_integer, s
 
 def decode(source: str | bytes | bytearray) -> str:
     """Return the text of `source`, without a byte-order mark. Invalid bytes become U+FFFD."""
+    _check_size(source)
+    if not isinstance(source, str):
+        source = source.decode(encoding_of(source), "replace")
+    return source.removeprefix("\ufeff")
+
+
+def _check_size(source: str | bytes | bytearray) -> None:
     if len(source) > MAX_INPUT_BYTES:
         raise FriskError(
             f"the input is larger than {MAX_INPUT_BYTES >> 20} MiB; split it and scan each part"
         )
-    if not isinstance(source, str):
-        source = source.decode(json.detect_encoding(source), "replace")
-    return source.removeprefix("\ufeff")
 
 
 def load_json(source: str | bytes | bytearray) -> Any:
@@ -78,15 +85,43 @@ def load_json(source: str | bytes | bytearray) -> Any:
         raise FriskError(f"the JSON is nested more than {MAX_DEPTH} levels deep") from None
 
 
+def load_edited(source: str | bytes | bytearray) -> Any:
+    """As `load_json`, for a file that people edit: it may have comments and trailing commas."""
+    _check_size(source)
+    text = text_of(source)
+    try:
+        return load_json(text)
+    except FriskError:
+        return load_json(_strip_comments_and_commas(text, []))
+
+
+def has_comments(source: str | bytes | bytearray) -> bool:
+    comments: list[str] = []
+    _strip_comments_and_commas(decode(source), comments)
+    return any(comments)
+
+
 def read(source: str | bytes | bytearray) -> Reading:
     """Read every JSON value in a saved or pasted text, however it is wrapped."""
     text = decode(source)
+    reading = _read_text(text)
+    if "\ufffd" in text:
+        try:
+            text_of(source)
+        except FriskError as error:
+            reading.misread = str(error)
+    return reading
+
+
+def _read_text(text: str) -> Reading:
     try:
         return Reading([_CLEAN.decode(text)])
     except (ValueError, RecursionError):
         pass
     if not text.strip():
         raise FriskError("the input is empty; give the result of a tools/list request")
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
     # Files joined end to end bring their own byte-order marks.
     text = text.replace("\n\ufeff", "\n ")
     is_fenced = re.search(f"(?m)^{_FENCE}", text)
@@ -207,8 +242,19 @@ def _syntax_error(error: json.JSONDecodeError) -> FriskError:
             break
     line = error.doc.count("\n", 0, position) + 1
     column = position - error.doc.rfind("\n", 0, position)
+    problem = _slip_at(error.doc, position, column) or problem
     return FriskError(
         f"not valid JSON at line {line}, column {column}: {problem[0].lower()}{problem[1:]}",
         line=line,
         column=column,
     )
+
+
+def _slip_at(text: str, position: int, column: int) -> str:
+    if text.startswith(("//", "/*", "#"), position):
+        return "this comment is not allowed here, or never ends (remove it)"
+    before, rest = text[:position].rstrip(), text[position:]
+    # Python 3.13 points at the comma, and earlier versions at the bracket.
+    if re.match(r",\s*+[\]}]", rest) or (before.endswith(",") and rest.startswith(("]", "}"))):
+        return "a comma follows the last member (remove it)"
+    return slip_in(rest[: 7 if column == 1 else 1])

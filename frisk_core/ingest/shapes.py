@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from frisk_core.ingest.reader import object_from
+from frisk_core.ingest.saving import miscased
 from frisk_core.json_writer import pairs_of
 from frisk_core.model import AmbiguousObject, Coverage, Inventory, Status
 
@@ -24,6 +26,8 @@ _SERVER_KEYS = {
 }
 _SCHEMA_KEYS = ("inputSchema", "input_schema", "parameters")
 _PAGE_KEYS = frozenset((*LIST_KEYS, *_SERVER_KEYS, "jsonrpc", "result", "error", "capabilities"))
+_MEANT_KEYS = (*LIST_KEYS, *_SERVER_KEYS, "result", "nextCursor")
+_TOOL_KEYS = frozenset(("name", "description", "inputSchema"))
 _MODERN_IDENTITY = "io.modelcontextprotocol/serverInfo"
 _MAX_WRAPPERS = 8
 _UNNAMED = "(other values)"
@@ -102,6 +106,9 @@ class Collector:
                 self.add(value, wrappers + 1)
 
     def _add_page(self, page: dict[str, Any], wrappers: int) -> None:
+        self._check_case(page, _MEANT_KEYS)
+        if _PAGE_KEYS.isdisjoint(page):
+            self._check_case(page, _TOOL_KEYS)
         if isinstance(page, AmbiguousObject):
             for key, value in page.shadowed:
                 is_read = self._add_member(page, key, value, wrappers)
@@ -155,7 +162,15 @@ class Collector:
                 _as_mcp_tool(tool) if isinstance(tool, dict) and "inputSchema" not in tool else tool
                 for tool in entries
             ]
+        for entry in entries:
+            if isinstance(entry, dict) and not entry.keys() >= _TOOL_KEYS:
+                self._check_case(entry, _TOOL_KEYS)
         self.lists.setdefault(kind, []).extend(entries)
+
+    def _check_case(self, members: dict[str, Any], known: Iterable[str]) -> None:
+        """Such a member is scanned as stray text, which is not what its writer meant."""
+        if problem := miscased(members, [key for key in known if key not in members]):
+            self.fail(f"the key {problem}")
 
     def _set_server(self, key: str, value: Any) -> None:
         if value is None:

@@ -10,8 +10,13 @@ from typing import Any
 
 from frisk_cli.configs import variables
 from frisk_cli.servers import Transport
+from frisk_core.ingest import miscased
 from frisk_core.model import FriskError
 
+_KEYS = (
+    *("type", "transport", "command", "cmd", "args", "cwd", "env", "envs", "environment"),
+    *("url", "uri", "httpUrl", "serverUrl", "headers", "disabled", "enabled", "envFile"),
+)
 _LOCAL_TYPES = ("stdio", "local")
 _REMOTE_TYPES: dict[str, Transport] = {
     "": "auto",
@@ -51,8 +56,10 @@ def flattened(fields: Any) -> dict[str, Any]:
 
 
 def read(fields: dict[str, Any]) -> Written:
+    if problem := miscased(fields, _KEYS):
+        raise FriskError(f"its key {problem}, and clients differ on whether they read it.")
     kind = _first(fields, "type", "transport", "transportType") or ""
-    kind = re.sub(r"[-_]", "", _text(kind, "type").lower())
+    kind = re.sub(r"[-_]", "", _text(kind, "type").strip().lower())
     command = _first(fields, "command", "cmd")
     url = _first(fields, "httpUrl", "serverUrl", "url", "uri")
     if kind not in (*_LOCAL_TYPES, *_REMOTE_TYPES):

@@ -9,6 +9,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from frisk_cli.configs.syntax import Document, Keys
+from frisk_core.ingest import miscased
+from frisk_core.model import FriskError
 
 _SECTIONS: tuple[Keys, ...] = (
     ("mcpServers",),
@@ -56,6 +58,12 @@ def declarations(document: Document, path: Path, client: str = "") -> Iterator[D
         for key, name, fields in _members(_at(data, keys)):
             line = document.line_of((*keys, key))
             yield Declaration(name, fields, path, line, workspace, client, _why_off(fields, path))
+
+    for key in data if isinstance(data, dict) else ():
+        if problem := miscased([key], [str(keys[0]) for keys in _SECTIONS if len(keys) == 1]):
+            line = document.line_of((key,))
+            error = FriskError(f"at line {line} of {path}, the key {problem}.")
+            yield Declaration(key, error, path, line, workspace, client)
 
     found = [one for keys in _SECTIONS for one in members(keys)]
     found += (
@@ -120,9 +128,9 @@ def _why_off(fields: Any, path: Path) -> str:
 def _workspace(path: Path) -> Path:
     """Return the project that a config belongs to. A user's own config serves the current one."""
     path = Path(os.path.abspath(path))
-    if path.name in _PROJECT_FILES or path.suffix == ".code-workspace":
+    if path.name.lower() in _PROJECT_FILES or path.suffix.lower() == ".code-workspace":
         project = path.parent
     else:
-        holders = (folder for folder in path.parents[:2] if folder.name in _PROJECT_FOLDERS)
+        holders = (folder for folder in path.parents[:2] if folder.name.lower() in _PROJECT_FOLDERS)
         project = next((folder.parent for folder in holders), Path.cwd())
     return Path.cwd() if project in (Path.home(), Path.home() / ".config/opencode") else project

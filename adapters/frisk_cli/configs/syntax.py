@@ -5,7 +5,6 @@ A parser's own message may quote the file, and so a secret. Only its position is
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from frisk_cli import files
+from frisk_core.ingest import slip_in
 from frisk_core.model import FriskError
 
 Keys = tuple[str | int, ...]
@@ -41,29 +41,25 @@ class _MalformedError(Exception):
 
 
 def read(path: Path) -> Document:
-    text = _decode(files.read(path), path)
+    text = files.read_text(path)
     if not text.strip():
         return Document(None, {})
     try:
         return _parser(path, text)(text)
     except _MalformedError as error:
+        line = "".join(text.split("\n")[error.line - 1 : error.line])
+        slip = slip_in(line)
+        if error.language == "YAML" and re.match(r" *\t", line):
+            slip = "the line is indented with a tab (use spaces)"
         raise FriskError(
-            f"{path} is not valid {error.language} at line {error.line}. Correct it there.",
+            f"{path} is not valid {error.language} at line {error.line}{slip and ': '}{slip}. "
+            "Correct it there.",
             line=error.line,
         ) from None
     except (RecursionError, ValueError):
         raise FriskError(
             f"{path} is nested too deeply or holds a value out of range. Simplify it."
         ) from None
-
-
-def _decode(data: bytes, path: Path) -> str:
-    try:
-        encoding = json.detect_encoding(data)
-        text = codecs.decode(data, encoding)
-    except UnicodeError:
-        raise FriskError(f"{path} is neither UTF-8 nor UTF-16 text. Save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _parser(path: Path, text: str) -> Callable[[str], Document]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hmac
+import io
 import json
 import os
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from frisk_cli import files
+from frisk_core.ingest import encoding_of
 from frisk_core.model import FriskError
 
 KEY_VARIABLE = "FRISK_HISTORY_KEY"
@@ -35,13 +37,18 @@ def write(path: Path, key: bytes, header: dict[str, Any], rows: Iterable[dict[st
 
 
 def verify(path: Path, key: bytes) -> int | None:
-    """Return how many observations the file holds, or None if the signature doesn't match."""
+    """Return how many observations the file holds, or None if the signature doesn't match.
+
+    The lines are taken as they were written, whatever encoding and endings they have since got.
+    """
     signer = hmac.new(key, digestmod="sha256")
     try:
         with open(path, "rb") as file:
-            last, count = file.readline(), -1
+            text = io.TextIOWrapper(file, encoding_of(file.peek(4)[:4]), "replace")
+            lines = (files.encode(line.removesuffix("\n") + "\n") for line in text if line.strip())
+            last, count = next(lines, b""), -1
             _check_header(path, last)
-            for line in file:
+            for line in lines:
                 signer.update(last)
                 last, count = line, count + 1
     except OSError as cause:
@@ -59,7 +66,10 @@ def _check_header(path: Path, line: bytes) -> None:
     except (ValueError, TypeError, KeyError, RecursionError):
         version = None
     if type(version) is not int:
-        raise FriskError(f"{path} is not an export of `frisk history`. Check the path.")
+        raise FriskError(
+            f"{path} is not an export of `frisk history`: its first line is not the header. "
+            "Check the path, and that nothing has reformatted the file."
+        )
     if version > EXPORT_VERSION:
         raise FriskError(
             f"{path} has format version {version}, and this frisk reads version "

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import click
 
+from frisk_core.ingest import miscased
 from frisk_core.model import DriftClass, FriskError
 
 CONFIG_VERSION = 1
@@ -59,6 +60,8 @@ def read(path: Path) -> Settings:
 
     data = syntax.read(path).data
     document = data if isinstance(data, dict) else {}
+    if problem := miscased(document, ("frisk_watch", "interval_ms", "alert_on")):
+        raise FriskError(f"{path}: the key {problem}.")
     version = document.get("frisk_watch", CONFIG_VERSION)
     if version != CONFIG_VERSION:
         raise FriskError(f"{path} is not of format version {CONFIG_VERSION}; upgrade frisk.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from frisk_core.badge import Badge, Revocation
+from frisk_core.ingest import load_edited
 from frisk_core.model import FriskError
 from frisk_trust import keys, signing
 from frisk_trust.index import layout, remote, status
@@ -168,10 +168,10 @@ def read_key(tree: Tree, location: str) -> str:
 
 def _document(file: File, name: str) -> dict[str, Any]:
     try:
-        document = json.loads(file.data)
-    except (ValueError, RecursionError):
-        document = None
+        document, fault = load_edited(file.data), "it is not a JSON object"
+    except FriskError as error:
+        document, fault = None, str(error)
     if not isinstance(document, dict):
-        fault = file.fault or "it is not a JSON object"
+        fault = file.fault or fault
         raise FriskError(f"can't read {file.path} in {name}: {fault}. Restore the file.")
     return document
