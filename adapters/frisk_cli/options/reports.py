@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from frisk_cli import policies
+from frisk_cli import policies, unstarted
 from frisk_cli.options.base import OUTPUT_PATH, Callback, decorate
 from frisk_cli.reporting import FORMATS, Reporter
 from frisk_cli.selection import Selection
@@ -61,7 +62,13 @@ def report_options(callback: Callback) -> Callback:
 
     @functools.wraps(callback)
     def wrapper(*, format: str, output: Path | None, quiet: bool, **others: Any) -> int:
-        return callback(reporter=Reporter(format, output, quiet), **others)
+        reporter, context = Reporter(format, output, quiet), click.get_current_context()
+        try:
+            return callback(reporter=reporter, **others)
+        except unstarted.Unstarted as error:
+            if context.command.name == "compare":  # its report needs two sides
+                raise
+            return unstarted.report(error, reporter, context.params)
 
     return decorate(
         wrapper,
@@ -100,12 +107,15 @@ def policy_options(callback: Callback) -> Callback:
         allow: tuple[str, ...] = (),
         **others: Any,
     ) -> int:
-        loaded = policies.load(
-            policy,
-            fail_on=Severity(fail_on) if fail_on else None,
-            allow=allow,
-            baseline=baseline,
-        )
+        with unstarted.reading("policy", policy):
+            loaded = policies.load(
+                policy, fail_on=Severity(fail_on) if fail_on else None, allow=allow
+            )
+        if baseline:
+            from frisk_cli import baselines
+
+            with unstarted.reading("baseline", baseline):
+                loaded = replace(loaded, baseline=baselines.load(baseline))
         return callback(policy=loaded, **others)
 
     levels = click.Choice([level.lower() for level in Severity], case_sensitive=False)

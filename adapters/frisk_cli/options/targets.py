@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from frisk_cli import console
+from frisk_cli import console, unstarted
 from frisk_cli.options.base import MAYBE_PATH, OUTPUT_PATH, Callback, decorate, was_typed
 from frisk_cli.options.remote import bearer_token, remote_options
 from frisk_cli.options.sandbox import SANDBOX_OPTIONS, granted_variables
@@ -163,9 +163,10 @@ def _read_configs(
 ) -> list[Entry]:
     from frisk_cli import configs
 
-    if path is None:
-        return configs.discover(granted=granted, only=only)
-    return configs.load(path, granted=granted, token=token, only=only)
+    with unstarted.reading("config", path):
+        if path is None:
+            return configs.discover(granted=granted, only=only)
+        return configs.load(path, granted=granted, token=token, only=only)
 
 
 def warn_of_risks(servers: Sequence[Server | None], reporter: Reporter) -> None:
