@@ -126,7 +126,7 @@ def _index(document: dict[str, Any]) -> str | None:
 def _policy(document: dict[str, Any]) -> Policy:
     rules: dict[str, PatternRule] = {}
     for number, table in enumerate(_list(document.get("rules", []), dict, "[[rules]]"), 1):
-        rule = _pattern_rule(table, f"rule {number}")
+        rule = pattern_rule(table, f"rule {number}")
         if rules.setdefault(rule.rule.id, rule) is not rule:
             raise FriskError(f"two rules have the id {rule.rule.id}. Rename one.")
     return Policy(
@@ -159,7 +159,7 @@ def _severities(table: Any) -> dict[str, Severity]:
     return {rule_id: _severity(level, rule_id) for rule_id, level in table.items()}
 
 
-def _pattern_rule(table: dict[str, Any], place: str) -> PatternRule:
+def pattern_rule(table: dict[str, Any], place: str) -> PatternRule:
     import regex
 
     from frisk_core.catalogue import RULES
