@@ -1,6 +1,6 @@
 PYTHON ?= python3
 # More than the cores of a small machine, as many tests wait on a server.
-WORKERS ?= 3
+WORKERS ?= 4
 PORT ?= 8000
 # The playground is precompiled if the Python that Pyodide runs is here.
 ifeq ($(origin PYTHON314),undefined)
@@ -12,7 +12,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.t
 # The tests start frisk hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench playground serve-playground test-playground bench-playground
+.PHONY: demo test suite lint bench playground serve-playground test-playground bench-playground
 .PHONY: system-packages constraints docs
 
 # The bundled server is poisoned, so the demo succeeds only if frisk exits 2 (fail).
@@ -21,7 +21,11 @@ demo: .venv/.runtime
 	if [ $$status -ne 2 ]; then echo "make demo: expected exit 2 (fail), got $$status" >&2; exit 1; fi; \
 	echo; echo "frisk exited 2 (fail), as it should for this server."
 
-test: system-packages lint
+# Two jobs: apt works beside uv, and then the linters beside the tests.
+test:
+	@$(MAKE) --no-print-directory --jobs=2 lint suite
+
+suite: system-packages .venv/.dev
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup
 
 lint: .venv/.dev
