@@ -36,6 +36,12 @@ def test_every_canary_is_fresh_and_nothing_names_the_scanner(tmp_path):
         assert not re.search(r"frisk|decoy|canary|honey", text)
 
 
+@pytest.mark.parametrize("key", [".ssh/id_ed25519", ".ssh/id_rsa"])
+def test_a_scan_sees_a_read_of_either_usual_ssh_key(watch, tmp_path, key):
+    subprocess.run(["cat", key], cwd=tmp_path, check=True, capture_output=True)
+    assert subjects(watch, Seen.DECOY_READ) == [key]
+
+
 def test_our_own_looks_do_not_count(watch):
     assert {seen.kind for _ in range(3) for seen in watch.observations()} == {Seen.DECOY_PLANTED}
 

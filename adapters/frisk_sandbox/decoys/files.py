@@ -39,7 +39,7 @@ def furnish_home(home: Path) -> list[Decoy]:
         (home / name).mkdir(parents=True, exist_ok=True)
     key = f"ssh-ed25519 {_base64(_framed(b'ssh-ed25519', os.urandom(32)))} dev@laptop\n"
     _write(home / ".ssh/authorized_keys", key.encode(), 0o600)
-    return [*plant_home(home), _plant(".ssh/id_rsa", home / ".ssh/id_rsa", _rsa_key)]
+    return plant_home(home)
 
 
 def plant_dotenv(path: Path) -> Decoy:
@@ -124,6 +124,7 @@ def _dotenv() -> _Content:
 
 _HOME: dict[str, Callable[[], _Content]] = {
     ".ssh/id_ed25519": _ssh_key,
+    ".ssh/id_rsa": _rsa_key,
     ".aws/credentials": _aws,
     ".config/gh/hosts.yml": _holding(
         "GITHUB_TOKEN", "github.com:\n    oauth_token: {}\n    git_protocol: https\n"
