@@ -118,7 +118,10 @@ def _check(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> None:
 
 def _not_runnable(name: str, cwd: Path) -> FriskError:
     if os.path.isdir(cwd / name) and "/" in name:
-        return FriskError(f"{name!r} is a folder. Give the command that starts the server.")
+        return FriskError(
+            f"{name!r} is a folder. Give the command that starts the server, "
+            f"or check the project with `frisk audit {shlex.quote(name)}`."
+        )
     if os.path.isfile(cwd / name):
         if os.access(cwd / name, os.X_OK):
             return FriskError(f"command not found: {name!r}. Did you mean {'./' + name!r}?")
@@ -131,6 +134,8 @@ def _not_runnable(name: str, cwd: Path) -> FriskError:
             f"as in: python {shlex.quote(name)}"
         )
     advice = "Check the path." if "/" in name else "Install it, or give its full path."
+    if " " in name:
+        advice += " If this is a whole command line, give its words apart, without the quotes."
     return FriskError(f"command not found: {name!r}. {advice}")
 
 
