@@ -19,6 +19,10 @@ class Line(NamedTuple):
     item: str
 
 
+def is_one(text: str) -> bool:
+    return bool(re.match(rf"(?:\s|#[^\n]*+)*+{HEADER}", text))
+
+
 def loads(text: str) -> tuple[Line, ...]:
     numbered = ((number, line.lstrip()) for number, line in enumerate(text.split("\n"), 1))
     (_, header), *rest = (pair for pair in numbered if pair[1][:1] not in ("", "#"))

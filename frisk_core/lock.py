@@ -67,7 +67,7 @@ class Lock:
     def loads(cls, source: str | bytes) -> Lock:
         """Read a lock, checking every definition against its digest."""
         text = text_of(source)
-        if text.lstrip().startswith(legacy_lock.HEADER):
+        if legacy_lock.is_one(text):
             return cls(legacy=legacy_lock.loads(text))
         try:
             document = load_edited(text)

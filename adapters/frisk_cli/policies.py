@@ -46,7 +46,6 @@ def load(
     *,
     fail_on: Severity | None = None,
     allow: Iterable[str] = (),
-    baseline: Path | None = None,
 ) -> Policy:
     """Read `path`, or ./frisk.toml if there is one. A flag replaces the file's setting."""
     policy = Policy()
@@ -56,10 +55,6 @@ def load(
         policy = replace(policy, fail_on=fail_on)
     if names := [name.strip() for names in allow for name in names.split(",")]:
         policy = replace(policy, allow=_drift_classes(names, "--allow"))
-    if baseline:
-        from frisk_cli import baselines
-
-        policy = replace(policy, baseline=baselines.load(baseline))
     return policy
 
 

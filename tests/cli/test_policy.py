@@ -117,7 +117,7 @@ def test_a_written_baseline_accepts_the_scan_and_keeps_other_servers():
     assert baselines.write(BASELINE, scan(POISONED, name="a")) > 0
     baselines.write(BASELINE, scan(POISONED, name="b"))
     validator("baseline").validate(json.loads(BASELINE.read_text()))
-    policy = policies.load(None, baseline=BASELINE)
+    policy = Policy(baseline=baselines.load(BASELINE))
     assert [scan(POISONED, name=name, policy=policy).exit_code for name in "abc"] == [0, 0, 2]
     before = BASELINE.read_bytes()
     baselines.write(BASELINE, scan(POISONED, name="a", policy=policy))

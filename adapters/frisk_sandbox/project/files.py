@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import codecs
 import os
 import shutil
 import stat
@@ -10,8 +10,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from frisk_core.ingest import load_json, miscased, text_of
 from frisk_core.model import Coverage, FriskError, Status
 from frisk_sandbox.project import limits
+
+_MANIFESTS = ("package.json", "pyproject.toml", "requirements.txt", "setup.py", "setup.cfg")
 
 
 def inside(root: Path, name: str | Path) -> Path | None:
@@ -52,7 +55,12 @@ class Files:
         path = inside(self.root, name)
         try:
             if path and path.stat().st_size <= limits.MANIFEST_BYTES:
-                return path.read_text("utf-8-sig", "replace")
+                data = path.read_bytes()
+                # pip takes UTF-16 by its mark alone, and Python never runs it.
+                is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+                if is_wide and not name.endswith((".py", ".pth")):
+                    return text_of(data, "replace")
+                return text_of(data.decode("utf-8", "replace"))
             if os.path.lexists(self.root / name):
                 self.problems[name] = "it is too large, or not a plain file in the project"
         except OSError as error:
@@ -60,7 +68,7 @@ class Files:
         return ""
 
     def json(self, name: str) -> dict[str, Any]:
-        return self._parsed(name, json.loads, "JSON")
+        return self._parsed(name, load_json, "JSON")
 
     def toml(self, name: str) -> dict[str, Any]:
         import tomllib
@@ -68,18 +76,23 @@ class Files:
         return self._parsed(name, tomllib.loads, "TOML")
 
     def coverage(self) -> list[Coverage]:
+        absent = [name for name in _MANIFESTS if not self.has(name)]
+        names = {path.name: miscased([path.name], absent) for path in sorted(self.root.glob("*"))}
         return [
             Coverage("manifest", Status.DEGRADED, f"{name} was not read: {problem}")
-            for name, problem in self.problems.items()
+            for name, problem in (names | self.problems).items()
+            if problem
         ]
 
     def _parsed(self, name: str, parse: Callable[[str], object], form: str) -> dict[str, Any]:
         text = self.text(name)
         try:
             return table(parse(text)) if text else {}
+        except FriskError as error:
+            self.problems[name] = str(error)
         except (ValueError, RecursionError):
             self.problems[name] = f"it is not valid {form}"
-            return {}
+        return {}
 
 
 def copy(root: Path, names: Iterable[str], destination: Path) -> None:
