@@ -68,7 +68,9 @@ def read(fields: dict[str, Any]) -> Written:
         raise FriskError("it has a command and a URL, and clients differ on which wins. Keep one.")
     if url:
         transport = "http" if fields.get("httpUrl") else _REMOTE_TYPES.get(kind, "auto")
-        return Written(url=_text(url, "url").strip(), headers=_headers(fields), transport=transport)
+        if not (url := _text(url, "url").strip()):
+            raise FriskError("its `url` is empty. Give the server's address.")
+        return Written(url=url, headers=_headers(fields), transport=transport)
     if not command:
         raise FriskError("it has neither a `command` nor a `url`. Add one.")
     cwd = _text(fields.get("cwd") or "", "cwd")
