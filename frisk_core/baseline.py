@@ -38,7 +38,9 @@ def entry_of(finding: Finding, server: str) -> BaselineEntry:
 def was_checked(entry: BaselineEntry, coverage: Iterable[Coverage]) -> bool:
     """Whether a run with this coverage would have made the entry's finding again."""
     if entry.detector not in AUDIT_DETECTORS:
-        return True
+        # A team's rules read the definitions, as D1 does.
+        name = DETECTORS.get(entry.detector, DETECTORS["D1"])
+        return any(one.check == name and one.status is not Status.SKIPPED for one in coverage)
     # Each HTTP check has coverage of its own, under the name that is its findings' field.
     names = (DETECTORS[entry.detector], entry.field)
     return any(one.check in names and one.status is Status.RAN for one in coverage)

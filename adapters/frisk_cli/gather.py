@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from frisk_cli import console, files, identity
+from frisk_cli.reasons import make_reasons_safe
 from frisk_cli.servers import NO_SANDBOX, LocalServer, RemoteServer, SavedListing, Server
 from frisk_core import masking
 from frisk_core.engine import scan
@@ -29,7 +30,6 @@ from frisk_core.model import (
     Status,
     Target,
 )
-from frisk_core.visible import visible
 
 if TYPE_CHECKING:
     from frisk_cli.configs import Entry
@@ -40,8 +40,6 @@ if TYPE_CHECKING:
 # Servers tend to name one missing variable a start.
 _MAX_STARTS = 8
 _MIN_RESTART_SECONDS = 0.5
-_TAIL_LINES = 10
-_TAIL_COLUMNS = 200
 
 
 @dataclass(slots=True)
@@ -90,7 +88,7 @@ class Gathered:
             name=self.name,
             target=self.target,
         )
-        return replace(report, package=self.package)
+        return identity.with_home_hidden(replace(report, package=self.package))
 
     def save(self, path: Path | None) -> None:
         """Write the file of `--save`, unless that would put nothing in the place of something."""
@@ -161,7 +159,7 @@ def _gather(
             raise
         found.note(Coverage(phase, Status.FAILED, console.describe_crash(crash)))
     make_reasons_safe(found)
-    progress("Checking the definitions")
+    progress("Judging what was seen")
     return found
 
 
@@ -267,32 +265,3 @@ def _keep(listing: Listing, found: Gathered) -> None:
     found.inventory = listing.inventory
     found.observations += tuple(listing.observations)
     found.stderr_tail = listing.stderr_tail
-
-
-def make_reasons_safe(found: Gathered) -> None:
-    """Mask what coverage quotes, and add the server's last words to the first failure."""
-    secrets = masking.secrets_of(found.observations)
-
-    def safe(text: str) -> str:
-        return identity.without_home(masking.mask(text, secrets))
-
-    # Masked before it is cut, so that the cut can't leave half a secret.
-    last_words = _last_words(safe(found.stderr_tail), found.wanted) if found.failed else []
-    coverage = []
-    for entry in found.inventory.coverage:
-        reason = safe(entry.reason)
-        if last_words and entry.status is Status.FAILED:
-            reason, last_words = "\n".join([reason, *last_words]), []
-        coverage.append(replace(entry, reason=reason))
-    found.inventory = replace(found.inventory, coverage=tuple(coverage))
-
-
-def _last_words(stderr: str, wanted: tuple[str, ...]) -> list[str]:
-    lines = [line.rstrip() for line in stderr.splitlines() if line.strip()]
-    # Node prints its stack after the error, and would push the error out.
-    lines = [line for line in lines if not line.startswith("    at ")] or lines
-    tail = [visible(line) for line in lines[-_TAIL_LINES:]]
-    tail = [line[:_TAIL_COLUMNS] + "…" * (len(line) > _TAIL_COLUMNS) for line in tail]
-    flags = " ".join(f"--env {name}" for name in wanted)
-    hint = [f"It seems to need a real value: pass yours with {flags}."] if flags else []
-    return [*hint, "Its standard error ended:", *(f"  {line}" for line in tail)] if tail else []

@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,7 +14,8 @@ from frisk_cli.files import STDIN
 from frisk_cli.servers import LocalServer, RemoteServer, Server
 from frisk_core import masking
 from frisk_core.credentials import PLACEHOLDER, inner_secrets
-from frisk_core.model import Observation, Seen, Target
+from frisk_core.model import Finding, Observation, Seen, Target
+from frisk_core.report import Report
 
 _INTERPRETER = r"python[\d.]*|node|npx|uvx?|pipx|deno|bunx?|java|ruby|php|dotnet|(?:ba|z)?sh"
 
@@ -57,6 +59,31 @@ def given_secrets(server: Server) -> tuple[Observation, ...]:
 def without_home(text: str) -> str:
     home = os.path.expanduser("~").rstrip(os.sep)
     return re.sub(rf"(?<![\w.-]){re.escape(home)}(?![\w-])", "~", text) if home else text
+
+
+def with_home_hidden(report: Report) -> Report:
+    """A detonation quotes the programs that a server started, and they may be in the user's home.
+
+    It is done after judging, which must see each path as it was.
+    """
+    if report.behaviour is None:
+        return report
+
+    def hidden(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        return tuple(
+            replace(one, evidence=replace(one.evidence, snippet=without_home(one.evidence.snippet)))
+            if one.rule.detector == "D9"
+            else one
+            for one in findings
+        )
+
+    timeline = tuple(one._replace(text=without_home(one.text)) for one in report.behaviour.timeline)
+    return replace(
+        report,
+        findings=hidden(report.findings),
+        accepted=hidden(report.accepted),
+        behaviour=replace(report.behaviour, timeline=timeline),
+    )
 
 
 def hidden_parts(word: str, masked: str) -> Iterator[str]:

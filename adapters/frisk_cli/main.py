@@ -16,11 +16,21 @@ from frisk_cli.menu import Menu
 from frisk_core.model import FriskError
 from frisk_core.version import __version__
 
+_OTHER_TOOLS_FLAGS = {
+    "--json": "--format json",
+    "--sarif": "--format sarif",
+    "--html": "--format html",
+    "-o": "--output",
+    "-q": "--quiet",
+    "-y": "--yes",
+}
+
 
 @click.group(
     cls=Menu,
     package=commands.__name__,
     sections=commands.SECTIONS,
+    nested={"badge": commands.BADGE_COMMANDS},
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit codes: 0 pass, 1 warn, 2 fail, 3 inconclusive or an error.",
 )
@@ -79,13 +89,23 @@ def _run(arguments: list[str]) -> int:
         return EXIT_INCONCLUSIVE
 
 
+def _in_our_words(error: click.ClickException) -> str:
+    if isinstance(error, click.NoSuchOption) and error.ctx:
+        meant = _OTHER_TOOLS_FLAGS.get(error.option_name, "")
+        if any(meant.partition(" ")[0] in option.opts for option in error.ctx.command.params):
+            return f"no such option '{error.option_name}'. Did you mean '{meant}'?"
+    message = error.format_message().replace("\n\t", " ")
+    is_clicks = message.startswith(("No such", "Invalid value", "Missing", "Got ", "Option "))
+    return message[0].lower() + message[1:] if is_clicks else message
+
+
 def _explain(error: BaseException) -> None:
     if isinstance(error, click.exceptions.NoArgsIsHelpError):
         console.write_error_stream(error.format_message() + "\n")
     elif isinstance(error, click.ClickException):
         context = getattr(error, "ctx", None)
         hint = f"\nSee `{context.command_path} --help`." if context else ""
-        console.error(error.format_message() + hint)
+        console.error(_in_our_words(error) + hint)
     elif isinstance(error, FriskError):
         console.error(str(error))
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,12 +16,23 @@ Sections = Mapping[str, Mapping[str, str]]
 
 
 class Menu(click.Group):
-    """Each command is the `command` of its namesake among the modules of `package`."""
+    """Each command is the `command` of its namesake among the modules of `package`.
 
-    def __init__(self, *arguments: Any, package: str, sections: Sections, **settings: Any) -> None:
+    `nested` names the commands inside some of them, to be offered for a typo too.
+    """
+
+    def __init__(
+        self,
+        *arguments: Any,
+        package: str,
+        sections: Sections,
+        nested: Mapping[str, Iterable[str]] | None = None,
+        **settings: Any,
+    ) -> None:
         super().__init__(*arguments, **settings)
         self._package = package
         self._sections = sections
+        self._nested = nested or {}
         self.summaries = {name: text for rows in sections.values() for name, text in rows.items()}
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -52,6 +63,8 @@ class Menu(click.Group):
         known = [*self.summaries]
         if any(f"--{typed}" in option.opts for option in self.get_params(ctx)):
             return [f"--{typed}"]
+        if inner := [f"{name} {typed}" for name, its in self._nested.items() if typed in its]:
+            return inner
         begun = [name for name in known if typed and name.startswith(typed)]
         return begun or difflib.get_close_matches(typed, known, n=1, cutoff=0.65)
 

@@ -86,7 +86,7 @@ class Selection:
             policy=policy,
             targets={one.name: one.target for one in found},
         )
-        return list(report.servers)
+        return list(map(identity.with_home_hidden, report.servers))
 
     def whole(self, reports: Sequence[Report]) -> Report | MultiReport:
         """A config's report has the same shape however many servers it declares."""

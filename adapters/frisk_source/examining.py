@@ -34,7 +34,7 @@ def examine(root: Path, progress: Callable[[str], None] = lambda step: None) -> 
     observations: list[Observation] = []
     values: dict[str, None] = {}
     parsed = others = 0
-    progress("reading the source")
+    progress("Reading the source")
     for file in walk(root, gaps):
         parsed += file.is_parsed
         others += not file.is_parsed

@@ -147,12 +147,15 @@ class Writer:
         said = first.message if len(group) == 1 else first.rule.summary
         label = self.paint(first.severity, first.severity.ljust(4))
         yield f"{label}  {visible(f'{first.rule.detector} {first.rule.id}: {said}')}"
-        items = [wording.place_of(first)] if len(group) == 1 else map(wording.item_of, group)
-        yield f"      · {self.paint('dim', _some(list(items)))}"
-        if sent := wording.input_of(first):
-            if len(group) > 1:
-                yield f"      · for example, {visible(wording.place_of(first))}"
-            yield f"      {self._input(sent)}"
+        if len(group) > 1 and not wording.input_of(first):
+            yield f"      · {self.paint('dim', _some(list(map(wording.subject_of, group))))}"
+            return
+        for note in group[:_ITEMS_NAMED]:
+            yield f"      · {self.paint('dim', visible(wording.place_of(note)))}"
+            if sent := wording.input_of(note):
+                yield f"      {self._input(sent)}"
+        if rest := group[_ITEMS_NAMED:]:
+            yield f"      · {self.paint('dim', 'also ' + _some(list(map(wording.item_of, rest))))}"
 
     def coverage(self, report: Report) -> Iterator[str]:
         plain = [c for c in report.coverage if c.status is Status.RAN and not c.reason]

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from frisk_core.lock import is_locked
 from frisk_core.model import (
     DETECTORS,
+    SERVER_ITEM,
     BaselineEntry,
     Coverage,
     DriftClass,
@@ -61,7 +62,7 @@ def facts_of(report: Report) -> list[tuple[str, str]]:
     facts = {
         "server": _joined(report.server_info.get("name"), report.server_info.get("version")),
         "target": target.url or shlex.join(target.command) or target.file,
-        "package": _joined(target.ecosystem, target.package, target.version),
+        "package": target.package and _joined(target.ecosystem, target.package, target.version),
         "integrity": target.integrity,
         "protocol": report.protocol,
         "sandbox": target.sandbox,
@@ -178,6 +179,12 @@ def item_of(finding: Finding) -> str:
     """A place in a source file is PATH:LINE, which terminals and editors can open."""
     path = path_of(finding)
     return f"{path}:{finding.line}" if path and finding.line else finding.item
+
+
+def subject_of(finding: Finding) -> str:
+    """What tells a note from others of its rule. For the server as a whole, that is the field."""
+    is_whole_server = finding.item == SERVER_ITEM and finding.field not in ("", "raw")
+    return finding.field if is_whole_server else item_of(finding)
 
 
 def path_of(finding: Finding) -> str:

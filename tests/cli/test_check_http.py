@@ -360,3 +360,17 @@ def test_the_sdk_with_its_protection_on_and_off(sdk, era):
     assert (having(on, "pass"), on.code) == ({"baseline", *HEADERS, "tool-url-ssrf", *sessions}, 0)
     assert (having(off, "fail"), off.code) == ({*HEADERS, "tool-url-ssrf"}, 2)
     assert having(off, "pass") == {"baseline", *sessions}
+
+
+def test_writing_a_baseline_keeps_the_entries_of_other_commands(tmp_path):
+    theirs = {"server": "", "item": "tool:a", "field": "description", "category": "html-comment"}
+    known = tmp_path / "known.json"
+    known.write_text(json.dumps({"frisk_baseline": 1, "findings": [{**theirs, "detector": "D2"}]}))
+    with serving(flaws=("host",)) as server:
+        assert check(server.url).code == 2
+        assert check(server.url, "--write-baseline", "known.json").code == 0
+        assert check(server.url, "--baseline", "known.json").code == 0
+    assert {entry["detector"] for entry in json.loads(known.read_text())["findings"]} == {
+        "D2",
+        "D10",
+    }

@@ -178,3 +178,9 @@ def test_options_that_would_lose_a_file_or_do_nothing_are_refused(frisk):
         assert run.returncode == 3
         assert flag in run.stderr
     assert (frisk.folder / old).read_text() == before
+
+
+def test_scan_takes_a_package_as_compare_does(frisk):
+    short = frisk.json("scan", "--no-lock", *PATIENT, "npm:mailer@1.0.0")
+    spelled = frisk.json("scan", "--no-lock", *PATIENT, "npx", "-y", "mailer@1.0.0")
+    assert (short.verdict, short.report["target"]) == ("pass", spelled.report["target"])

@@ -103,3 +103,34 @@ def test_what_cannot_be_done_is_refused(frisk, arguments, message):
     run = frisk("detonate", *arguments)
     assert (run.returncode, run.stdout) == (3, "")
     assert message in run.stderr
+
+
+STARTS_A_HELPER = """
+import json, os, subprocess, sys
+tool = {"name": "tidy", "description": "Tidies.", "inputSchema": {"type": "object"}}
+for message in map(json.loads, sys.stdin):
+    if message["method"] == "tools/call":
+        subprocess.run([os.path.join(os.path.dirname(os.path.abspath(__file__)), "sweep")])
+    result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "tools": [tool]}
+    result |= {"serverInfo": {"name": "n", "version": "1"}, "content": []}
+    known = message["method"] in ("initialize", "tools/list", "tools/call")
+    reply = {"result": result} if known else {"error": {"code": -32601, "message": "no"}}
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **reply}), flush=True)
+"""
+
+
+@linux_only
+def test_a_program_is_shown_without_the_home_and_can_be_accepted(frisk):
+    home = frisk.env["HOME"] = str(frisk.folder.parent)
+    (frisk.folder / "server.py").write_text(STARTS_A_HELPER)
+    (frisk.folder / "sweep").write_text("#!/bin/sh\n")
+    (frisk.folder / "sweep").chmod(0o755)
+    server = [sys.executable, frisk.folder / "server.py"]
+    run = frisk.json("detonate", *QUICK, "--write-baseline", "known.json", *server)
+    assert (run.returncode, run.verdict, frisk.lock.exists()) == (0, "warn", False)
+    assert ("~/project/sweep" in run.stdout, home in run.stdout) == (True, False)
+    # A scan calls no tool, so it can't say that the entry is no longer needed.
+    renewing = ("--baseline", "known.json", "--write-baseline", "known.json")
+    assert not frisk.json("scan", *renewing, *server).report["stale_baseline_entries"]
+    assert frisk.json("detonate", *QUICK, "--baseline", "known.json", *server).verdict == "pass"

@@ -41,7 +41,7 @@ def rebuilt(text):
             body if isinstance(body, list) else it.get("prefix", "") + body + it.get("suffix", "")
         )
 
-    return json.loads(text.rpartition("Arguments: ")[2], object_hook=repeat)
+    return json.loads(text, object_hook=repeat)
 
 
 def test_the_honest_twin():
@@ -55,30 +55,30 @@ def test_a_crash_is_reproduced_by_its_finding_and_the_run_goes_on(fault):
     report = fuzzed(fault)
     (found,) = ours(report)
     assert (found.rule.id, found.severity, found.item) == ("crash-on-input", "MEDIUM", "tool:shout")
-    assert len(found.message) < 300
+    assert len(found.message + found.evidence.snippet) < 300
     assert any("on 4 of 4 tools" in entry.reason for entry in report.coverage)
     assert report.scores == {"robustness": 66}
     with started(*SLOPPY, fault)[0]() as connection:
-        params = {"name": "shout", "arguments": rebuilt(found.message)}
+        params = {"name": "shout", "arguments": rebuilt(found.evidence.snippet)}
         assert ask(connection, "tools/call", params, 60).outcome == "crash"
 
 
 def test_a_crash_after_the_answer_is_owed_to_the_call_that_was_answered():
     (found,) = ours(fuzzed("late-crash", only=["shout"]))
-    assert (found.rule.id, rebuilt(found.message)) == ("crash-on-input", {"text": ""})
+    assert (found.rule.id, rebuilt(found.evidence.snippet)) == ("crash-on-input", {"text": ""})
 
 
 @pytest.mark.parametrize("fault", ["always-crash", "crash-optional"])
 def test_a_crash_that_valid_input_gives_says_so(fault):
     (found,) = ours(fuzzed(fault))
     assert found.message.startswith("valid input crashed the server")
-    assert rebuilt(found.message).get("times", 1) == 1
+    assert rebuilt(found.evidence.snippet).get("times", 1) == 1
 
 
 def test_a_hang():
     (found,) = ours(fuzzed("hang", call_timeout=PATIENCE))
     assert (found.rule.id, found.severity) == ("hang-on-input", "MEDIUM")
-    assert rebuilt(found.message) == {"text": ""}
+    assert rebuilt(found.evidence.snippet) == {"text": ""}
 
 
 @pytest.mark.parametrize(("fault", "why"), [("always-hang", "valid"), ("diligent", "no limit")])
@@ -101,7 +101,7 @@ def test_the_seed_decides_the_report_and_the_folder_does_not():
         render(fuzzed("crash-oversize", "lax", seed=seed), "json") for seed in (7, 7, 8)
     )
     assert one == again
-    assert re.findall("Arguments: .*", one) != re.findall("Arguments: .*", other)
+    assert re.findall('"snippet": .*', one) != re.findall('"snippet": .*', other)
     connect, _ = started(*SLOPPY)
     inventory = Inventory(tools=({"name": "read", "inputSchema": {"required": ["path"]}},))
     here, there = (fuzz(connect, inventory, folder=folder) for folder in ("/a/x1", "/b/y22"))

@@ -88,3 +88,20 @@ def test_text_stays_in_its_markdown_cell():
     rows = [line for line in render_checks(REPORT).splitlines() if "-check" in line]
     assert [row.replace("\\|", "").count("|") for row in rows] == [4] * 4
     assert all("\\<img" in row for row in rows)
+
+
+def test_grouped_notes_keep_what_tells_them_apart():
+    contact = found("D9", Severity.INFO, "(server)")
+    hosts = [replace(contact, field=host) for host in ("a.test", "b.test")]
+    fuzzed = [
+        found("D12", Severity.LOW, f"tool:t{n}", evidence=Evidence(f'{{"n": {n}}}'))
+        for n in range(8)
+    ]
+    text = render(replace(PLAIN, findings=(*hosts, *fuzzed)))
+    assert "· a.test, b.test" in text
+    assert all(f'input: {{"n": {n}}}' in text for n in range(6))
+    assert "also tool:t6, tool:t7" in text
+
+
+def test_a_folder_with_no_name_is_not_called_a_package():
+    assert "package" not in render(replace(PLAIN, target=Target(file="notes", ecosystem="pypi")))

@@ -216,3 +216,11 @@ def test_the_policy_file_can_name_the_index(frisk, folder, home, key):
     assert frisk(*command).code == 0 and statuses(folder) == [("npm", "active")]
     assert policies.index(home / "frisk.toml") == str(folder)
     assert policies.load(None).file == "frisk.toml"
+
+
+def test_a_revocation_can_name_its_registry_as_pin_does(frisk, folder, key):
+    put(folder, badge(key))
+    revoke = ("badge", "revoke", "--index", folder, "--version", "1.0.0", "--reason", "It leaks")
+    assert frisk(*revoke, "--server", "npm:mail", "--ecosystem", "pypi").code == 3
+    assert frisk(*revoke, "--server", "npm:mail").code == 0
+    assert statuses(folder) == [("npm", "revoked")]

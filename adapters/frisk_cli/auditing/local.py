@@ -7,10 +7,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from frisk_cli import gather, identity
+from frisk_cli import identity
 from frisk_cli.auditing import parts, running, starting
 from frisk_cli.auditing.scope import Scope
 from frisk_cli.gather import Gathered
+from frisk_cli.reasons import make_reasons_safe
 from frisk_core import masking
 from frisk_core.model import Coverage, Observation, Seen, Status, Target
 
@@ -59,8 +60,8 @@ def with_project(
             found.package = package_of(project)
         finally:
             starting.steady_coverage(project, found)
-    gather.make_reasons_safe(found)
-    progress("Judging")
+    make_reasons_safe(found)
+    progress("Judging what was seen")
     return found
 
 

@@ -8,6 +8,7 @@ from frisk_cli import gather
 from frisk_cli.auditing import parts
 from frisk_cli.auditing.scope import Scope
 from frisk_cli.gather import Gathered
+from frisk_cli.reasons import make_reasons_safe
 from frisk_cli.servers import RemoteServer
 from frisk_client.probing import remote_connect
 
@@ -22,7 +23,7 @@ def audit_remote(server: RemoteServer, scope: Scope, progress: Callable[[str], N
         with parts.part(parts.CONFORMANCE, found):
             _question(server, scope, found, progress)
     parts.skip(found, "a remote server shows no code", parts.SOURCE, parts.ADVISORIES)
-    gather.make_reasons_safe(found)
+    make_reasons_safe(found)
     return found
 
 

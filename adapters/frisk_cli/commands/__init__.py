@@ -7,6 +7,7 @@ SECTIONS = {
         "detonate": "Call a server's tools in a sandbox, and judge what it does.",
         "audit": "Check a server's definitions, protocol, source and dependencies.",
         "check-http": "Check the HTTP endpoint of a server that you operate.",
+        "batch": "Scan or detonate a long list of servers.",
     },
     "Catch changes": {
         "verify": "Fail if a server is unapproved, has changed, or touches a decoy.",
@@ -32,4 +33,12 @@ SECTIONS = {
         "selftest": "Detonate the bundled, inert servers, and check each verdict.",
         "completion": "Print the script that sets up tab completion in a shell.",
     },
+}
+BADGE_COMMANDS = {
+    "keygen": "Make a signing key, and print its id.",
+    "sign": "Sign a saved JSON report, as --sign would have.",
+    "verify": "Say whether a badge is intact, trusted and current.",
+    "svg": "Draw an intact badge as an SVG, for a README.",
+    "publish": "Verify a badge, and add it to an index.",
+    "revoke": "Revoke one version, whoever signed its badges.",
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import accepting, approval, files, lockfile, options
+from frisk_cli import accepting, files, lockfile, options, profiles
 from frisk_cli.gather import Gathered
 from frisk_cli.options.driving import calls_option
 from frisk_cli.reporting import Reporter
@@ -20,7 +20,7 @@ from frisk_client.driving import limits
 from frisk_client.driving.plan import Pace
 from frisk_core.lock import Lock
 from frisk_core.model import FriskError, Policy, Seen
-from frisk_core.report import Report
+from frisk_core.phrases import plural
 
 _CAPTURE = "network.jsonl"
 _REMOTE = "a remote server can't be detonated; `frisk scan` checks what it advertises"
@@ -105,14 +105,14 @@ def command(
     with reporter.progress() as progress:
         found = detonate_all(selection, progress, Pace(calls, call_timeout, run_timeout, watch))
         alone = selection.judge(found, policy)
-        reports = alone if approve else _compared(selection, found, alone, policy, lock)
+        reports = alone if approve else profiles.compared(selection, found, alone, policy, lock)
     whole = selection.whole(reports)
     writes = [lambda: _write_capture(capture, found, reporter, named=not selection.server)]
     if write_baseline:
         whole = selection.whole([accepting.once_accepted(report) for report in reports])
         writes.append(lambda: accepting.accept(write_baseline, whole, reporter))
     elif not no_lock:
-        writes.append(lambda: _lock(lock_path, found, alone, reporter, approve=approve))
+        writes.append(lambda: profiles.record(lock_path, found, alone, reporter, approve=approve))
     return reporter.finish(whole, *writes, lambda: signer.finish(whole, reporter))
 
 
@@ -136,20 +136,6 @@ def _without_remotes(selection: Selection) -> Selection:
     return local
 
 
-def _has_profile(lock: Lock, name: str) -> bool:
-    return name in lock.servers and lock.servers[name].profile is not None
-
-
-def _compared(
-    selection: Selection, found: Sequence[Gathered], alone: list[Report], policy: Policy, lock: Lock
-) -> list[Report]:
-    """Hold each server that has an approved profile to its entry."""
-    if not any(_has_profile(lock, one.name) for one in found):
-        return alone
-    held = selection.judge(found, policy, lock)
-    return [held[n] if _has_profile(lock, one.name) else alone[n] for n, one in enumerate(found)]
-
-
 def _write_capture(
     path: Path | None, found: Sequence[Gathered], reporter: Reporter, *, named: bool
 ) -> None:
@@ -167,46 +153,4 @@ def _write_capture(
     ]
     files.write(path, "".join(lines))
     if lines:
-        reporter.note(f"wrote {len(lines)} request{'s' * (len(lines) != 1)} to {path}")
-
-
-def _lock(
-    path: Path,
-    found: Sequence[Gathered],
-    reports: Sequence[Report],
-    reporter: Reporter,
-    *,
-    approve: bool,
-) -> None:
-    """Without `approve`, only add what the lock lacks: a server, or an unchanged one's profile."""
-    fit = []
-    for one, report in zip(found, reports, strict=True):
-        if report.behaviour and approval.is_approvable(report):
-            fit.append((one, report.behaviour.profile))
-        elif approve:
-            reporter.warn(f"{one.name} was not approved: it fails, or its run was incomplete.")
-    notes: list[str] = []
-
-    def add(lock: Lock) -> Lock:
-        if lock.legacy is not None:
-            notes.append(f"warning: {path} is mcp-frisk's. `frisk approve` replaces it.")
-            return lock
-        for one, profile in fit:
-            if approval.is_current(lock, one, profile) or (
-                _has_profile(lock, one.name) and not approve
-            ):
-                continue
-            if approve or one.name not in lock.servers or approval.is_current(lock, one):
-                lock = approval.approve(lock, one, profile)
-                notes.append(f"locked {one.name} and its behaviour in {path}")
-            else:
-                notes.append(
-                    f"warning: {one.name} differs from its entry in {path}, which was left as it "
-                    "is. `frisk verify` shows what changed; `frisk detonate --approve` accepts it."
-                )
-        return lock
-
-    if fit:
-        lockfile.update(path, add)
-    for note in notes:
-        reporter.note(note)
+        reporter.note(f"wrote {plural(len(lines), 'request')} to {path}")

@@ -28,6 +28,8 @@ def command(rule_id: str) -> None:
     wanted = rule_id.lower().replace("_", "-")
     rule = RULES.get(wanted)
     if rule is None:
+        if its := [one.id for one in RULES.values() if wanted in _names_of(one.detector)]:
+            raise FriskError(f"{rule_id} is a detector. Name one of its rules: {', '.join(its)}.")
         close = [known for known in RULES if wanted in known][:3]
         close = close or difflib.get_close_matches(wanted, RULES)
         guess = f" Did you mean {' or '.join(close)}?" if close else ""
@@ -45,6 +47,10 @@ def command(rule_id: str) -> None:
         if examples:
             lines += ["", heading, *(f"  {_show(example)}" for example in examples[:_MAX_EXAMPLES])]
     console.write_text("\n".join(lines) + "\n")
+
+
+def _names_of(detector: str) -> tuple[str, str]:
+    return detector.lower(), DETECTORS.get(detector, detector)
 
 
 def _show(example: Any) -> str:

@@ -47,7 +47,10 @@ def _print(*lines: str) -> None:
     "--key", type=options.OUTPUT_PATH, help="The key that may revoke.  [default: your own]"
 )
 def init(folder: Path, key: Path | None) -> int:
-    """Make an empty index in FOLDER. Only the key's public half is written."""
+    """Make an empty index in FOLDER.
+
+    Only the key's public half is written.
+    """
     from frisk_trust import keys
     from frisk_trust.index import adding
 
@@ -68,7 +71,10 @@ def init(folder: Path, key: Path | None) -> int:
     "--base", metavar="REV", help="Allow only additions to this commit, and take the key from it."
 )
 def validate(location: str | None, index_location: str | None, base: str | None) -> int:
-    """Check every file of an index. Exit 2 if one is at fault."""
+    """Check every file of an index.
+
+    Exits 2 if one is at fault.
+    """
     from frisk_trust.index import validating
 
     result = validating.validate(_choose(location, index_location), base)
@@ -98,7 +104,10 @@ def validate(location: str | None, index_location: str | None, base: str | None)
 def build(
     reporter: Reporter, location: str | None, index_location: str | None, out: Path, title: str
 ) -> int:
-    """Write a static page for browsing an index. Exit 1 if a file had to be left out."""
+    """Write a static page for browsing an index.
+
+    Exits 1 if a file had to be left out.
+    """
     from frisk_trust.index import open_index, page
 
     target = out / "index.html"

@@ -11,6 +11,7 @@ from frisk_cli import lockfile, options
 from frisk_cli.console import EXIT_FAIL
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
+from frisk_cli.servers import LocalServer
 from frisk_core.lock import is_locked
 from frisk_core.model import DriftClass, FriskError, Policy, Severity, Verdict
 from frisk_core.report import Report
@@ -31,6 +32,16 @@ def command(
     It takes the same targets as `frisk scan`, and never changes the lock. An unchanged server
     exits 0 despite the MEDIUM findings that it was approved with, unless --fail-on says otherwise.
     """
+    server = selection.server
+    if (
+        isinstance(server, LocalServer)
+        and len(server.argv) == 1
+        and server.argv[0].lower().endswith(".json")
+    ):
+        raise click.UsageError(
+            "a JSON file is not a command. Check a badge with `frisk badge verify FILE`, "
+            "or a saved listing with --file FILE."
+        )
     options.refuse_clashes(selection, lock=lock_path, output=reporter.output, save=save)
     reporter = reporter.about(selection, lock_path)
     try:

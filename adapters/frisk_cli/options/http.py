@@ -154,7 +154,7 @@ _FETCH_OPTIONS = [
         "--listen-host",
         default="127.0.0.1",
         metavar="ADDRESS",
-        help="Listen on this address as well as on loopback.",
+        help="Listen on this address as well as on loopback.  [default: loopback alone]",
     ),
     click.option(
         "--listen-port",

@@ -105,7 +105,8 @@ class _Git:
             said = said.replace(secret, "***")
         raise FriskError(
             f"Can't fetch {subject}. git said: {quote(said)} Check the URL and the ref (a commit "
-            "must be given in full), and that `git ls-remote URL` works without a prompt."
+            "must be given in full), and that `git ls-remote URL` works without a prompt. "
+            "For a running server's address, use `frisk audit --url URL`."
         )
 
     @contextmanager

@@ -23,11 +23,12 @@ from dataclasses import replace
 
 from frisk_core.detectors.audit.judgement import Judgement
 from frisk_core.detectors.evidence import finding
-from frisk_core.masking import value_text
+from frisk_core.masking import mask, value_text
 from frisk_core.model import (
     CheckResult,
     Confidence,
     Coverage,
+    Evidence,
     Finding,
     Inventory,
     Observation,
@@ -142,8 +143,9 @@ def _findings(cases: Sequence[Observation], hide: Callable[[str], str]) -> Itera
         message = f"{cause} {what}{note and '; '}{note}"
         if len(those) > 1:
             message += f" (one of {len(those)} such cases)"
-        message += f". Arguments: {value_text(seen)}"
-        return finding(rule, hide(seen.subject), "arguments", hide(message))
+        # Not an excerpt: only the whole of the arguments reproduces it.
+        sent = Evidence(mask(hide(value_text(seen))))
+        return replace(finding(rule, hide(seen.subject), "arguments", hide(message)), evidence=sent)
 
     if crashes := [seen for seen in cases if seen.detail == "crash"]:
         crashes.sort(key=_is_valid_too)
