@@ -32,6 +32,8 @@ def reading(check: str, path: Path | None = None) -> Iterator[None]:
 
 def report(error: Unstarted, reporter: Reporter, given: Mapping[str, Any]) -> int:
     """Deliver a report in the shape that the options in `given` ask for."""
+    if reporter.format == "human" and not reporter.output:
+        raise error  # a person is better served by the one line
     others = [value for name, value in given.items() if name != "output"]
     files = {os.path.realpath(one) for one in others if isinstance(one, Path)}
     files |= {os.path.realpath(one) for one in (given.get("file"), policies.DEFAULT_PATH) if one}

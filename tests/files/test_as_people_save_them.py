@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from frisk_cli import configs
+from frisk_cli.batching import lists
+from frisk_cli.batching.model import Kind
 from frisk_core import FriskError
 from frisk_sandbox.project.declared import declared, ecosystems
 from frisk_sandbox.project.files import Files
@@ -17,6 +19,8 @@ TYPED = {
     "config.toml": '[mcp_servers.b]\ncommand = "node"\nargs = ["é"]\n',
     "config.yaml": "mcpServers:\n  b:\n    command: node\n    args: [é]\n",
     "trusted.txt": "0123456789abcdef\n01f85f52c664e6ff\n",
+    "list.txt": "# Café\ntools.json\nlisting.json\n",
+    "list.jsonl": '{"id": "café", "target": "tools.json"}\n{"target": "listing.json"}\n',
     "package.json": '{\n"name": "café",\n"dependencies": {"left-pad": "1.3.0"}\n}\n',
     "pyproject.toml": '[project]\nname = "café"\ndependencies = ["six==1.16.0"]\n',
     "requirements.txt": "# Café\nsix==1.16.0 \\\n  --hash=sha256:00\nidna>=3\n",
@@ -108,6 +112,9 @@ def outcome(run, name):
         files = Files(Path.cwd())
         found = [declared(files, ecosystem) for ecosystem in ecosystems(files)]
         return (3, str(files.coverage())) if files.coverage() else (0, str(found))
+    if name.startswith("list."):
+        jobs = list(lists.read(name, pytest.fail))
+        return 3 * any(job.kind is not Kind.FILE for job in jobs), str(jobs)
     if name == "server.py":
         text, is_exact = decoding.decode(Path(name).read_bytes(), decoding.Form.PYTHON)
         return int(not is_exact), text.rstrip()
@@ -143,7 +150,7 @@ def test_encodings_and_line_endings_change_nothing(run, name):
             if name.endswith(".json") and "badge" not in name and "revocations" not in name
         ),
         *((name, hashed) for name in ("mcp-frisk.lock", "policy.toml", "trusted.txt")),
-        *((name, hashed) for name in ("config.toml", "config.yaml", "pyproject.toml")),
+        *((name, hashed) for name in ("config.toml", "config.yaml", "pyproject.toml", "list.txt")),
         ("baseline.json", swap('"D5"', '"d5"')),
         ("baseline.json", swap("common-name", "Common-Name")),
         ("policy.toml", swap('"medium"', '"MEDIUM"')),

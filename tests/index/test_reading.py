@@ -126,7 +126,7 @@ def test_a_sigil_index_opens(folder, key, frisk):
     [
         (layout.MANIFEST, '{"frisk_index": 2}', "Upgrade frisk"),
         (layout.MANIFEST, "{}", "no format version"),
-        (layout.KEY_FILE, "[" * 100_000, "not a JSON object"),
+        (layout.KEY_FILE, "[" * 100_000, "nested more than"),
         (layout.KEY_FILE, '{"keyId": "0000000000000000"}', "no key that fits"),
     ],
     ids=["newer", "no version", "deep", "no key"],

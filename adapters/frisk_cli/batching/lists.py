@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import io
-import json
 import os
 import re
 import stat
@@ -16,7 +15,7 @@ from frisk_cli import files, identity
 from frisk_cli.batching import limits
 from frisk_cli.batching.model import Job, Kind
 from frisk_core import masking
-from frisk_core.ingest import load_json
+from frisk_core.ingest import encoding_of, load_json
 from frisk_core.limits import MAX_INPUT_BYTES
 from frisk_core.model import AmbiguousObject, FriskError
 
@@ -98,7 +97,7 @@ def _id_below(top: str, path: str) -> str:
 
 def _of_lines(source: str | int, base: Path) -> Iterator[Job]:
     with open(source, "rb", closefd=isinstance(source, str)) as file:
-        encoding = json.detect_encoding(file.peek(4)[:4])
+        encoding = encoding_of(file.peek(4)[:4])
         errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
         lines = io.TextIOWrapper(file, encoding, errors)
         number, is_first = 0, True
@@ -136,11 +135,11 @@ def _refuse_other_files(first: str) -> None:
 
 
 def _without_comment(line: str, base: Path) -> str:
+    if quoted := re.fullmatch(r"""(?:"([^"]+)"|'([^']+)')(?:\s+#.*)?""", line):
+        return quoted[1] or quoted[2]
     comment = re.search(r"\s#", line)
-    if comment and not os.path.lexists(base / line):
-        line = line[: comment.start()].rstrip()
-    is_quoted = len(line) > 2 and line[0] == line[-1] and line[0] in "\"'"
-    return line[1:-1] if is_quoted else line
+    is_a_name = comment and os.path.lexists(base / line)
+    return line[: comment.start()].rstrip() if comment and not is_a_name else line
 
 
 def _of_target(text: str, base: Path) -> Job:
