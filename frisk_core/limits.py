@@ -28,7 +28,7 @@ MAX_STDERR_KEPT_BYTES = 1024 * 1024
 STDERR_TAIL_BYTES = 8 * 1024
 MAX_REDIRECTS = 5
 
-# Objects and arrays in input given as Python objects, where a few shared ones can stand for many.
+# Objects and arrays in one input. Among Python objects, a shared one counts each time it is met.
 MAX_CONTAINERS = 3_000_000
 
 # What one sandboxed process may use.

@@ -77,11 +77,11 @@ def _default_path() -> Path | None:
 
 
 def _read(path: Path, interpret: Callable[[dict[str, Any]], _Setting]) -> _Setting:
-    import tomllib
+    from frisk_core.ingest.toml import load_toml
 
     text = files.read_text(path)
     try:
-        document = tomllib.loads(text)
+        document = load_toml(text)
         _check_form(document)
         return interpret(document)
     except (ValueError, RecursionError) as error:

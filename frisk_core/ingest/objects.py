@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from frisk_core.ingest.reader import Reading, object_from
+from frisk_core.ingest.reader import TOO_MANY_CONTAINERS, Reading, object_from
 from frisk_core.json_writer import pairs_of
 from frisk_core.limits import MAX_CONTAINERS
 from frisk_core.model import FriskError
@@ -34,10 +34,7 @@ def read_objects(source: Any, max_depth: int) -> Reading:
             return _CUT
         containers += 1
         if containers > MAX_CONTAINERS:
-            raise FriskError(
-                f"the input holds more than {MAX_CONTAINERS:,} objects and arrays; "
-                "split it and scan each part"
-            )
+            raise FriskError(TOO_MANY_CONTAINERS)
         ancestors.add(id(value))
         result: Any
         if isinstance(value, list | tuple):

@@ -9,10 +9,11 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from frisk_core.ingest.saving import encoding_of, slip_in, text_of
-from frisk_core.limits import MAX_DEPTH, MAX_INPUT_BYTES
+from frisk_core.limits import MAX_CONTAINERS, MAX_DEPTH, MAX_INPUT_BYTES
 from frisk_core.model import AmbiguousObject, FriskError
 
 # The closing quote is optional so that an unclosed string is passed once, not once per quote.
@@ -22,6 +23,9 @@ _OPENS_JSON = r"\s*+(?:[{\[]|/[/*])"
 _EVENT_FIELD = r"(?m)^(?:data|event):"
 # Leaves room for the flat list that stands in for what was cut.
 CUT_DEPTH = MAX_DEPTH - 2
+TOO_MANY_CONTAINERS = (
+    f"the input holds more than {MAX_CONTAINERS:,} objects and arrays; split it and scan each part"
+)
 
 
 @dataclass(slots=True)
@@ -61,7 +65,16 @@ def decode(source: str | bytes | bytearray) -> str:
     _check_size(source)
     if not isinstance(source, str):
         source = source.decode(encoding_of(source), "replace")
+    _check_containers(source)
     return source.removeprefix("\ufeff")
+
+
+def _check_containers(text: str) -> None:
+    """Count before parsing: each `{}` of the text takes over thirty times its size in memory."""
+    if len(text) > MAX_CONTAINERS and text.count("{") + text.count("[") > MAX_CONTAINERS:
+        openings = re.finditer(rf'(?s)(?:{_STRING}|[^"\[{{]++)*+(?:([\[{{])|\Z)', text)
+        if (surplus := next(islice(openings, MAX_CONTAINERS, None), None)) and surplus[1]:
+            raise FriskError(TOO_MANY_CONTAINERS)
 
 
 def _check_size(source: str | bytes | bytearray) -> None:

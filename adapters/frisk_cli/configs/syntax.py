@@ -120,8 +120,10 @@ def _unquoted(key: str) -> str:
 def _toml(text: str) -> Document:
     import tomllib
 
+    from frisk_core.ingest.toml import load_toml
+
     try:
-        data = tomllib.loads(text)
+        data = load_toml(text)
     except tomllib.TOMLDecodeError as error:
         at = re.search(r"\(at line (\d+), column \d+\)$", str(error))
         raise _MalformedError("TOML", int(at[1]) if at else text.count("\n") + 1) from None

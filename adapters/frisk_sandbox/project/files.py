@@ -71,9 +71,9 @@ class Files:
         return self._parsed(name, load_json, "JSON")
 
     def toml(self, name: str) -> dict[str, Any]:
-        import tomllib
+        from frisk_core.ingest.toml import load_toml
 
-        return self._parsed(name, tomllib.loads, "TOML")
+        return self._parsed(name, load_toml, "TOML")
 
     def coverage(self) -> list[Coverage]:
         absent = [name for name in _MANIFESTS if not self.has(name)]
