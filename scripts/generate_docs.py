@@ -100,7 +100,7 @@ def options_page() -> str:
     blocks = [
         OPTIONS_INTRODUCTION,
         "## Shared options",
-        table(headings, filter(flags.get, counts)),
+        table(headings, [row for row in counts if row in flags]),
     ]
     for context, rows in commands:
         usage = " ".join([context.command_path, *context.command.collect_usage_pieces(context)])
