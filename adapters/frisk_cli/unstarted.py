@@ -43,6 +43,8 @@ def report(error: Unstarted, reporter: Reporter, given: Mapping[str, Any]) -> in
     name = error.path.name if error.path else error.check
     failure = Coverage(error.check, Status.FAILED, identity.without_home(masking.mask(str(error))))
     whole = scan_many({name: Inventory(coverage=(failure,))})
-    anchors = {name: (identity.portable_word(str(place)), error.line or 1)}
+    reporter = replace(
+        reporter, anchors={name: (identity.portable_word(str(place)), error.line or 1)}
+    )
     is_many = given.get("config") or given.get("discover")
-    return replace(reporter, anchors=anchors).finish(whole if is_many else whole.servers[0])
+    return reporter.finish(whole if is_many else whole.servers[0])

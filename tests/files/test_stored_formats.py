@@ -4,11 +4,13 @@ Never write the files in stored/ again: add a sample when a format gets a new ve
 """
 
 import contextlib
+import json
 import sqlite3
 from pathlib import Path
 
 import pytest
 
+from frisk_cli.batching.model import Brief
 from frisk_core import Lock
 from frisk_trust import signing
 
@@ -42,6 +44,11 @@ def test_the_report_compares_with_a_new_one_and_can_be_signed(run):
     assert run("compare report.json new.json").code == 0
     assert run("badge keygen").code == 0
     assert run("badge sign report.json").report["server"] == "notes"
+
+
+def test_a_batchs_result_is_still_understood(run):
+    brief = Brief.of(json.loads(Path("batch-results.jsonl").read_bytes()))
+    assert (brief.id, brief.verdict) == ("listing.json", "pass")
 
 
 def test_the_history_and_its_export_open(run):
