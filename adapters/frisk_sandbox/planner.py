@@ -136,6 +136,12 @@ def _not_runnable(name: str, cwd: Path) -> FriskError:
     advice = "Check the path." if "/" in name else "Install it, or give its full path."
     if " " in name:
         advice += " If this is a whole command line, give its words apart, without the quotes."
+    elif os.path.isdir(cwd / name):
+        advice += f" For the folder of that name, use `frisk audit {shlex.quote(name)}`."
+    elif name.startswith(("localhost:", "127.0.0.1:")):
+        advice = "If this is a URL, put http:// in front."
+    elif "/" not in name or name.startswith("@"):
+        advice += " If it is a package, put npm: or pypi: in front."
     return FriskError(f"command not found: {name!r}. {advice}")
 
 

@@ -211,3 +211,12 @@ def test_doctor_finds_a_sandbox(frisk):
     run = frisk("doctor")
     assert run.returncode == 0
     assert "Servers will run under" in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("target", "advice"),
+    [("notes", "`frisk audit notes`"), ("localhost:1/mcp", "http://"), ("@team/notes", "npm:")],
+)
+def test_a_target_that_is_no_command_says_how_to_write_it(frisk, target, advice):
+    (frisk.folder / "notes").mkdir()
+    assert advice in frisk.json("scan", target).failure

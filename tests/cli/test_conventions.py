@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from collections import defaultdict
+from pathlib import Path
 
 import click
 import pytest
@@ -14,6 +15,7 @@ import pytest
 from frisk_cli.main import frisk as root
 from frisk_cli.main import main
 from frisk_cli.menu import Menu
+from frisk_cli.servers import command_for
 
 
 def walk(command, path=()):
@@ -35,7 +37,7 @@ OPTIONS = [
 # The flag, and the commands where it has another sense on purpose.
 OTHER_SENSES = {
     "--version": {"badge revoke"},
-    "--output": {"index build", "batch"},
+    "--output": {"index build"},
     "--server": {"watch"},
 }
 
@@ -130,11 +132,15 @@ def test_every_report_has_the_same_options():
         assert "--write-baseline" in flags(path)
 
 
-def test_no_command_speaks_past_quiet():
-    for path in LEAVES:
-        source = inspect.getsource(inspect.getmodule(inspect.unwrap(TREE[path].callback)))
-        assert "console.say(" not in source or path == "batch", path
-        assert not re.search(r"\b(print|echo)\(", source), path
+def test_only_modules_that_heed_quiet_write_notes():
+    folder = Path(inspect.getfile(Menu)).parent
+    speaking = {
+        path.relative_to(folder).as_posix()
+        for path in folder.rglob("*.py")
+        if path.parent.name != "python"  # the selftest's servers
+        and re.search(r"console\.say\b|\b(print|echo)\(|quiet=False", path.read_text("utf-8"))
+    }
+    assert speaking == {"reporting.py", "progress.py", "options/targets.py", "batching/bar.py"}
 
 
 def test_every_example_in_a_help_text_uses_flags_that_exist():
@@ -205,3 +211,9 @@ def test_a_slip_is_answered_with_what_was_meant(frisk, typed, advice):
     run = frisk(*typed.split())
     assert (run.returncode, run.stdout) == (3, "")
     assert advice in run.stderr
+
+
+def test_a_package_stands_for_its_runners_command():
+    assert command_for(("NPM:@a/b@1.2.3", ".")) == ("npx", "-y", "@a/b@1.2.3", ".")
+    assert command_for(("pypi:notes@1.0", "--x")) == ("uvx", "notes==1.0", "--x")
+    assert command_for(("python", "npm:a")) == ("python", "npm:a")

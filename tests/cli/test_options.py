@@ -42,7 +42,7 @@ def test_an_image_without_a_container_is_pointed_out():
     ("word", "error"),
     [
         ("https://server.test/mcp", "a remote server can't be detonated or sandboxed"),
-        *((flag, "no such option") for flag in ("--no-sandbox", "--file", "--auth-env")),
+        *((flag, "No such option") for flag in ("--no-sandbox", "--file", "--auth-env")),
     ],
 )
 def test_a_local_target_must_run_in_a_sandbox(word, error):

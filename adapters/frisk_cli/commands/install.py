@@ -51,7 +51,7 @@ def command(
     from frisk_cli.installing.installer import Installer
 
     reporter.note(_summary(choice))
-    installer = Installer(choice, folder_for(choice.release, prefix), fetch_timeout)
+    installer = Installer(choice, folder_for(choice.release, prefix), fetch_timeout, reporter)
     if dry_run:
         installer.rehearse()
     else:

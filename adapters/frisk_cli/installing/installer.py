@@ -14,7 +14,7 @@ from frisk_cli.installing.choosing import Choice, Refused
 from frisk_cli.installing.folders import Receipt
 from frisk_cli.installing.hashes import signed_hash
 from frisk_cli.installing.release import NPM, is_program_name
-from frisk_cli.progress import Progress
+from frisk_cli.reporting import Reporter
 from frisk_core.model import FriskError
 from frisk_sandbox.fetch.tools import Download, Mismatch, quote
 from frisk_sandbox.project.start import choose_program
@@ -26,19 +26,22 @@ class Installer:
     choice: Choice
     folder: Path
     timeout: float
+    reporter: Reporter
 
     def rehearse(self) -> None:
         folders.earlier_install(self.folder, self.choice.badge.integrity, run_scripts=False)
         with self._checked_download():
             pass
-        console.say(f"the download matches the signed hash. It would go in {self.folder}")
+        self.reporter.note(f"the download matches the signed hash. It would go in {self.folder}")
 
     def install(self, program: str | None, *, run_scripts: bool) -> list[str]:
         """Return the command that starts the installed copy."""
         release, integrity = self.choice.release, self.choice.badge.integrity
         receipt = folders.earlier_install(self.folder, integrity, run_scripts=run_scripts)
         if receipt:
-            console.say(f"already installed in {self.folder}. Its files were not checked again.")
+            self.reporter.note(
+                f"already installed in {self.folder}. Its files were not checked again."
+            )
         else:
             with self._checked_download() as (file, download), folders.building(self.folder) as new:
                 kept = Path(shutil.move(file, new / file.name))
@@ -46,10 +49,10 @@ class Installer:
                 receipt = Receipt(integrity, contents.programs, contents.scripts, run_scripts)
                 self._program(receipt, program, new)
                 receipt.write(new)
-            console.say(f"the download matches the signed hash. Installed in {self.folder}")
+            self.reporter.note(f"the download matches the signed hash. Installed in {self.folder}")
         if receipt.scripts and not receipt.scripts_allowed:
-            console.say(
-                f"warning: install scripts were not run for {quote(', '.join(receipt.scripts))} "
+            self.reporter.warn(
+                f"install scripts were not run for {quote(', '.join(receipt.scripts))} "
                 "If the server needs them, remove the folder and add --run-scripts."
             )
         path = self._program(receipt, program, self.folder)
@@ -62,7 +65,7 @@ class Installer:
         release = self.choice.release
         signed = signed_hash(self.choice.badge.integrity, str(release))
         try:
-            with scratch_folder() as scratch, Progress(quiet=False) as progress:
+            with scratch_folder() as scratch, self.reporter.progress() as progress:
                 download = Download(str(release), self.timeout, progress)
                 file = packages.download_file(release, signed, scratch, download, self.timeout)
                 signed.check(file, str(release))

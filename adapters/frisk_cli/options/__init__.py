@@ -8,7 +8,6 @@ from frisk_cli.options.base import (
     Whole,
     decorate,
     refuse_unused,
-    seconds_in_range,
     seconds_option,
     was_typed,
 )
@@ -69,7 +68,6 @@ __all__ = [
     "sandbox_options",
     "save_option",
     "screen_options",
-    "seconds_in_range",
     "seconds_option",
     "start_option",
     "target_options",

@@ -62,10 +62,6 @@ def seconds_option(flag: str, default: float, help: str, *, or_zero: bool = Fals
     )
 
 
-def seconds_in_range(ctx: click.Context, param: click.Parameter, seconds: float) -> float:
-    return _Seconds(or_zero=False).convert(seconds, param, ctx)
-
-
 def was_typed(parameter: str) -> bool:
     source = click.get_current_context().get_parameter_source(parameter)
     return source is click.core.ParameterSource.COMMANDLINE
