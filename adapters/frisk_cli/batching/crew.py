@@ -6,6 +6,7 @@ A local run calls `work` from its threads, and a Dask worker calls it from its o
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import pickle
 import subprocess
@@ -21,6 +22,7 @@ from frisk_core.policy import digest
 
 # With -P, no file in the working folder can stand in for a module.
 _COMMAND = (sys.executable, "-P", "-m", "frisk_cli.batching.worker")
+_WATCH_SECONDS = 0.5
 OTHER_RULES = (
     "a worker has another rule set than this frisk. "
     "Install the same version of frisk on every machine of the cluster."
@@ -30,6 +32,8 @@ OTHER_RULES = (
 class _Worker:
     def __init__(self, settings: Settings) -> None:
         self._unsent = pickle.dumps(settings)
+        self._deadline = math.inf
+        self._closed = threading.Event()
         self.timed_out = False
         try:
             self.process = subprocess.Popen(
@@ -42,13 +46,12 @@ class _Worker:
             )
         except OSError as cause:
             raise FriskError(f"can't start a worker: {cause.strerror}. Lower --jobs.") from cause
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def ask(self, job: Job, seconds: float) -> Result | None:
         """Return None if the process ended instead of answering."""
         assert self.process.stdin and self.process.stdout
-        timer = threading.Timer(seconds, self._expire)
-        timer.daemon = True
-        timer.start()
+        self._deadline = time.monotonic() + seconds
         try:
             self.process.stdin.write(self._unsent + pickle.dumps(job))
             self.process.stdin.flush()
@@ -58,17 +61,20 @@ class _Worker:
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             return None
         finally:
-            timer.cancel()
+            self._deadline = math.inf
 
     def close(self) -> None:
+        self._closed.set()
         _end([self])
         for pipe in filter(None, (self.process.stdin, self.process.stdout)):
             with contextlib.suppress(OSError):
                 pipe.close()
 
-    def _expire(self) -> None:
-        self.timed_out = True
-        _end([self])
+    def _watch(self) -> None:
+        while not self._closed.wait(_WATCH_SECONDS) and self.process.poll() is None:
+            if time.monotonic() > self._deadline:
+                self.timed_out = True
+                _end([self])
 
 
 def _end(workers: Iterable[_Worker]) -> None:

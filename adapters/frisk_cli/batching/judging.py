@@ -58,23 +58,26 @@ def _gather(job: Job, settings: Settings) -> Gathered:
         return Gathered(Target(), inventory=parse(record.get("listing", job.text)))
     if job.kind is Kind.URL:
         return gather.gather(RemoteServer(job.text, timeout=settings.timeout), _unheard)
-    server = _server_of(job.text, settings)
-    if settings.pace is None:
-        return gather.gather(server, _unheard)
+    return _gather_package(job.text, settings)
+
+
+def _gather_package(package: str, settings: Settings) -> Gathered:
+    """It gets no arguments and an empty working folder, which could show it the user's files."""
     from frisk_cli.detonating import detonate_all
+    from frisk_sandbox.scratch import scratch_folder
 
-    return detonate_all(Selection(server), _unheard, settings.pace)[0]
-
-
-def _server_of(package: str, settings: Settings) -> LocalServer:
-    """It gets no arguments, as the sandbox shows a server the paths among them."""
-    return LocalServer(
-        command_for((package,)),
-        backend=settings.backend,
-        image=settings.image,
-        timeout=settings.timeout,
-        fetch_timeout=settings.fetch_timeout,
-    )
+    with scratch_folder() as folder:
+        server = LocalServer(
+            command_for((package,)),
+            backend=settings.backend,
+            image=settings.image,
+            timeout=settings.timeout,
+            fetch_timeout=settings.fetch_timeout,
+            cwd=folder,
+        )
+        if settings.pace is None:
+            return gather.gather(server, _unheard)
+        return detonate_all(Selection(server), _unheard, settings.pace)[0]
 
 
 def _unheard(step: str) -> None:

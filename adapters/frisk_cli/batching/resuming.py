@@ -38,7 +38,7 @@ def resume(
             _check_version(record[FORMAT_KEY], results.path)
             brief, stamp, judged = Brief.of(record), dict(record["settings"]), record["input"]
             job = ledger.waiting(brief.id)
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
             return "cut short or damaged"
         _check_settings(stamp, settings, results.path)
         if job is None:

@@ -1,0 +1,117 @@
+"""A real Dask cluster on loopback, whose processes work in a folder of their own."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import distributed
+import psutil
+import pytest
+
+from frisk_cli.batching import crew
+from frisk_cli.batching.model import Job, Kind, Settings
+from frisk_core import FriskError
+from frisk_core.model import Policy
+from tests.cli.batching.support import (
+    RESULTS,
+    is_gone,
+    records,
+    results,
+    wait_until,
+    write_list,
+)
+from tests.cli.conftest import PATIENCE
+from tests.cli.listings import CLEAN, POISONED
+
+pytestmark = pytest.mark.xdist_group("dask")
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Cluster:
+    def __init__(self, folder, stack):
+        self.folder, self.stack = folder, stack
+        self.scheduler = self.start("scheduler", "--port", "0")
+
+    def start(self, role, *arguments):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *LOOPBACK, *arguments]
+        process = subprocess.Popen(
+            [*command, "--scheduler-file", "scheduler.json"],
+            cwd=self.folder,
+            env={**os.environ, "TMPDIR": str(self.folder), "PYTHONDONTWRITEBYTECODE": ""},
+            stderr=subprocess.DEVNULL,
+        )
+        self.stack.enter_context(process)
+        self.stack.callback(process.kill)
+        return process
+
+    def add_worker(self, *arguments):
+        return self.start("worker", "--no-nanny", "--nthreads", "1", *arguments)
+
+    def wait_for(self, workers):
+        file = self.folder / "scheduler.json"
+        wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        self.address = json.loads(file.read_text())["address"]
+        with distributed.Client(self.address, timeout=PATIENCE, set_as_default=False) as client:
+            wait_until(lambda: len(client.nthreads()) == workers)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    (tmp_path / "cluster").mkdir()
+    with contextlib.ExitStack() as stack:
+        yield Cluster(tmp_path / "cluster", stack)
+
+
+def test_a_lost_worker_changes_no_result(frisk, cluster, gate, start):
+    workers = [cluster.add_worker() for _ in range(2)]
+    names = [frisk.write(f"{n}.json", CLEAN if n % 3 else POISONED).name for n in range(30)]
+    write_list(frisk, *names[:10], gate.url, *names[10:])
+    cluster.wait_for(2)
+    process = start("--scheduler", cluster.address, "--timeout", "600")
+    held = gate.caller(os.getpid())
+    (lost,) = (worker for worker in workers if worker.pid == held.ppid())
+    lost.kill()
+    wait_until(lambda: is_gone(held))
+    gate.open()
+    _, errors = process.communicate(timeout=PATIENCE)
+    assert (process.returncode, errors) == (2, "")
+    workers.remove(lost)
+    assert psutil.Process(workers[0].pid).children() == []
+    frisk("batch", "list.txt", "--output", "local.jsonl")
+    assert results(frisk) == records(frisk.folder / "local.jsonl")
+    assert len(results(frisk)) == 31
+
+
+def test_other_rules_or_a_lost_scheduler_end_the_run_and_blame_no_target(
+    frisk, listings, cluster, gate, start
+):
+    older = cluster.folder / "older.py"
+    older.write_text("import frisk_core.catalogue\nfrisk_core.catalogue.__version__ = '0.0.1'")
+    cluster.add_worker()
+    odd = cluster.add_worker("--preload", older)
+    write_list(frisk, gate.url)
+    cluster.wait_for(2)
+    run = frisk("batch", "list.txt", "--scheduler", cluster.address)
+    assert run.returncode == 3
+    assert "another rule set" in run.stderr
+    assert not (frisk.folder / RESULTS).exists()
+
+    odd.kill()
+    cluster.wait_for(1)
+    brief = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
+    process = start("--scheduler", cluster.address, "--timeout", "600", env=brief)
+    gate.caller(os.getpid())
+    cluster.scheduler.kill()
+    _, errors = process.communicate(timeout=PATIENCE)
+    assert process.returncode == 3
+    assert errors.startswith("frisk: error: the cluster failed")
+    assert results(frisk) == {}
+
+
+def test_a_worker_that_joins_late_checks_its_own_rules():
+    settings = replace(Settings(30, 300, 0, None, None, None).under(Policy()), ruleset="older")
+    with pytest.raises(FriskError, match="another rule set"):
+        crew.work("late", settings, Job("a", Kind.INLINE, "{}"))
