@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-_MOST_REMEMBERED = 200_000
+# Small enough that a long run soon stops growing. Common words come back at once.
+_MOST_REMEMBERED = 20_000
 _LONGEST_REMEMBERED = 80
 
 
