@@ -17,6 +17,7 @@ from frisk_cli.batching.model import (
     Settings,
 )
 from frisk_cli.gather import Gathered
+from frisk_cli.reasons import make_reasons_safe
 from frisk_cli.selection import Selection
 from frisk_cli.servers import LocalServer, RemoteServer, SavedListing, command_for
 from frisk_core import masking
@@ -38,7 +39,7 @@ def judge(job: Job, settings: Settings, policy: Policy) -> Result:
 def failed(job: Job, settings: Settings, policy: Policy, check: str, reason: str) -> Result:
     found = Gathered(_target_of(job))
     found.note(Coverage(check, Status.FAILED, reason))
-    gather.make_reasons_safe(found)
+    make_reasons_safe(found)
     return _result(job, found, settings, policy)
 
 

@@ -30,9 +30,8 @@ class Ledger:
 
     def add(self, job: Job) -> None:
         """A repeated target counts once. Another target under a used id gets a number."""
-        mark = hashlib.sha256(
-            f"{ascii((job.id, job.kind.value))}{job.text}".encode("utf-8", "surrogatepass")
-        ).digest()
+        spelled = f"{job.id!a} {job.kind} {job.text}"
+        mark = hashlib.sha256(spelled.encode("utf-8", "surrogatepass")).digest()
         if self._run("SELECT 1 FROM jobs WHERE mark = ?", (mark,)).fetchone():
             self.repeated += 1
             return
