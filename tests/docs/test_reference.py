@@ -28,7 +28,7 @@ def test_links_and_anchors_resolve(page):
 
 def test_the_readme_lists_every_page():
     listed = {f"docs/{page.name}" for page in (pages.ROOT / "docs").glob("*.md")}
-    assert {page for page in listed if "moving-" not in page} <= set(pages.links("README.md"))
+    assert listed <= set(pages.links("README.md"))
 
 
 def test_the_readme_s_figures_are_those_of_the_benchmarks():

@@ -102,9 +102,11 @@ def test_a_wrong_line_does_not_parse(line):
         parse(line)
 
 
-@pytest.mark.parametrize("page", [page for page in pages.PAGES if "moving" not in page])
+@pytest.mark.parametrize(
+    "page", [page for page in pages.PAGES if page != "docs/moving/mcp-frisk.md"]
+)
 def test_commands_and_flags_named_in_prose_exist(page):
-    """The pages on moving are left out, as they name other tools' commands and flags."""
+    """mcp-frisk's command is `frisk` too, and each page on moving names another tool's flags."""
     known = all_flags(resolve(["frisk"])[0]) | set(FOREIGN_FLAGS.get(page, "").split())
     for span in pages.code_spans(page):
         flags = set(re.findall(r"(?<!\S)--[a-z][a-z0-9-]*", span))
@@ -113,7 +115,7 @@ def test_commands_and_flags_named_in_prose_exist(page):
             assert flags <= flags_of(context), span
             if context.info_name == "explain" and rest and rest[0].islower():
                 assert rest[0] in RULES
-        elif span.startswith("--") and page.startswith(("docs/", "README")):
+        elif span.startswith("--") and not page.startswith(("docs/moving/", "corpus/", "fuzz/")):
             assert flags <= known, span
 
 

@@ -47,6 +47,9 @@ REWORDED = {**SEARCH, "description": "Searches all of the notes for a word."}
 FILES = {
     "project/server.py": SERVER,
     "project/tools.json": json.dumps({"tools": [SEARCH]}),
+    "project/listings/notes.json": json.dumps({"tools": [SEARCH]}),
+    "project/servers.txt": "tools.json\n",
+    "project/packages.txt": "tools.json\n",
     "project/before.json": render(scan([SEARCH]), "json"),
     "project/after.json": render(scan([REWORDED]), "json"),
     "project/.mcp.json": '{"mcpServers": {"notes": {"command": "python", "args": ["server.py"]}}}',
