@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from frisk_cli import gather, identity
 from frisk_cli.batching.model import (
+    EXTRA_KEYS,
     FORMAT_KEY,
     FORMAT_VERSION,
     NOT_DETONATED,
@@ -89,7 +90,7 @@ def _result(job: Job, found: Gathered, settings: Settings, policy: Policy) -> Re
     if job.ignored:
         keys = masking.mask(", ".join(job.ignored))
         reason = f"a list only names targets, so these keys were ignored: {keys}"
-        found.note(Coverage("list", Status.SKIPPED, reason))
+        found.note(Coverage(EXTRA_KEYS, Status.SKIPPED, reason))
     report = replace(found, given_name=job.id).judge(policy)
     record = {
         FORMAT_KEY: FORMAT_VERSION,

@@ -14,7 +14,9 @@ from frisk_core.policy import digest
 
 FORMAT_KEY = "frisk_batch"
 FORMAT_VERSION = 1
+# The checks of a batch's own in a report's coverage.
 NOT_DETONATED = "detonation"
+EXTRA_KEYS = "extra-keys"
 
 
 class Kind(StrEnum):
@@ -115,7 +117,7 @@ class Brief(NamedTuple):
             f"{entry['check']} {entry['status']}"
             for entry in report["coverage"]
             if entry["status"] == "degraded"
-            or (entry["status"] == "skipped" and entry["check"] in (NOT_DETONATED, "list"))
+            or (entry["status"] == "skipped" and entry["check"] in (NOT_DETONATED, EXTRA_KEYS))
         }
         if record["exit_code"] not in range(4) or report["risk_score"] not in range(101):
             raise ValueError("out of range")

@@ -24,11 +24,13 @@ _LONGEST_LABEL = 64
 
 
 def render_page(tally: Tally, settings: Settings) -> str:
-    mode = "packages were detonated" if settings.pace else "scanned"
+    mode = "with --detonate" if settings.pace else "definitions only"
     body = [
         f'<header class="card {tally.verdict}">{badge(tally.verdict)}',
         f"<h2>{summary.size_of(tally)}</h2><p>{summary.counts_of(tally)}</p>",
-        f'<p class="soft">{mode} · rule set {settings.ruleset}</p></header>',
+        f'<p class="soft">{mode} · rule set {settings.ruleset}</p>',
+        *(f'<p class="soft">{escaped(gap)}</p>' for gap in summary.gaps_of(tally)),
+        "</header>",
         f'<div class="charts">{_verdicts(tally)}{_scores(tally)}</div>',
         _rules(tally),
         *_tables(tally),
@@ -104,8 +106,6 @@ def _tables(tally: Tally) -> Iterator[str]:
         _heading("Not fully assessed", len(tally.unassessed), tally.incomplete),
         ((badge(b.verdict), named(b.id, b.failure)) for b in tally.unassessed),
     )
-    gaps = summary.gaps_of(tally)
-    yield table("Coverage", ((badge("partial", "degraded"), escaped(gap)) for gap in gaps))
 
 
 def _heading(title: str, shown: int, total: int) -> str:

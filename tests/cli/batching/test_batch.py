@@ -33,6 +33,12 @@ severity = "medium"
 """
 
 
+def as_on_a_terminal():
+    """A job in the background inherits a SIGINT that is ignored."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_each_line_holds_the_report_of_a_scan(frisk, listings):
     (frisk.folder / "torn.json").write_text('{"tools": [')
     # Not to be taken for the module of that name.
@@ -147,7 +153,7 @@ def test_a_killed_worker_is_replaced_and_a_deadly_target_given_up(frisk, listing
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_an_ended_run_leaves_no_process_and_resumes(frisk, listings, gate, start, ending):
     write_list(frisk, "clean.json", {"id": "held", "target": gate.url})
-    process = start("--jobs", "2", "--timeout", "600", start_new_session=True)
+    process = start("--jobs", "2", "--timeout", "600", preexec_fn=as_on_a_terminal)
     gate.caller(process.pid)
     wait_until(lambda: (frisk.folder / RESULTS).read_text().endswith("\n"))
     workers = psutil.Process(process.pid).children(recursive=True)
