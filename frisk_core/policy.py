@@ -26,7 +26,9 @@ def regrade(finding: Finding, policy: Policy) -> Finding:
 
 def sort_out(findings: Iterable[Finding], policy: Policy, names: Collection[str]) -> Sorted:
     """Set aside allowed drift, and what the baseline accepts for a server of these `names`."""
-    entries = {entry for entry in policy.baseline if entry.server in names}
+    # An entry under a mistyped name accepts nothing, but is reported as unmatched.
+    alike = {name.strip().lower() for name in names}
+    entries = {entry for entry in policy.baseline if entry.server.strip().lower() in alike}
     counted: list[Finding] = []
     accepted: list[Finding] = []
     matched: set[BaselineEntry] = set()

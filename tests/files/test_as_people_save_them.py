@@ -251,6 +251,13 @@ def test_comments_are_never_lost_to_a_rewrite(run, name, flags):
     assert path.read_text("utf-8") == commented(text)
 
 
+def test_a_baseline_entry_under_a_mistyped_server_is_reported(run):
+    path, text = prepared(run, "baseline.json")
+    save(path, text.replace('"notes"', '"Notes"'))
+    report = run(COMMANDS["baseline.json"][0]).report
+    assert (len(report["stale_baseline_entries"]), report["accepted"]) == (1, [])
+
+
 def test_a_baseline_keeps_its_note(run):
     save(Path("noted.json"), '{"version": 1, "note": "Ask Zoë.", "findings": []}')
     assert run(f"scan {TOOLS} --write-baseline noted.json").code == 0
