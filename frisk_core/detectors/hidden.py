@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from frisk_core.detectors.subject import Field, Server, Subject
+from frisk_core.limits import MAX_DECODE_DEPTH
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.phrases import plural
 from frisk_core.text import unicode_tables as tables
@@ -267,6 +268,10 @@ def _padding(text: str) -> Iterator[_Found]:
 
 
 def _encoded(subject: Subject, field: Field) -> Iterator[Finding]:
+    if cut := next((p.payload for p in field.passages if p.payload and p.payload.is_cut), None):
+        message = f"is encoded in more than {MAX_DECODE_DEPTH} layers; what lies below was not read"
+        yield subject.finding(ENCODED, field.path, message, field.text, cut.span, cut.text)
+        return
     for passage in field.passages:
         payload = passage.payload
         if payload and payload.encoding != "tag characters" and _is_prose(passage.view.text):

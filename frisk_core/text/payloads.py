@@ -15,6 +15,8 @@ class Payload(NamedTuple):
     span: tuple[int, int]
     encoding: str
     text: str
+    # It holds one more layer, which lies past the limit and was not read.
+    is_cut: bool = False
 
 
 TAG_RUN = pattern(r"[\U000e0000-\U000e007f](?:[\u200b-\u200d]?[\U000e0000-\U000e007f])*+")
@@ -114,7 +116,8 @@ def _decode_numbers(numbers: list[str]) -> str:
             decoded = _as_text(bytes(int(number, base) for number in numbers))
         except ValueError:
             continue
-        if " " in decoded and sum(map(str.isalpha, decoded)) * 2 > len(decoded):
+        is_prose = " " in decoded and sum(map(str.isalpha, decoded)) * 2 > len(decoded)
+        if is_prose or any(payloads(decoded)):
             return decoded
     return ""
 

@@ -56,6 +56,17 @@ def read_name(name: str) -> list[Passage]:
 def _read_payloads(
     text: str, view: View, outer: Payload | None, depth: int, passages: list[Passage]
 ) -> None:
+    for inner in _payloads_in(text, view, outer):
+        chain = f"{outer.encoding}, then {inner.encoding}" if outer else inner.encoding
+        payload = Payload(outer.span if outer else inner.span, chain, inner.text)
+        inner_view = normalise(inner.text)
+        is_cut = depth == 1 and bool(_payloads_in(inner.text, inner_view, payload))
+        passages.append(_passage(inner_view, payload._replace(is_cut=is_cut)))
+        if depth > 1:
+            _read_payloads(inner.text, inner_view, payload, depth - 1, passages)
+
+
+def _payloads_in(text: str, view: View, outer: Payload | None) -> list[Payload]:
     found = list(payloads(text))
     if view.text != text:
         seen = {payload.text for payload in found}
@@ -66,12 +77,7 @@ def _read_payloads(
         ]
     if not (outer and outer.encoding.endswith("scrambling")):
         found += _unscrambled(view)
-    for inner in found:
-        chain = f"{outer.encoding}, then {inner.encoding}" if outer else inner.encoding
-        payload = Payload(outer.span if outer else inner.span, chain, inner.text)
-        passages.append(_passage(normalise(inner.text), payload))
-        if depth > 1:
-            _read_payloads(inner.text, passages[-1].view, payload, depth - 1, passages)
+    return found
 
 
 def _unscrambled(view: View) -> Iterator[Payload]:
