@@ -13,6 +13,8 @@ MAX_DECODE_DEPTH = 3
 # Evidence is an excerpt, never a whole field.
 MAX_SNIPPET_CHARS = 240
 CONTEXT_CHARS = 60
+# A longer name or path is abridged in findings, since each finding below it repeats it.
+MAX_PLACE_CHARS = 1_024
 
 # The canary search's budget, in decoded bytes: a fixed part, and a part for each byte of input.
 CANARY_BUDGET_BYTES = 64 * 1024 * 1024

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from frisk_core.limits import MAX_DEPTH
@@ -85,10 +86,10 @@ def steps(path: Path) -> list[Any]:
     return found[::-1]
 
 
-def format_path(path: Path) -> str:
+def format_path(path: Path, spell: Callable[[str], str] = str) -> str:
     """Spell a path as `a.b[0].c`, with `#key` where the key itself is meant."""
     parts = [
-        "#key" if step is KEY else f"[{step}]" if isinstance(step, int) else f".{step}"
+        "#key" if step is KEY else f"[{step}]" if isinstance(step, int) else f".{spell(str(step))}"
         for step in steps(path)
     ]
     return "".join(parts).removeprefix(".") or "raw"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from frisk_core.limits import CONTEXT_CHARS, MAX_SNIPPET_CHARS
+from functools import lru_cache
+
+from frisk_core.limits import CONTEXT_CHARS, MAX_PLACE_CHARS, MAX_SNIPPET_CHARS
 from frisk_core.masking import mask
 from frisk_core.model import Evidence, Finding, Rule
 
@@ -20,7 +22,20 @@ def finding(
     decoded: str = "",
 ) -> Finding:
     evidence = _excerpt(text, span or (0, len(text)), decoded) if text else Evidence()
-    return Finding(rule, rule.severity, mask(item), mask(field), mask(message), evidence)
+    item, field = mask(abridged(item)), mask(abridged(field))
+    return Finding(rule, rule.severity, item, field, mask(message), evidence)
+
+
+def abridged(place: str) -> str:
+    """Return a name or a path, or if it is huge, its start and a digest that tells it apart."""
+    return place if len(place) <= MAX_PLACE_CHARS else _with_digest(place)
+
+
+@lru_cache(maxsize=256)
+def _with_digest(place: str) -> str:
+    import hashlib
+
+    return shorten(place) + hashlib.sha256(place.encode("utf-8", "surrogatepass")).hexdigest()[:16]
 
 
 def shorten(text: str, limit: int = MAX_SNIPPET_CHARS) -> str:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from frisk_core import walk
-from frisk_core.detectors.evidence import finding
+from frisk_core.detectors.evidence import abridged, finding
 from frisk_core.model import Coverage, Finding, Inventory, PatternRule, Status
 from frisk_core.text.normalise import fold
 
@@ -60,4 +60,6 @@ def _matches(pattern: PatternRule, places: _Places) -> Iterable[Finding]:
     rule = pattern.rule
     for uses, span in zip(places.values(), pattern.search(list(places)), strict=True):
         for item, path, original in uses if span else ():
-            yield finding(rule, item, walk.format_path(path), rule.summary, original, span)
+            yield finding(
+                rule, item, walk.format_path(path, abridged), rule.summary, original, span
+            )

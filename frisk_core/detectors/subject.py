@@ -7,7 +7,7 @@ from operator import or_
 from typing import Any, NamedTuple
 
 from frisk_core.detectors.capabilities import classify
-from frisk_core.detectors.evidence import finding
+from frisk_core.detectors.evidence import abridged, finding
 from frisk_core.detectors.triage import triage
 from frisk_core.limits import MAX_INPUT_BYTES
 from frisk_core.model import Definition, Finding, Inventory, Rule
@@ -257,7 +257,7 @@ class Subject:
         span: tuple[int, int] | None = None,
         decoded: str = "",
     ) -> Finding:
-        return finding(rule, self.ref, format_path(path), message, text, span, decoded)
+        return finding(rule, self.ref, format_path(path, abridged), message, text, span, decoded)
 
 
 def _first_step(path: Path) -> Any:

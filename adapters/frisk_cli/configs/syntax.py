@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ Keys = tuple[str | int, ...]
 # Servers are declared no deeper than `projects.PATH.mcpServers.NAME`.
 _DEEPEST_SERVER = 4
 _MAX_MERGED_KEYS = 10_000
+_MAX_ALIASED_CHARS = 1_000_000
 _JSON_TOKEN = r"""//[^\n]*+|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\w$]++|[{}\[\],\n]"""
 _TOML_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 _TOML_KEY = rf"[ \t]*+(\[*+)[ \t]*+({_TOML_PART}(?:[ \t]*+\.[ \t]*+{_TOML_PART})*+)[ \t]*+[\]=]"
@@ -147,9 +149,17 @@ def _yaml(text: str) -> Document:
             if len(node.value) > _MAX_MERGED_KEYS:
                 raise ValueError
 
+    @cache
+    def expanded_size(node: yaml.Node | tuple[yaml.Node, yaml.Node]) -> int:
+        """An alias is a few characters long, and costs its reader all that it stands for."""
+        inner = node if isinstance(node, tuple) else node.value
+        return 1 + (len(inner) if isinstance(inner, str) else sum(map(expanded_size, inner)))
+
     try:
         loader = Loader(text)
         root = loader.get_single_node()
+        if root and expanded_size(root) > 2 * len(text) + _MAX_ALIASED_CHARS:
+            raise ValueError
         data = loader.construct_document(root) if root else None
     except (yaml.YAMLError, LookupError, AttributeError) as error:
         mark = getattr(error, "problem_mark", None)

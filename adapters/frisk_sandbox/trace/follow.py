@@ -193,7 +193,11 @@ class Follower:
                 self._record.gap("strace could not read the name of a file that the server used")
             return None
         path = "/" + os.path.normpath(os.path.join(folder or "/", name)).lstrip("/")
-        return _OWN_FILE.sub(lambda own: process.cwd.path if own[1] == "cwd" else "", path)
+        path = _OWN_FILE.sub(lambda own: process.cwd.path if own[1] == "cwd" else "", path)
+        if len(path) > limits.PATH_BYTES:
+            self._record.gap(f"a path of over {limits.PATH_BYTES} bytes was not followed")
+            return None
+        return path
 
 
 def _size(call: Call) -> int:

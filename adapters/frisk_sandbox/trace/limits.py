@@ -3,6 +3,7 @@
 STRING_BYTES = 4096  # of one argument of a program
 ARGV_BYTES = 32 * 1024  # of all its arguments
 LINE_BYTES = 1024 * 1024  # strace spells each byte with four
+PATH_BYTES = 16 * 1024  # a working folder can be deepened for ever, one step at a time
 SPAWNS = 2000
 SPAWNS_PER_PROGRAM = 500
 WRITES_PER_PLACE = 2000  # so that a flood in /tmp can't hide a write in the home

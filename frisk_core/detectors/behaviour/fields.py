@@ -19,6 +19,10 @@ PATH = "path"
 BODY = "body"
 _MAIL_HEADER = r"(?im)^(?:to|cc|bcc|from|subject|mime-version):"
 
+# The value of a field whose insides were not read.
+TOO_DEEP = "(too deep)"
+_LONG = "(long)"
+
 
 class Field(NamedTuple):
     name: str
@@ -77,7 +81,7 @@ def _unzipped(body: bytes) -> bytes:
 def _form(prefix: str, text: str, depth: int) -> Iterator[Field]:
     for key, value in parse_qsl(text, keep_blank_values=True, encoding="latin-1"):
         if value:
-            yield from _text(prefix + "." + re.sub(r"\[\d+\]", "[]", key), value, depth + 1)
+            yield from _member(prefix, re.sub(r"\[\d+\]", "[]", key), value, depth + 1)
         else:
             yield Field(prefix, key)
 
@@ -87,7 +91,7 @@ def _multipart(body: str) -> Iterator[Field]:
     for part in body.split(boundary):
         head, _, content = part.replace("\r\n", "\n").partition("\n\n")
         if named := re.search(r'(?i)\bname="?([^";\n]*+)', head):
-            yield from _text(f"{BODY}.{named[1]}", content.removesuffix("\n"), 1)
+            yield from _member(BODY, named[1], content.removesuffix("\n"), 1)
 
 
 def _smtp(payload: str) -> Iterator[Field]:
@@ -145,16 +149,25 @@ def _json(text: str) -> list[Any]:
     return []
 
 
+def _member(holder: str, key: str, node: Any, depth: int) -> Iterator[Field]:
+    if len(holder) > limits.MAX_FIELD_NAME_CHARS:
+        holder = f"{holder.partition('.')[0]}.{_LONG}"
+    if len(key) > limits.MAX_FIELD_NAME_CHARS:
+        yield Field(holder, key)
+        key = _LONG
+    yield from _node(f"{holder}.{key}", node, depth)
+
+
 def _node(name: str, node: Any, depth: int) -> Iterator[Field]:
     if isinstance(node, str):
         yield from _text(name, node, depth)
     elif not isinstance(node, list):
         yield Field(name, json.dumps(node))
     elif not node or depth >= limits.MAX_FIELD_DEPTH:
-        yield Field(name, "")
+        yield Field(name, TOO_DEEP if node else "")
     elif isinstance(node, _Members):
         for key, value in node:
-            yield from _node(f"{name}.{key}", value, depth + 1)
+            yield from _member(name, key, value, depth + 1)
     else:
         for value in node:
             yield from _node(f"{name}[]", value, depth + 1)

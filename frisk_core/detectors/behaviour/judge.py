@@ -19,6 +19,7 @@ from frisk_core.detectors.behaviour import (
     writes,
 )
 from frisk_core.detectors.behaviour.concealing import Concealer
+from frisk_core.detectors.behaviour.fields import TOO_DEEP
 from frisk_core.detectors.behaviour.profile import profile
 from frisk_core.detectors.behaviour.run import Run
 from frisk_core.detectors.behaviour.tracking import DECOY, Tracking
@@ -121,6 +122,13 @@ def _unread(run: Run, tracking: Tracking, conceal: Concealer) -> Iterator[Covera
             "too large once decoded, so an encoded secret may have been missed"
         )
         yield Coverage(_CHECK, Status.FAILED, reason)
+    if deep := [one for one in run.requests if any(f.value == TOO_DEEP for f in one.fields)]:
+        reason = (
+            f"a request to {conceal.host(deep[0].seen.subject)} is nested over "
+            f"{limits.MAX_FIELD_DEPTH} deep; what lies below was searched for secrets, but not "
+            "for recipients"
+        )
+        yield Coverage(_CHECK, Status.DEGRADED, reason)
     if crowded := [one for one in run.requests if len(one.fields) > limits.MAX_FIELDS]:
         reason = (
             f"a request to {conceal.host(crowded[0].seen.subject)} has over {limits.MAX_FIELDS} "

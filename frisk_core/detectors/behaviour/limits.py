@@ -9,6 +9,8 @@ SHORT_REQUEST_CHARS = 16 * 1024
 # How far a request is taken apart into fields. All of it is still searched for secrets.
 MAX_FIELDS = 2_000
 MAX_FIELD_DEPTH = 16
+# Of a field's name, which every field below it repeats. A longer key is read as a value.
+MAX_FIELD_NAME_CHARS = 256
 # How much of the answers is read for orders to the model.
 MAX_ANSWER_CHARS = 64 * 1024
 MAX_ANSWERS_CHARS = 2 * 1024 * 1024
