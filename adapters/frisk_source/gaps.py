@@ -16,6 +16,9 @@ class Gap(NamedTuple):
     reason: str
 
 
+TOO_INTRICATE = Gap(Status.FAILED, "tool definitions were too intricate to lift in full")
+
+
 class Gaps:
     def __init__(self) -> None:
         self._paths: dict[Gap, dict[str, None]] = defaultdict(dict)

@@ -30,7 +30,7 @@ def lift_definitions(root: Path) -> Inventory:
             for secret in find_secrets(file.text, is_code=file.is_parsed)
         ]
         try:
-            if file.is_parsed and (tools := readers.tools(file.form, file.text, file.path)):
+            if file.is_parsed and (tools := readers.tools(file.form, file.text, file.path, gaps)):
                 by_file[file.path] = tools
         except Exception as error:
             gaps.add(crashed(error), file.path)

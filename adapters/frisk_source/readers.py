@@ -7,6 +7,7 @@ from typing import Any
 
 from frisk_source.decoding import Form
 from frisk_source.facts import Fact
+from frisk_source.gaps import Gaps
 
 
 def facts(form: Form, text: str, path: str) -> Iterable[Fact]:
@@ -19,11 +20,11 @@ def facts(form: Form, text: str, path: str) -> Iterable[Fact]:
     return javascript.facts(text, path)
 
 
-def tools(form: Form, text: str, path: str) -> list[dict[str, Any]]:
+def tools(form: Form, text: str, path: str, gaps: Gaps) -> list[dict[str, Any]]:
     if form is Form.PYTHON:
         from frisk_source import python
 
-        return python.tools(text, path)
+        return python.tools(text, path, gaps)
     from frisk_source import javascript
 
-    return javascript.tools(text, path)
+    return javascript.tools(text, path, gaps)

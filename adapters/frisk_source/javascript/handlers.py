@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from frisk_core.detectors.evidence import abridged
+from frisk_core.limits import MAX_PLACE_CHARS
 from frisk_source.javascript.syntax import (
     CALLS,
     FUNCTIONS,
@@ -121,12 +123,15 @@ def scope_name(values: Values, node: Node) -> str:
         if function.type not in FUNCTIONS or above is None:
             continue
         if (handler := handler_at(values, function)) and handler.name:
-            return handler.name
+            return abridged(handler.name)
         name = function.child_by_field_name("name")
         if name is None and above.type in ("variable_declarator", "pair"):
             name = above.child(0)
         if name:
             owner = source.parent(above) if above.type == "class_body" else None
-            prefix = spelling(owner.child_by_field_name("name")) if owner else ""
-            return f"{prefix}.{key_name(name)}" if prefix else key_name(name)
+            parts = filter(None, (owner and owner.child_by_field_name("name"), name))
+            return ".".join(
+                key_name(part) if part.end_byte - part.start_byte <= MAX_PLACE_CHARS else "(long)"
+                for part in parts
+            )
     return ""

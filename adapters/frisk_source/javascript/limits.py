@@ -2,6 +2,10 @@
 
 # A tree takes about 200 bytes for each punctuation mark, so a piece stays near 300 MB.
 PIECE_MARKS = 1_500_000
+# Some broken files take tree-sitter quadratic time, in steps that can't be counted, so this one
+# bound is CPU time. It is about ten times what honest code needs.
+PARSE_SECONDS = 1.0
+PARSE_SECONDS_PER_BYTE = 10e-6
 SMALLEST_FOLD = 64  # bytes between braces; folding less saves nothing
 TREE_DEPTH = 2_000
 FOLDING_DEPTH = 40  # nested expressions and names behind one constant

@@ -5,21 +5,21 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 from re import finditer
 from typing import Any
 
-import tree_sitter_javascript
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from frisk_core.model import Status
 from frisk_source.facts import Fact, Kind, Obfuscation
+from frisk_source.gaps import TOO_INTRICATE, Gap, Gaps
 from frisk_source.javascript.calls import call_facts
 from frisk_source.javascript.definitions import definitions
 from frisk_source.javascript.handlers import scope_name
 from frisk_source.javascript.obfuscation import obfuscation_facts
+from frisk_source.javascript.parsing import OutOfTime, parse
 from frisk_source.javascript.pieces import Piece, pieces
-from frisk_source.javascript.scopes import OutOfSteps, Source
+from frisk_source.javascript.scopes import OutOfSteps
 from frisk_source.javascript.sinks import sinks
 from frisk_source.javascript.values import Values
 
@@ -44,26 +44,36 @@ def facts(text: str, path: str) -> Iterator[Fact]:
             yield replace(fact, line=line, column=place - starts[line - 1])
 
 
-def tools(text: str, path: str) -> list[dict[str, Any]]:
+def tools(text: str, path: str, gaps: Gaps | None = None) -> list[dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     if "inputSchema" in text or "Tool" in text or ".tool" in text:
         for piece in pieces(text.encode(errors="replace")):
-            for tool in _tools_of(piece, path):
+            for tool in _tools_of(piece, path, gaps or Gaps()):
                 # A folded piece can show a tool without its schema.
                 if len(repr(tool)) > len(repr(found.get(tool["name"], ""))):
                     found[tool["name"]] = tool
     return list(found.values())
 
 
-def _tools_of(piece: Piece, path: str) -> Iterator[dict[str, Any]]:
+def _tools_of(piece: Piece, path: str, gaps: Gaps) -> Iterator[dict[str, Any]]:
     try:
-        yield from definitions(Values(_parse(piece, path)))
-    except OutOfSteps:
-        raise ValueError("its tool definitions are too intricate to lift") from None
+        source = parse(piece.data, path)
+        yield from definitions(Values(source))
+    except (OutOfSteps, OutOfTime):
+        gaps.add(TOO_INTRICATE, path)
+        return
+    for why in source.cuts:
+        gaps.add(
+            Gap(Status.DEGRADED, f"tool definitions may be incomplete, because of {why}"), path
+        )
 
 
 def _facts_of(piece: Piece, path: str, *, is_whole: bool) -> Iterator[tuple[int, Fact]]:
-    source = _parse(piece, path)
+    try:
+        source = parse(piece.data, path)
+    except OutOfTime:
+        yield piece.start, Fact(Kind.UNANALYSED, 0, detail="code that takes too long to parse")
+        return
     values = Values(source)
     if not is_whole:
         source.cut(_IN_PIECES, source.root)
@@ -89,16 +99,3 @@ def _first_error(root: Node) -> Node | None:
             return node
         waiting += (c for c in node.children[::-1] if c.has_error and c.type not in _NO_CODE)
     return None
-
-
-def _parse(piece: Piece, path: str) -> Source:
-    return Source(piece.data, Parser(_language(path.rpartition(".")[2].lower())).parse(piece.data))
-
-
-@cache
-def _language(suffix: str) -> Language:
-    if suffix == "tsx":
-        return Language(tree_sitter_typescript.language_tsx())
-    if suffix in ("ts", "mts", "cts"):
-        return Language(tree_sitter_typescript.language_typescript())
-    return Language(tree_sitter_javascript.language())

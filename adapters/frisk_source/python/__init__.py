@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from frisk_source.facts import Fact
+from frisk_source.gaps import TOO_INTRICATE, Gaps
 from frisk_source.python.lifting import lift
 from frisk_source.python.parsing import parse
 from frisk_source.python.statements import Reader
@@ -22,12 +23,15 @@ def facts(text: str, path: str) -> list[Fact]:
     return gaps + found
 
 
-def tools(text: str, path: str) -> list[dict[str, Any]]:
+def tools(text: str, path: str, gaps: Gaps | None = None) -> list[dict[str, Any]]:
     """Return the tool definitions that the file spells out. `facts` says what did not parse."""
     if not any(word in text for word in ("tool", "Tool", "inputSchema", "input_schema")):
         return []
     tree, _ = parse(text)
-    return lift(tree, len(text)) if tree else []
+    found, is_cut = lift(tree, len(text)) if tree else ([], False)
+    if is_cut and gaps:
+        gaps.add(TOO_INTRICATE, path)
+    return found
 
 
 @contextmanager

@@ -18,7 +18,8 @@ _KEYS: dict[str, type] = {
 }
 
 
-def lift(tree: ast.Module, size: int) -> list[Json]:
+def lift(tree: ast.Module, size: int) -> tuple[list[Json], bool]:
+    """Return the definitions, and whether a limit left anything out."""
     resolver = Resolver(size)
     found: list[tuple[int, Json]] = []
     scopes: deque[tuple[ast.AST, Names]] = deque([(tree, ChainMap())])
@@ -33,7 +34,7 @@ def lift(tree: ast.Module, size: int) -> list[Json]:
                 tool = _well_formed(_definition(node, resolver, names))
                 if tool.get("name", HOLE) != HOLE:
                     found.append((node.lineno, tool))
-    return [tool for _, tool in sorted(found, key=lambda pair: pair[0])]
+    return [tool for _, tool in sorted(found, key=lambda pair: pair[0])], resolver.is_cut
 
 
 def _own_nodes(scope: ast.AST) -> list[ast.AST]:

@@ -38,6 +38,7 @@ class Literals(ABC):
         self._steps = limits.DEFINITION_STEPS + size // 4
         self._characters = 20 * size + limits.DEFINITION_TEXT
         self._open: list[ast.AST] = []
+        self.is_cut = False
 
     def definition(self, node: ast.AST | None, names: Names) -> ast.AST | None:
         """Follow names, and attributes of the file's classes, to what they stand for."""
@@ -72,14 +73,20 @@ class Literals(ABC):
         """Charge for one more use of a function: a file may register it any number of times."""
         self._steps -= len(function.args.args) + len(function.args.kwonlyargs)
         self._characters -= len(ast.get_docstring(function, clean=False) or "")
-        return self._steps >= 0 and self._characters >= 0
+        return self._has_room()
 
     def _enter(self, node: ast.AST) -> bool:
         self._steps -= 1
-        is_spent = self._steps < 0 or self._characters < 0
-        if is_spent or node in self._open or len(self._open) > limits.DEFINITION_DEPTH:
+        if node in self._open or not self._has_room():
             return False
         self._open.append(node)
+        return True
+
+    def _has_room(self) -> bool:
+        is_spent = self._steps < 0 or self._characters < 0
+        if is_spent or len(self._open) > limits.DEFINITION_DEPTH:
+            self.is_cut = True
+            return False
         return True
 
     def text(self, node: ast.AST, names: Names) -> str:

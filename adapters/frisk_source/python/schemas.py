@@ -55,7 +55,7 @@ class Resolver(Literals):
                         schema |= {"description": note} if is_text else self._field(extra, names)
                     return schema
                 if name == "Literal":
-                    return {"enum": self.json(ast.List(members), names) if self._steps > 0 else []}
+                    return {"enum": self.json(ast.List(members), names) if self._has_room() else []}
                 if name in ("Optional", "Union"):
                     null = [{"type": "null"}] if name == "Optional" else []
                     return {"anyOf": [self.schema(each, names) for each in members] + null}
