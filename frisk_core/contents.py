@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -60,6 +61,8 @@ def kept_of(inventory: Inventory) -> tuple[Kept, ...]:
 def _masked(data: Any) -> Any:
     if isinstance(data, str):
         return mask(data)
+    if isinstance(data, float) and math.isnan(data):
+        return "NaN"  # JSON has no such number, and strict readers would refuse the whole report
     if isinstance(data, list | tuple):
         return [_masked(entry) for entry in data]
     if not isinstance(data, dict):
