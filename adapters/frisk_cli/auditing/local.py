@@ -130,7 +130,7 @@ def _advisories(
     project: Project, scope: Scope, found: Gathered, progress: Callable[[str], None]
 ) -> None:
     if not scope.advisories:
-        parts.skip(found, "--no-advisories: no dependency was looked up", parts.ADVISORIES)
+        parts.skip(found, "--skip-audit: no dependency was looked up", parts.ADVISORIES)
         return
     with parts.part(parts.ADVISORIES, found):
         from frisk_sandbox.advisories import advisories

@@ -39,7 +39,6 @@ _FOR_A_RUN = ("start", "tools", "arguments")
     help="Fuzz only this tool. With --url it is really called, and no other is. Repeatable.",
 )
 @click.option(
-    "--no-advisories",
     "--skip-audit",
     is_flag=True,
     help="Don't look up the dependencies' advisories.",
@@ -61,7 +60,7 @@ def command(
     no_fuzz: bool,
     seed: int,
     tools: tuple[str, ...],
-    no_advisories: bool,
+    skip_audit: bool,
     name: str,
     write_baseline: Path | None,
     timeout: float,
@@ -98,7 +97,7 @@ def command(
     signer.refuse_clashes(Selection(), output=reporter.output, write_baseline=write_baseline)
     granted = options.granted_variables(env)
     server = LocalServer(start, granted, mount, backend, timeout, fetch_timeout, name, image=image)
-    scope = Scope(server, arguments, not no_run, not no_fuzz, seed, tools, not no_advisories)
+    scope = Scope(server, arguments, not no_run, not no_fuzz, seed, tools, not skip_audit)
     remote = url and RemoteServer(url, options.bearer_token(auth_env), transport, timeout, name)
     options.warn_of_risks([remote or server], reporter)
     with reporter.progress() as progress:

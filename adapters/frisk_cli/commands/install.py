@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from frisk_cli import console, options
-from frisk_cli.installing.choosing import Choice
+from frisk_cli.installing.choosing import EXIT_WARN, Choice, Refused
 from frisk_cli.installing.entries import launch_entry
+from frisk_cli.installing.release import NPM
 from frisk_cli.installing.request import choice_options
 from frisk_cli.reporting import Reporter
 from frisk_cli.servers import DEFAULT_FETCH_TIMEOUT
@@ -51,6 +52,7 @@ def command(
     from frisk_cli.installing.installer import Installer
 
     reporter.note(_summary(choice))
+    _refuse_an_unscanned_program(choice)
     installer = Installer(choice, folder_for(choice.release, prefix), fetch_timeout, reporter)
     if dry_run:
         installer.rehearse()
@@ -58,6 +60,17 @@ def command(
         argv = installer.install(program, run_scripts=run_scripts)
         console.write_text(launch_entry(client, choice.release.label, [*argv, *arguments]))
     return choice.exit_code
+
+
+def _refuse_an_unscanned_program(choice: Choice) -> None:
+    """An install starts the package's own program, which such a scan never did."""
+    if choice.release.ecosystem == NPM and choice.badge.checks.get("program") is Status.DEGRADED:
+        raise Refused(
+            f"the scan behind this badge started a dependency's program, as npx does, and not that "
+            f"of {choice.release} itself. Nothing was installed. `frisk pin` prints an entry that "
+            "starts what was scanned.",
+            EXIT_WARN,
+        )
 
 
 def _summary(choice: Choice) -> str:

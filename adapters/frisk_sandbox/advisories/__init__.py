@@ -53,5 +53,5 @@ def advisories(
 
 
 def _unknown(cause: str) -> Coverage:
-    advice = "Pass --no-advisories to go without advisories."
+    advice = "Pass --skip-audit to go without advisories."
     return Coverage(_CHECK, Status.FAILED, f"the result is unknown: {cause} {advice}")

@@ -133,3 +133,9 @@ def test_a_folder_in_the_way_is_left_alone(shelf):
     run = install(shelf, "notes")
     assert (run.returncode, own.read_text()) == (3, "mine")
     assert "--prefix" in run.stderr
+
+
+def test_a_program_that_the_scan_never_started_is_not_installed(shelf, registry):
+    signed = registry.publish_npm("notes", "1.0.0")
+    shelf.badge("notes", "1.0.0", integrity=signed, checks={"program": "degraded"})
+    assert_refused(shelf, install(shelf, "notes"), 1, "a dependency's program")

@@ -119,7 +119,7 @@ def test_pip_audit_reports_a_flaw_and_runs_nothing(ask, database, registry, mark
 def assert_unknown(result, cause):
     findings, coverage = result
     assert (findings, coverage.status) == ([], Status.FAILED)
-    assert all(words in coverage.reason for words in ("unknown", "--no-advisories", cause))
+    assert all(words in coverage.reason for words in ("unknown", "--skip-audit", cause))
 
 
 @pytest.mark.parametrize("ecosystem", ["npm", "pypi"])
