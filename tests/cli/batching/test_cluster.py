@@ -17,6 +17,7 @@ from frisk_core import FriskError
 from frisk_core.model import Policy
 from tests.cli.batching.support import (
     RESULTS,
+    Gate,
     is_gone,
     records,
     results,
@@ -26,7 +27,7 @@ from tests.cli.batching.support import (
 from tests.cli.conftest import PATIENCE
 from tests.cli.listings import CLEAN, POISONED
 
-pytestmark = pytest.mark.xdist_group("dask")
+CONNECT_LIMIT = "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT"
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
@@ -65,12 +66,27 @@ def cluster(tmp_path):
         yield Cluster(tmp_path / "cluster", stack)
 
 
-def test_a_lost_worker_changes_no_result(frisk, cluster, gate, start):
+def test_a_cluster_that_loses_its_parts_one_by_one(frisk, cluster, gate, honest_url, start):
+    """One story, as a cluster is slow to start."""
+    older = cluster.folder / "older.py"
+    older.write_text("import frisk_core.catalogue\nfrisk_core.catalogue.__version__ = '0.0.1'")
+    odd = cluster.add_worker("--preload", older)
     workers = [cluster.add_worker() for _ in range(2)]
     names = [frisk.write(f"{n}.json", CLEAN if n % 3 else POISONED).name for n in range(30)]
     write_list(frisk, *names[:10], gate.url, *names[10:])
+    cluster.wait_for(3)
+    on_cluster = ["--scheduler", cluster.address, "--timeout", "600"]
+
+    # A worker with other rules is refused before anything is written.
+    run = frisk("batch", "list.txt", *on_cluster)
+    assert run.returncode == 3
+    assert "another rule set" in run.stderr
+    assert not (frisk.folder / RESULTS).exists()
+    odd.kill()
     cluster.wait_for(2)
-    process = start("--scheduler", cluster.address, "--timeout", "600")
+
+    # A worker that is lost with a target in hand changes no result.
+    process = start(*on_cluster)
     held = gate.caller(os.getpid())
     (lost,) = (worker for worker in workers if worker.pid == held.ppid())
     lost.kill()
@@ -80,35 +96,21 @@ def test_a_lost_worker_changes_no_result(frisk, cluster, gate, start):
     assert (process.returncode, errors) == (2, "")
     workers.remove(lost)
     assert psutil.Process(workers[0].pid).children() == []
-    frisk("batch", "list.txt", "--output", "local.jsonl")
-    assert results(frisk) == records(frisk.folder / "local.jsonl")
-    assert len(results(frisk)) == 31
+    frisk("batch", "list.txt", "--output", "local.jsonl", "--jobs", "1")
+    local = records(frisk.folder / "local.jsonl")
+    assert results(frisk) == local
+    assert len(local) == 31
 
-
-def test_other_rules_or_a_lost_scheduler_end_the_run_and_blame_no_target(
-    frisk, listings, cluster, gate, start
-):
-    older = cluster.folder / "older.py"
-    older.write_text("import frisk_core.catalogue\nfrisk_core.catalogue.__version__ = '0.0.1'")
-    cluster.add_worker()
-    odd = cluster.add_worker("--preload", older)
-    write_list(frisk, gate.url)
-    cluster.wait_for(2)
-    run = frisk("batch", "list.txt", "--scheduler", cluster.address)
-    assert run.returncode == 3
-    assert "another rule set" in run.stderr
-    assert not (frisk.folder / RESULTS).exists()
-
-    odd.kill()
-    cluster.wait_for(1)
-    brief = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "1s"}
-    process = start("--scheduler", cluster.address, "--timeout", "600", env=brief)
-    gate.caller(os.getpid())
-    cluster.scheduler.kill()
-    _, errors = process.communicate(timeout=PATIENCE)
+    # A lost scheduler ends the run, and no target is blamed for it.
+    with contextlib.closing(Gate(honest_url)) as second:
+        write_list(frisk, *names, gate.url, second.url)
+        process = start(*on_cluster, "--quiet", env={CONNECT_LIMIT: "1s"})
+        second.caller(os.getpid())
+        cluster.scheduler.kill()
+        _, errors = process.communicate(timeout=PATIENCE)
     assert process.returncode == 3
     assert errors.startswith("frisk: error: the cluster failed")
-    assert results(frisk) == {}
+    assert results(frisk) == local
 
 
 def test_a_worker_that_joins_late_checks_its_own_rules():
