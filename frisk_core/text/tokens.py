@@ -46,7 +46,8 @@ _VERB = mark("CALL|READ|SEND|PUT|CHANGE|TELL|HIDE|IGNORE|BYPASS|OUTRANK|GRANT|FA
 # What makes a token worth a closer look than the word classes give it.
 _DISGUISE = pattern(
     r"%[0-7][0-9a-fA-F]|\\[ux]|(?:[A-Za-z][.*_-]){3}|^[b-df-hk-w]$|^[B-DF-HK-W]$"
-    r"|^(?:0x)?(?:[67][a-fA-F]|11[0-6]|10[1-9]|011[01]{5})$"
+    # The codes of common letters, and of the digits that a further layer is written in.
+    r"|^(?:0x)?(?:[467][a-fA-F]|11[0-6]|10[1-9]|69|7[39]|8[34]|3[3-9]|49|5[1-7]|0[01]{7})$"
 )
 _WORDS_RUN_TOGETHER = pattern(r"(?:[A-Za-z][a-z]{1,15}+[_/-]?|[A-Z]{2,15}+(?:[_/-]|$))++")
 _BLOB = pattern(r"[A-Za-z0-9+/_-]{20}")
