@@ -1,0 +1,1 @@
+"""Fuzzing of the parsers that frisk has of its own. See README.md."""
