@@ -16,7 +16,7 @@ ONLY_PARSED = re.compile(
     r"""
     :// | \b(npx|uvx|pipx|npm:|pypi:)   # needs the network
     | --backend | --scheduler           # needs an engine or a cluster
-    | \ audit\ (?!.*--skip-audit)    # may ask a registry
+    | \ audit\ (?!.*--skip-audit)       # may ask a registry
     | \ watch\ (?!.*--once)             # never ends
     | \ selftest                        # slow, and tested in tests/detonation
     """,
