@@ -95,7 +95,7 @@ def issued(host: str, decoy: str, secret: str) -> bool:
     """Say whether a decoy's secret belongs to this host."""
     issuer = issuer_of(secret)
     is_named = host == _NAMED_IN_DECOY.get(decoy.removeprefix("./"))
-    return vendor_of(host) == issuer or (is_named and (not issuer or decoy == ".npmrc"))
+    return vendor_of(host) == issuer or (is_named and not issuer)
 
 
 def imitates(host: str, vendor: str) -> bool:
