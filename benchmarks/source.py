@@ -91,9 +91,10 @@ def parse(folder):
 
 def check(folder):
     from frisk_core import Inventory, scan
-    from frisk_source import examine
+    from frisk_source import examine, isolation
 
     observations, coverage = examine(folder)
+    isolation.stop()  # a child's use is counted once it has ended
     judged = scan(Inventory(coverage=coverage), observations=observations)
     return {
         "planted": any("planted" in finding.field for finding in judged.findings),
@@ -107,6 +108,16 @@ def peak_memory():
     if status.exists():  # Linux's ru_maxrss starts from the parent's
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def usage():
+    """Of this process and the reader's. Their peaks are added, though they may not coincide."""
+    child = resource.getrusage(resource.RUSAGE_CHILDREN)
+    child_peak = child.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return {
+        "cpu": time.process_time() + child.ru_utime + child.ru_stime,
+        "memory": (peak_memory() + child_peak) / MB,
+    }
 
 
 def measure(work, folder):
@@ -139,7 +150,7 @@ def main():
     options = parser.parse_args()
     if options.work:
         figures = {"parse": parse, "check": check}[options.work[0]](Path(options.work[1]))
-        print(json.dumps(figures | {"cpu": time.process_time(), "memory": peak_memory() / MB}))
+        print(json.dumps(figures | usage()))
         return 0
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     met = []

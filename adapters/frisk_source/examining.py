@@ -12,7 +12,7 @@ from typing import NamedTuple
 from frisk_core.detectors.audit.source.secrets import find_secrets
 from frisk_core.masking import Secrets, value_text
 from frisk_core.model import DETECTORS, Coverage, Observation, Seen, Status
-from frisk_source import install, limits, readers
+from frisk_source import install, isolation, limits, readers
 from frisk_source.decoding import Form
 from frisk_source.excerpts import Excerpts
 from frisk_source.facts import Fact, Kind
@@ -35,6 +35,7 @@ def examine(root: Path, progress: Callable[[str], None] = lambda step: None) -> 
     values: dict[str, None] = {}
     parsed = others = 0
     progress("Reading the source")
+    isolation.begin_project()
     for file in walk(root, gaps):
         parsed += file.is_parsed
         others += not file.is_parsed

@@ -19,12 +19,19 @@ class Gap(NamedTuple):
 TOO_INTRICATE = Gap(Status.FAILED, "tool definitions were too intricate to lift in full")
 
 
+class Unread(Exception):
+    """A reader did not finish a file. The message says why, and never quotes the file."""
+
+
 class Gaps:
     def __init__(self) -> None:
         self._paths: dict[Gap, dict[str, None]] = defaultdict(dict)
 
     def add(self, gap: Gap, path: str) -> None:
         self._paths[gap][path] = None
+
+    def kinds(self) -> list[Gap]:
+        return list(self._paths)
 
     def coverage(self, check: str) -> list[Coverage]:
         return [
@@ -35,8 +42,12 @@ class Gaps:
 
 def crashed(error: Exception) -> Gap:
     # The error's message may quote the file, so only its type is reported.
-    reason = f"the reader raised {type(error).__name__}, so read these by hand"
-    return Gap(Status.FAILED, reason)
+    cause = str(error) if isinstance(error, Unread) else raised(type(error).__name__)
+    return Gap(Status.FAILED, f"{cause}, so read these by hand")
+
+
+def raised(name: str) -> str:
+    return f"the reader raised {name}"
 
 
 def _listed(paths: list[str]) -> str:

@@ -63,6 +63,7 @@ def _lifecycle_scripts(text: str, read: Callable[[str], str]) -> Iterator[Fact]:
     if not isinstance(declared, dict):
         return
     scripts = {name: line for name, line in declared.items() if isinstance(line, str)}
+    placed: list[tuple[str, Fact]] = []
     for name in _LIFECYCLE:
         if not scripts.get(name):
             continue
@@ -75,8 +76,10 @@ def _lifecycle_scripts(text: str, read: Callable[[str], str]) -> Iterator[Fact]:
             reason = f"an install script of over {limits.MAX_SCRIPT_CHARS:,} characters"
             yield Fact(Kind.UNANALYSED, place.line, detail=reason)
         yield replace(place, detail=whole[: limits.MAX_SCRIPT_CHARS])
-        for command in commands:
-            yield from _inline_code(command, place)
+        placed += ((command, place) for command in commands)
+    # Last, so that code which stops a reader can't hide a later script.
+    for command, place in placed:
+        yield from _inline_code(command, place)
 
 
 def _with_called_scripts(name: str, scripts: dict[str, str]) -> list[str]:

@@ -11,7 +11,7 @@ from frisk_core.detectors.audit.source.places import is_sample
 from frisk_core.detectors.audit.source.secrets import find_secrets
 from frisk_core.masking import redact
 from frisk_core.model import Coverage, Inventory, Observation, Seen, Status
-from frisk_source import readers
+from frisk_source import isolation, readers
 from frisk_source.gaps import Gap, Gaps, crashed
 from frisk_source.walk import walk
 
@@ -23,6 +23,7 @@ def lift_definitions(root: Path) -> Inventory:
     gaps = Gaps()
     by_file: dict[str, list[dict[str, Any]]] = {}
     secrets = []
+    isolation.begin_project()
     # `examine` reports what the walk leaves out.
     for file in walk(root, Gaps()):
         secrets += [

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from frisk_source import isolation
 from frisk_source.decoding import Form
 from frisk_source.facts import Fact
 from frisk_source.gaps import Gaps
@@ -15,9 +16,7 @@ def facts(form: Form, text: str, path: str) -> Iterable[Fact]:
         from frisk_source import python
 
         return python.facts(text, path)
-    from frisk_source import javascript
-
-    return javascript.facts(text, path)
+    return isolation.facts(text, path)
 
 
 def tools(form: Form, text: str, path: str, gaps: Gaps) -> list[dict[str, Any]]:
@@ -25,6 +24,4 @@ def tools(form: Form, text: str, path: str, gaps: Gaps) -> list[dict[str, Any]]:
         from frisk_source import python
 
         return python.tools(text, path, gaps)
-    from frisk_source import javascript
-
-    return javascript.tools(text, path, gaps)
+    return isolation.tools(text, path, gaps)

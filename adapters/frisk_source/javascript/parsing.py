@@ -1,6 +1,7 @@
 """Gives a file to tree-sitter, and takes it back if that goes on too long.
 
 It can be stopped only between its steps, and one step of recovery from an error can be long.
+`frisk_source.isolation` bounds that.
 """
 
 from __future__ import annotations
