@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from frisk_core import scan
-from frisk_source import examine, lift_definitions
+from frisk_source import examine, javascript, lift_definitions, readers
 from fuzz.invariants import is_sound
 from fuzz.samples import tagged
 
@@ -70,7 +71,9 @@ def seeds() -> Iterator[bytes]:
 def check(data: bytes) -> None:
     if not data:
         return
-    with TemporaryDirectory(prefix="frisk-fuzz-") as folder:
+    # The fuzzer gets no coverage from a child process, so JavaScript is read in this one.
+    in_process = patch.object(readers, "isolation", javascript)
+    with in_process, TemporaryDirectory(prefix="frisk-fuzz-") as folder:
         Path(folder, _FILES[data[0] % len(_FILES)]).write_bytes(data[1:])
         examined, lifted = examine(Path(folder)), lift_definitions(Path(folder))
     assert not [entry for entry in examined.coverage if "raised" in entry.reason], examined.coverage

@@ -65,7 +65,7 @@ def test_every_command_module_is_in_the_tree():
     assert {name.replace("_", "-") for name in names if name[0] != "_"} == set(root.summaries)
 
 
-@pytest.mark.parametrize("path", filter(None, TREE))
+@pytest.mark.parametrize("path", list(filter(None, TREE)))
 def test_a_summary_is_one_line_and_the_one_that_is_listed(path):
     parent, _, name = path.rpartition(" ")
     said = summary(TREE[path])
@@ -115,7 +115,8 @@ def test_a_flag_takes_the_same_kind_of_value_everywhere():
 
 def test_flags_are_named_alike():
     assert not offenders(lambda _, option: re.fullmatch(r"--[a-z][a-z0-9-]+", option.opts[0]))
-    assert not offenders(lambda _, one: not re.match(r"--(out$|skip-|without-|dont-)", one.opts[0]))
+    odd = offenders(lambda _, one: not re.match(r"--(out$|skip-|without-|dont-)", one.opts[0]))
+    assert odd == ["audit --skip-audit"]  # the name that sigil's users know
 
 
 def test_every_report_has_the_same_options():
