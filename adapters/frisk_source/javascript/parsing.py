@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from time import thread_time
+from time import monotonic, thread_time
 
 import tree_sitter_javascript
 import tree_sitter_typescript
@@ -26,13 +26,20 @@ class OutOfTime(Exception):
 
 def parse(data: bytes, path: str) -> Source:
     parser = Parser(_language(path.rpartition(".")[2].lower()))
-    deadline = thread_time() + limits.PARSE_SECONDS + limits.PARSE_SECONDS_PER_BYTE * len(data)
+    seconds = limits.PARSE_SECONDS + limits.PARSE_SECONDS_PER_BYTE * len(data)
+    earliest, deadline = monotonic() + seconds, thread_time() + seconds
+
+    def is_late(*_: object) -> bool:
+        # The wall clock is far cheaper to read, and CPU time can't outrun it.
+        return monotonic() > earliest and thread_time() > deadline
+
     try:
         # Progress is reported only for text that is read through a function.
-        tree = parser.parse(_chunks(data), progress_callback=lambda *_: thread_time() > deadline)
+        tree = parser.parse(_chunks(data), progress_callback=is_late)
     except ValueError:
         raise OutOfTime from None
-    return Source(data, tree)
+    # A sound tree is reused at no cost, and its text is then sliced, not read through Python.
+    return Source(data, tree if tree.root_node.has_error else parser.parse(data, tree))
 
 
 def _chunks(data: bytes) -> Callable[[int, object], bytes]:
