@@ -291,6 +291,13 @@ def test_extras_with_and_python(registry):
         get("uvx future")
 
 
+def test_frisk_s_own_python_is_found_though_it_is_not_on_the_path(registry, monkeypatch, tmp_path):
+    registry.publish_wheel("notes", "1.0.0")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    python = "{}.{}.{}".format(*sys.version_info)
+    assert get(f"uvx --python {python} notes").program.name == "notes"
+
+
 def test_the_hash_is_that_of_the_wheel_installed(registry):
     registry.publish_wheel("notes", "1.0.0")
     tag = f"py3{sys.version_info[1]}-none-any"

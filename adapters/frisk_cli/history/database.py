@@ -81,7 +81,7 @@ def opened(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
             raise Damaged("it is not a database")
         # Even a reader needs `rw`, to roll back what a killed writer left.
         address = f"{path.absolute().as_uri()}?mode=rw"
-        db = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)
+        db = sqlite3.connect(address, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
         with contextlib.closing(db):
             db.row_factory = sqlite3.Row
             with transaction(db, writes=create):

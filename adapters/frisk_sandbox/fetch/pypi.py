@@ -185,7 +185,10 @@ class PyPI:
 
     def _find_python(self, wanted: str, root: Path, download: Download) -> str:
         arguments = ["python", "find", "--system", "--no-project", wanted]
-        result = download.run("Finding a Python for", _uv(arguments), root, self._env())
+        env = self._env()
+        # frisk's own Python may be the one that is wanted, and need not be on PATH.
+        env["PATH"] += os.pathsep + os.path.dirname(own_python())
+        result = download.run("Finding a Python for", _uv(arguments), root, env)
         if result.returncode != 0:
             raise FriskError(
                 f"{download.subject} needs Python {wanted}, and none was found. "
