@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 from playground import chromium
 from tests.index.making import badge, put, revocation
@@ -18,11 +19,17 @@ def test_the_page_filters_and_keeps_text_as_text(frisk, folder, home, key, monke
 
     for name in ("PATH", "HOME"):
         monkeypatch.setenv(name, MACHINE.get(name, ""))
+    # In a thread, as the playground's tests may have left Playwright running in this one.
+    with ThreadPoolExecutor() as pool:
+        pool.submit(browse, home / "site/index.html").result()
+
+
+def browse(file):
     with chromium.launched() as browser:
         page, heard = browser.new_page(), []
         page.on("request", lambda request: heard.append(request.url))
         page.on("console", lambda message: heard.append(message.text))
-        page.goto(address := (home / "site/index.html").as_uri())
+        page.goto(address := file.as_uri())
         rows = page.locator("tbody tr")
         assert page.inner_text("#count") == "211 of 211 badges, showing 200"
         page.click("#more")
