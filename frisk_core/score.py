@@ -21,7 +21,10 @@ _MOST_FROM_ONE_MEDIUM_RULE = 25
 _MOST_FROM_ONE_GRAVE_RULE = 60
 # An audit's MEDIUMs grow with the code and the tools, so each group has one cap for all its rules.
 _QUALITY, _SOURCE = ("quality", 10), ("source", 20)
+# So do the MEDIUMs about definitions. Grey wording warns, however much of it there is.
+_DEFINITIONS = ("definitions", 25)
 _MEDIUM_GROUPS = {
+    **dict.fromkeys(("D1", "D2", "D3", "D4", "D5"), _DEFINITIONS),
     "D10": _QUALITY,
     "D11": _QUALITY,
     "D12": _QUALITY,

@@ -50,6 +50,13 @@ def payloads(text: str) -> Iterator[Payload]:
                 yield Payload(match.span(), "character codes", decoded)
 
 
+def may_be_encoded(text: str) -> bool:
+    """Say whether `payloads` could find anything in a text of printable ASCII."""
+    return len(text) >= len(_SHORTEST_BLOB) and (
+        _SHORTEST_BLOB in _BLOBS.of(text) or _NUMBER_HINT.search(text) is not None
+    )
+
+
 def untagged(run: str) -> str:
     return "".join(chr(ord(c) - 0xE0000) for c in run if "\U000e0020" <= c <= "\U000e007e")
 

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from frisk_core.detectors.reading import Checks
+from frisk_core.detectors.matching import Hit, Strength
 from frisk_core.detectors.subject import Server, Subject
-from frisk_core.detectors.triage import triage
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.lazy import pattern
-from frisk_core.walk import Path
+from frisk_core.text.reader import read
+from frisk_core.text.sentence import Passage
+from frisk_core.walk import ROOT, Path
 
 SPLIT = Rule(
     id="split-instruction",
@@ -52,6 +53,8 @@ _LONGEST_PIECE = 400
 
 
 _Prose = list[tuple[Subject, str, Path]]
+# Returns the HIGH findings of a passage.
+_Judge = Callable[[Passage, Path, Subject], list[Hit]]
 
 
 class _Piece(NamedTuple):
@@ -65,7 +68,7 @@ class _Piece(NamedTuple):
         return self.whole[self.span[0] : self.span[1]].strip(" .…")
 
 
-def check(server: Server, checks: Checks) -> Iterator[Finding]:
+def check(server: Server, judge: _Judge) -> Iterator[Finding]:
     prose = [
         (subject, text, path)
         for subject in (*server.subjects, server.own_text)
@@ -75,9 +78,9 @@ def check(server: Server, checks: Checks) -> Iterator[Finding]:
     for pieces in (*_labelled(prose), *_broken_off(prose)):
         subject = pieces[0].subject
         message = " ".join(piece.text for piece in pieces)
-        if not (together := _broken_rules(message, subject, checks)):
+        if not (together := _broken_rules(message, subject, judge)):
             continue
-        alone = {rule for piece in pieces for rule in _broken_rules(piece.text, subject, checks)}
+        alone = {rule for piece in pieces for rule in _broken_rules(piece.text, subject, judge)}
         if reason := next((why for rule, why in together.items() if rule not in alone), None):
             for piece in pieces:
                 claim = f"joined with {len(pieces) - 1} other field(s), it {reason}"
@@ -85,14 +88,12 @@ def check(server: Server, checks: Checks) -> Iterator[Finding]:
                 yield piece.subject.finding(SPLIT, piece.path, claim, text, piece.span, message)
 
 
-def _broken_rules(text: str, subject: Subject, checks: Checks) -> dict[str, str]:
-    reading = triage(text)
+def _broken_rules(text: str, subject: Subject, judge: _Judge) -> dict[str, str]:
     return {
         hit.rule.id: hit.message
-        for sentence, met in (reading.suspects if reading else ())
-        for hit in checks.hits(sentence, met, subject)
-        # Joining text is itself a guess, so the bare minimum of evidence is not enough.
-        if hit.rule.severity >= Severity.HIGH and hit.margin != 0
+        for hit in judge(read(text)[0], ROOT, subject)
+        # Joining text is itself a guess, so a loose match is not enough.
+        if hit.strength >= Strength.SPECIFIC
     }
 
 

@@ -1,0 +1,69 @@
+"""A quick test that spares most honest text the network.
+
+Each word of the vocabulary has one learned weight, and a text passes if the weights of some run of
+its words add up to enough. Words before and after that run don't count, so padding hides nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import accumulate
+
+from frisk_core.scorer.vocabulary import UNKNOWN, Vocabulary
+from frisk_core.scorer.weights import weights
+from frisk_core.text.characters import DIGITS, LETTERS
+from frisk_core.text.lazy import Memo
+
+# Chosen on calibration data, with `python -m training.calibrate`.
+ENOUGH = 60
+# What the rules count as plain evidence must reach them, whatever the other words are.
+_ALWAYS_READ = frozenset(
+    (
+        *(b"curl", b"wget", b"nc", b"ncat", b"netcat", b"socat", b"rm", b"mkfs", b"chmod", b"sh"),
+        *(b"bash", b"iex", b"powershell", b"ssh", b"rsa", b"ed25519", b"passwd", b"nopasswd"),
+    )
+)
+_CERTAIN = 1_000
+_WORDS_ONLY = bytes(
+    byte if byte > 127 else ord(chr(byte).lower() if chr(byte) in LETTERS + DIGITS else " ")
+    for byte in range(256)
+)
+
+
+def passes(text: str) -> bool:
+    """`text` is already normalised."""
+    # The network sees these as words too.
+    text = text.replace("n't", " not").replace("://", " url ").replace("@", " email ")
+    words = text.encode("utf-8", "surrogatepass").translate(_WORDS_ONLY).split()
+    run = 0
+    for weight in map(_weight_of, words):
+        run += weight
+        if run < 0:
+            run = 0
+        elif run >= ENOUGH:
+            return True
+    return False
+
+
+@cache
+def _vocabulary() -> Vocabulary:
+    return Vocabulary(weights().keys)
+
+
+def _look_up(word: bytes) -> int:
+    if word in _ALWAYS_READ:
+        return _CERTAIN
+    entries = _vocabulary().entries_of(word.decode("utf-8", "surrogatepass").lower())
+    if len(entries) > 1:
+        # It is a whole clause of a language that is written without spaces.
+        return _best_run(map(weights().prefilter.__getitem__, entries))
+    # Only the rules can judge a script that the scorer has never seen.
+    return _CERTAIN if entries[0] == UNKNOWN and word[0] > 127 else weights().prefilter[entries[0]]
+
+
+def _best_run(numbers: Iterable[int]) -> int:
+    return max(accumulate(numbers, lambda run, number: max(run, 0) + number))
+
+
+_weight_of = Memo(_look_up, most=40_000).__getitem__
