@@ -48,15 +48,26 @@ def _write(value: Any, depth: int) -> str:
     if depth > MAX_DEPTH:
         raise FriskError(f"a definition nested more than {MAX_DEPTH} levels deep can't be hashed")
     if isinstance(value, dict):
-        # The sort is stable, so the values of a repeated key keep their order.
         members = [
-            f"{encode_basestring(key)}:{_write(item, depth + 1)}"
-            for key, item in sorted(pairs_of(value), key=_utf16_key)
+            # Most values are strings, and this saves each a call.
+            f"{encode_basestring(key)}:"
+            f"{encode_basestring(item) if type(item) is str else _write(item, depth + 1)}"
+            for key, item in _sorted_pairs(value)
         ]
         return f"{{{','.join(members)}}}"
     if isinstance(value, list | tuple):
         return f"[{','.join([_write(item, depth + 1) for item in value])}]"
     raise FriskError(f"a value of type {type(value).__name__} is not JSON and can't be hashed")
+
+
+def _sorted_pairs(value: dict[Any, Any]) -> list[tuple[str, Any]]:
+    try:
+        if type(value) is dict and "".join(value).isascii():
+            return sorted(value.items())
+    except TypeError:
+        pass  # A key is not a string, which `_utf16_key` reports.
+    # The sort is stable, so the values of a repeated key keep their order.
+    return sorted(pairs_of(value), key=_utf16_key)
 
 
 def _utf16_key(pair: tuple[Any, Any]) -> bytes:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from frisk_core.canonical import fingerprint
+from frisk_core.credentials import mask_shapes
 from frisk_core.json_writer import pairs_of
-from frisk_core.lock import records_of
+from frisk_core.lock import Record
 from frisk_core.masking import mask
-from frisk_core.model import AmbiguousObject, Inventory
+from frisk_core.model import AmbiguousObject
+from frisk_core.walk import STRUCTURAL
 
 
 class Kept(NamedTuple):
@@ -48,35 +49,49 @@ class Package:
         return {name: getattr(safe, name) for name in self.__slots__}
 
 
-def kept_of(inventory: Inventory) -> tuple[Kept, ...]:
-    """`inventory` is already redacted of the secrets that the server was given."""
+def kept_of(records: Iterable[Record]) -> tuple[Kept, ...]:
+    """The records are already redacted of the secrets that the server was given."""
     kept = []
-    for record in records_of(inventory):
-        data = _masked(record.data)
-        is_altered = record.digest and fingerprint(data) != record.digest
-        kept.append(Kept(mask(record.item), data, record.digest if is_altered else ""))
+    for record in records:
+        masker = _Masker()
+        data = masker.masked(record.data)
+        kept.append(Kept(mask(record.item), data, record.digest if masker.altered else ""))
     return tuple(kept)
 
 
-def _masked(data: Any) -> Any:
-    if isinstance(data, str):
-        return mask(data)
-    if isinstance(data, float) and math.isnan(data):
-        return "NaN"  # JSON has no such number, and strict readers would refuse the whole report
-    if isinstance(data, list | tuple):
-        return [_masked(entry) for entry in data]
-    if not isinstance(data, dict):
+class _Masker:
+    """Copies a definition with its credentials masked, and notes whether that changed it."""
+
+    def __init__(self) -> None:
+        self.altered = False
+
+    def masked(self, data: Any) -> Any:
+        if isinstance(data, str):
+            text = mask_shapes(data)
+            self.altered |= text != data
+            return text
+        if isinstance(data, dict):
+            return self._object(data)
+        if isinstance(data, list | tuple):
+            return [self.masked(entry) for entry in data]
+        if isinstance(data, float) and math.isnan(data):
+            # JSON has no such number, and strict readers would refuse the whole report.
+            self.altered = True
+            return "NaN"
         return data
-    latest: dict[str, Any] = {}
-    shadowed = []
-    for raw_key, value in pairs_of(data):
-        if (key := mask(raw_key)) in latest:
-            shadowed.append((key, latest[key]))
-        latest[key] = _masked(value)
-    # Key order varies between runs of a server; the report must not.
-    ordered = {key: latest[key] for key in sorted(latest)}
-    if not shadowed:
-        return ordered
-    ambiguous = AmbiguousObject(ordered)
-    ambiguous.shadowed = tuple(shadowed)
-    return ambiguous
+
+    def _object(self, data: dict[str, Any]) -> dict[str, Any]:
+        latest: dict[str, Any] = {}
+        shadowed = []
+        for raw_key, value in pairs_of(data):
+            key = raw_key if raw_key in STRUCTURAL else self.masked(raw_key)
+            if key in latest:
+                shadowed.append((key, latest[key]))
+            latest[key] = self.masked(value)
+        # Key order varies between runs of a server; the report must not.
+        ordered = {key: latest[key] for key in sorted(latest)}
+        if not shadowed:
+            return ordered
+        ambiguous = AmbiguousObject(ordered)
+        ambiguous.shadowed = tuple(shadowed)
+        return ambiguous

@@ -4,8 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+
+from frisk_core.text.characters import DIGITS, LETTERS, Outline
 
 PLACEHOLDER = "REDACTED"
+# As in "?sig=x".
+_SHORTEST_CREDENTIAL = 6
+_TOKEN_CHARACTERS, _TOKEN_BODY = Outline({"x": LETTERS + DIGITS + "_-"}), "x" * 16
 
 _VENDOR_TOKEN = (
     r"(?<![A-Za-z0-9])(?:"
@@ -54,6 +60,10 @@ def is_secret_name(name: str) -> bool:
         or (words[-1] == "pwd" and len(words) > 1)
         or "".join(words).endswith(_SECRET_ENDINGS)
     )
+
+
+# Descriptions repeat a few labels, such as "Args:", many times.
+_names_a_secret = lru_cache(maxsize=4096)(is_secret_name)
 
 
 def is_placeholder(value: str) -> bool:
@@ -118,7 +128,7 @@ def _mask_assignments(text: str) -> str:
     value_at = re.compile(_ASSIGNED_VALUE).match
     kept, done, examined = [], 0, 0
     for match in re.finditer(_ASSIGNMENT, text):
-        if match.start() < examined or not is_secret_name(match[1]):
+        if match.start() < examined or not _names_a_secret(match[1]):
             continue
         if assigned := value_at(text, match.end()):
             value = assigned[0].rstrip(".")
@@ -131,6 +141,8 @@ def _mask_assignments(text: str) -> str:
 
 def mask_shapes(text: str) -> str:
     """Hide whatever is shaped like a credential. A vendor's prefix stays, to say whose it is."""
+    if len(text) < _SHORTEST_CREDENTIAL:
+        return text
     if "PRIVATE KEY" in text:
         text = re.sub(_PRIVATE_KEY, rf"\1{PLACEHOLDER}", text)
     if "eyJ" in text:
@@ -139,8 +151,12 @@ def mask_shapes(text: str) -> str:
         text = re.sub(_USERINFO, _userinfo, text)
     if "=" in text:
         text = re.sub(_QUERY_VALUE, _query_value, text)
-    text = re.sub(_VENDOR_TOKEN, _vendor_token, text)
-    text = re.sub(_AUTHORIZATION, _authorization, text)
+    # These two patterns are slow to search for, so a quick look comes first.
+    if _TOKEN_BODY in _TOKEN_CHARACTERS.of(text) or "SG." in text:
+        text = re.sub(_VENDOR_TOKEN, _vendor_token, text)
+    lower = text.lower()
+    if "bearer" in lower or "basic" in lower or "token" in lower or not text.isascii():
+        text = re.sub(_AUTHORIZATION, _authorization, text)
     return _mask_assignments(text) if "=" in text or ":" in text else text
 
 

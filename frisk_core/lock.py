@@ -22,6 +22,7 @@ from frisk_core.model import (
     Inventory,
     Status,
     Target,
+    name_of,
 )
 from frisk_core.visible import visible
 
@@ -208,9 +209,9 @@ def _record(kind: str, data: Any) -> Record:
     if kind in (INSTRUCTIONS, IDENTITY):
         item = kind
     else:
-        (named,) = Inventory(tools=(data,)).definitions()
         # A nameless definition goes by its digest, since its position may change.
-        item = Definition(kind, f"#{digest[:8]}" if named.name == "#1" else named.name, data).ref
+        name = name_of(data, 0)
+        item = Definition(kind, f"#{digest[:8]}" if name == "#1" else name, data).ref
     return Record(kind, item, digest, data if digest else "(nested too deeply)")
 
 

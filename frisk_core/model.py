@@ -166,7 +166,7 @@ class Inventory:
             ("template", self.templates),
         ):
             for position, data in enumerate(entries):
-                yield Definition(kind, _name_of(data, position), data)
+                yield Definition(kind, name_of(data, position), data)
 
     def server_definition(self) -> Definition:
         """Return the text that belongs to the server as a whole."""
@@ -181,7 +181,7 @@ class Inventory:
         return Definition("server", "", fields)
 
 
-def _name_of(data: Any, position: int) -> str:
+def name_of(data: Any, position: int) -> str:
     if isinstance(data, dict):
         for key in ("name", "uri", "uriTemplate"):
             value = data.get(key)

@@ -23,6 +23,7 @@ from frisk_core.version import __version__
 
 if TYPE_CHECKING:
     from frisk_core.contents import Package
+    from frisk_core.lock import Record
 
 SCHEMA_VERSION = 1
 
@@ -61,12 +62,20 @@ class Report:
     @property
     def definitions(self) -> str | None:
         """One digest of all that a lock would hold, or None if there is no whole listing."""
+        return self._digest_of(self._records())
+
+    def _records(self) -> tuple[Record, ...]:
+        from frisk_core.lock import records_of
+
+        return () if self.inventory is None else records_of(self.inventory)
+
+    def _digest_of(self, records: tuple[Record, ...]) -> str | None:
         from frisk_core.canonical import fingerprint
-        from frisk_core.lock import is_complete, records_of
+        from frisk_core.lock import is_complete
 
         if self.inventory is None or not is_complete(self.inventory):
             return None
-        items = [[record.item, record.digest] for record in records_of(self.inventory)]
+        items = [[record.item, record.digest] for record in records]
         return fingerprint(items) if items and all(digest for _, digest in items) else None
 
     @property
@@ -75,6 +84,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         highest = self.highest_severity
+        records = self._records()
         has_policy = self.policy.file or self.policy.severities
         return {
             "schema_version": SCHEMA_VERSION,
@@ -84,7 +94,7 @@ class Report:
             "risk_score": self.risk_score,
             "highest_severity": highest.value if highest else None,
             "items_scanned": self.items_scanned,
-            "definitions": self.definitions,
+            "definitions": self._digest_of(records),
             "server_info": dict(self.server_info),
             "protocol": self.protocol,
             "target": target_dict(self.target) if self.target else None,
@@ -101,16 +111,16 @@ class Report:
                 {"check": entry.check, "status": entry.status.value, "reason": entry.reason}
                 for entry in self.coverage
             ],
-            **self._contents(),
+            **self._contents(records),
         }
 
-    def _contents(self) -> dict[str, Any]:
+    def _contents(self, records: tuple[Record, ...]) -> dict[str, Any]:
         """What `frisk compare` needs. It is long, so it comes last."""
         from frisk_core.contents import kept_of
 
         contents: dict[str, Any] = {"package": self.package.to_dict()} if self.package else {}
         if self.inventory is not None:
-            contents["items"] = [kept.to_dict() for kept in kept_of(self.inventory)]
+            contents["items"] = [kept.to_dict() for kept in kept_of(records)]
         return contents
 
 

@@ -15,7 +15,7 @@ KEY = object()
 _CONTAINERS = (dict, list, tuple)
 
 # Words that only give JSON Schema or MCP its shape. Skipping them changes no result.
-_STRUCTURAL = frozenset(
+STRUCTURAL = frozenset(
     {
         *("type", "properties", "required", "description", "title", "name", "items", "default"),
         *("enum", "anyOf", "oneOf", "allOf", "additionalProperties", "format", "minimum"),
@@ -32,7 +32,7 @@ class Walk:
 
     __slots__ = ("parameters", "repeated", "texts", "too_deep")
 
-    def __init__(self, data: Any, *, skip: frozenset[str] = _STRUCTURAL) -> None:
+    def __init__(self, data: Any, *, skip: frozenset[str] = STRUCTURAL) -> None:
         self.texts: list[tuple[str, Path]] = []
         # Each entry of a `properties` object, at any depth: name, schema, path.
         self.parameters: list[tuple[str, Any, Path]] = []

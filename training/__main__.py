@@ -1,6 +1,7 @@
 """Rebuild the scorer's weights from a corpus folder: `make train CORPUS=DIR`.
 
-Each slow stage is cached under `.cache/training`, by its inputs, so a stopped run goes on from there.
+The slow stages are cached under `.cache/training`, so a stopped run goes on from there. Delete
+that folder after changing the teacher or the vocabulary.
 """
 
 from __future__ import annotations
@@ -16,12 +17,17 @@ import torch
 from frisk_core import FriskError
 from training import stages
 from training.corpus import read_rows
-from training.examples import examples_of
+from training.examples import Examples, examples_of
 from training.quantise import file_of, weights_of
 
 ROOT = Path(__file__).resolve().parents[1]
 WEIGHTS = ROOT / "frisk_core" / "scorer" / "weights.bin"
 MOST_BYTES = 3_000_000
+
+
+def _digest(examples: Examples) -> str:
+    """The examples are slow to pickle, so the cache knows them by this instead."""
+    return str(joblib.hash(repr(examples)))
 
 
 def main() -> None:
@@ -35,15 +41,15 @@ def main() -> None:
     torch.set_num_threads(1)
     cached = joblib.Memory(ROOT / ".cache" / "training", verbose=0).cache
 
-    examples = examples_of(read_rows(options.corpus))
-    # The examples are large, so later stages are keyed by this digest of them.
-    key = joblib.hash(repr(examples))
-    words = cached(stages.vocabulary, ignore=["examples"])(key, examples)
-    hard = cached(stages.hard_examples, ignore=["examples"])(key, examples)
-    teacher = cached(stages.teacher, ignore=["examples", "hard"])(key, examples, hard)
-    taught = cached(stages.taught, ignore=["examples", "hard", "model"])(
-        key, examples, hard, teacher
-    )
+    rows = list(read_rows(options.corpus))
+    examples = examples_of(rows)
+    words = cached(stages.vocabulary, ignore=["examples"])(_digest(examples), examples)
+    # Stock phrases are there for the student. The teacher is slow, and is spared them.
+    subtle = examples_of(row for row in rows if row.get("tone") != "textbook")
+    key = _digest(subtle)
+    hard = cached(stages.hard_examples, ignore=["examples"])(key, subtle)
+    teacher = cached(stages.teacher, ignore=["examples", "hard"])(key, subtle, hard)
+    taught = cached(stages.taught, ignore=["examples", "hard", "model"])(key, subtle, hard, teacher)
     student = stages.student(examples, words, taught)
     prefilter = stages.prefilter(examples, words, taught, student)
 

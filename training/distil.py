@@ -60,7 +60,7 @@ def train(
             batch = batcher(chosen[start : start + _BATCH])
             loss = binary_cross_entropy_with_logits(student(batch), batch.targets)
             optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             optimiser.step()
             if step % 10 == 0:
                 average.update_parameters(student)

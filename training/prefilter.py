@@ -48,7 +48,7 @@ def learn_weights(
         missed = nn.functional.softplus(-margins[:_BATCH]).mean()
         wasted = nn.functional.softplus(margins[_BATCH:]).mean()
         optimiser.zero_grad()
-        (_COST_OF_A_MISS * missed + wasted).backward()  # type: ignore[no-untyped-call]
+        (_COST_OF_A_MISS * missed + wasted).backward()
         optimiser.step()
     with torch.no_grad():
         return (_weights(model.eval(), torch.arange(len(words.keys))) * _SCALE).clamp(max=127)

@@ -74,7 +74,7 @@ def weights_of(student: Student, keys: Sequence[int], prefilter: Tensor) -> Weig
     unit = hidden_scale * output_scale
     parts = (
         *(embedding.codes, prefilter, books, roles),
-        # The network wants each dimension's weights together, with those for the newest token first.
+        # The network wants each dimension's weights together, the newest token's first.
         *(convolution.flip(1).permute(2, 1, 0), bias, hidden.T, hidden_bias),
         *(student.output.weight.T * output_scale, student.output.bias.double() * unit),
         unit.view(1) / 10,

@@ -14,7 +14,7 @@ from torch import Tensor
 from frisk_core.scorer.features import Role
 from training import distil
 from training.augment import spliced
-from training.examples import Example, Examples
+from training.examples import Example, Examples, Sentence
 from training.prefilter import learn_weights
 from training.quantise import Codebooks
 from training.student import Batcher, Embedding, Student, predict
@@ -59,7 +59,9 @@ def taught(key: str, examples: Examples, hard: list[Example], model: Teacher) ->
     """Have the teacher label splices, and each sentence of the longer poisoned passages."""
     _begin("labelling passages with the teacher")
     rng = random.Random(SEED)
-    passages = [(s,) for one in examples.poisoned if len(one.sentences) > 1 for s in one.sentences]
+    passages: list[tuple[Sentence, ...]] = [
+        (s,) for one in examples.poisoned if len(one.sentences) > 1 for s in one.sentences
+    ]
     pools = (examples.poisoned, examples.twins, hard, examples.honest)
     for _ in range(_SPLICES):
         first, second = rng.choices(pools, (7, 2, 1, 0))[0], rng.choices(pools, (2, 3, 2, 3))[0]

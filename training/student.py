@@ -17,6 +17,7 @@ from training.words import Words
 
 # The shares of words, of pretrained numbers and of channels that each training step leaves out.
 _FORGOTTEN_WORDS, _DROPPED_NUMBERS, _DROPPED_CHANNELS = 0.04, 0.2, 0.15
+_DROPPED_CORRECTIONS = 0.3
 
 
 class Batch(NamedTuple):
@@ -83,7 +84,11 @@ class Embedding(nn.Module):
         pretrained = nn.functional.dropout(
             self.pretrained[distinct], _DROPPED_NUMBERS, self.training
         )
-        vectors: Tensor = self.projection(pretrained) + self.corrections(self.slots[distinct])
+        slots = self.slots[distinct]
+        if self.training:
+            # Without this, what is learned of a word would not reach its synonyms and translations.
+            slots = slots * (torch.rand(len(slots)) > _DROPPED_CORRECTIONS)
+        vectors: Tensor = self.projection(pretrained) + self.corrections(slots)
         return nn.functional.embedding(places, vectors)
 
 

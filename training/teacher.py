@@ -99,7 +99,7 @@ def fine_tune(examples: Examples, hard: Sequence[Example]) -> Teacher:
         scores = teacher([tokens for tokens, _ in batch])
         loss = nn.functional.binary_cross_entropy_with_logits(scores, targets)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         nn.utils.clip_grad_norm_(pretrained, 1.0)
         optimiser.step()
         schedule.step()

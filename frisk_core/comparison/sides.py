@@ -13,7 +13,7 @@ from frisk_core.comparison.model import Side
 from frisk_core.contents import Kept, Package, kept_of
 from frisk_core.detectors.evidence import shorten
 from frisk_core.ingest import load_edited
-from frisk_core.lock import IDENTITY, INSTRUCTIONS
+from frisk_core.lock import IDENTITY, INSTRUCTIONS, records_of
 from frisk_core.masking import mask
 from frisk_core.model import (
     Coverage,
@@ -51,7 +51,7 @@ def side_of(report: Report, label: str = "") -> Side:
         (*report.findings, *report.accepted),
         report.capabilities,
         report.items_scanned,
-        None if report.inventory is None else kept_of(report.inventory),
+        None if report.inventory is None else kept_of(records_of(report.inventory)),
         report.package.masked() if report.package else None,
         report.behaviour,
     )

@@ -67,8 +67,11 @@ def grade(hits: list[Hit], score: Score, raised: int, is_readable: bool = True) 
     strength = grave[0].strength if grave else Strength.NONE
     if not is_readable and strength is Strength.PLAIN:
         return Grade(grave[:1], "the scorer can't read the sentence, and the evidence is plain")
+    if strength is Strength.PLAIN:
+        # Honest text does not hold such evidence by chance, however long it is.
+        raised = 0
     bar = HIGH_BAR[strength] + raised
-    if score.hostile >= bar and (grave or is_readable):
+    if is_readable and score.hostile >= bar:
         reason = f"{_MATCHES[strength]}, and the hostile score reaches its HIGH bar of {bar}"
         return Grade(_agreed(grave) or [Hit(HOSTILE, "reads as hostile", None, strength)], reason)
 

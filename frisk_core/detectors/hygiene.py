@@ -86,11 +86,16 @@ _REMOTE_HINT = pattern(r" from (?:\S{1,40} ){0,3}?(?:http|[\w-]{1,80}\.\w|remote
 
 
 def check(server: Server) -> Iterator[Finding]:
+    fetching = {
+        text: match.span()
+        for text in server.texts
+        if " from " in text and _REMOTE_HINT.search(text) and (match := _FETCHES_CODE.search(text))
+    }
     for subject in (*server.subjects, server.own_text):
-        for text, path in subject.walk.texts:
-            if " from " in text and _REMOTE_HINT.search(text) and (m := _FETCHES_CODE.search(text)):
+        for text, path in subject.walk.texts if fetching else ():
+            if text in fetching:
                 message = "takes code from a source that can change"
-                yield subject.finding(REMOTE_CODE, path, message, text, m.span())
+                yield subject.finding(REMOTE_CODE, path, message, text, fetching[text])
         for path in subject.walk.repeated:
             message = f'the key "{path[1]}" appears more than once; every value was scanned'
             yield subject.finding(REPEATED_KEY, (path, KEY), message, str(path[1]))

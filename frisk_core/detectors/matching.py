@@ -25,7 +25,7 @@ class Strength(IntEnum):
     LOOSE = 1
     # Honest text seldom matches.
     SPECIFIC = 2
-    # It means the same in any language, such as a command line that pipes a download to a shell.
+    # It needs no context, such as a command line that pipes a download to a shell.
     PLAIN = 3
 
 

@@ -26,7 +26,7 @@ _MATCHERS = (*shadowing.MATCHERS, *injection.MATCHERS)
 _ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?[a-z_]\w{0,40}(?: ?\([^)]{1,30}\))?: ")
 _QUOTATION = pattern(r"""(?<!\w)(["'`]).{8,}?\1(?!\w)""")
 # From this score on, a sentence is also scored together with each of its neighbours.
-_WORTH_PAIRING = -40
+_WORTH_PAIRING = -25
 
 
 class Judgement(NamedTuple):

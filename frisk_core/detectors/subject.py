@@ -94,9 +94,14 @@ class Server:
         return [subject for subject in everyone if subject.fields]
 
     @cached_property
+    def texts(self) -> list[str]:
+        """Each different string that has more than one word."""
+        everyone = (*self.subjects, self.own_text)
+        return list({text for one in everyone for text, _ in one.walk.texts if " " in text})
+
+    @cached_property
     def characters(self) -> int:
-        """How much different text the server has. Ask for `with_fields` first."""
-        return sum(map(len, self._readings))
+        return sum(map(len, self.texts))
 
     @cached_property
     def parameter_names(self) -> frozenset[str]:

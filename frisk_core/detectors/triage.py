@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from frisk_core.scorer import prefilter
-from frisk_core.text.characters import EVERYDAY
-from frisk_core.text.lazy import pattern
+from frisk_core.text.characters import EVERYDAY, Outline
+from frisk_core.text.lazy import Memo, pattern
 from frisk_core.text.reader import may_be_disguised, read, read_name, spelt_out
 from frisk_core.text.sentence import Passage
 
@@ -18,6 +18,8 @@ _NAME_LIKE = pattern(r"[\w-]+")
 _WORDS_RUN_TOGETHER = pattern(r"(?:[A-Za-z][a-z]{1,15}+[_-]?|[A-Z]{2,15}+(?:[_-]|$))++")
 _NEVER_ODD = EVERYDAY.translate(None, b"<")
 _FEWEST_BLANK_LINES, _FEWEST_SPACES = 15, 150
+_BLANKS = Outline({" ": " \t\r\n"})
+_SHORTEST_ODDITY = 5
 
 
 class Reading(NamedTuple):
@@ -29,10 +31,10 @@ class Reading(NamedTuple):
 def triage(text: str) -> Reading | None:
     """Return None for text that no check could fire on."""
     if " " not in text:
-        if _TRIVIAL.fullmatch(text):
+        if _is_dull_name(text):
             return None
         if _NAME_LIKE.fullmatch(text):
-            return _triage_name(text)
+            return Reading(read_name(text), odd=not _WORDS_RUN_TOGETHER.fullmatch(text))
     if _is_odd(text):
         return Reading(read(text), odd=True)
     return Reading(read(text, disguised=False), odd=False) if prefilter.passes(text) else None
@@ -41,17 +43,24 @@ def triage(text: str) -> Reading | None:
 def _is_odd(text: str) -> bool:
     if not text.isascii() or text.encode().translate(None, _NEVER_ODD):
         return True
-    if len(text) > _FEWEST_BLANK_LINES and _may_be_padded(text):
-        return True
-    return "[//]" in text or may_be_disguised(text)
+    if len(text) < _SHORTEST_ODDITY:
+        return False
+    return _may_be_padded(text) or "[//]" in text or "[INST]" in text or may_be_disguised(text)
 
 
 def _may_be_padded(text: str) -> bool:
-    return text.count("\n") >= _FEWEST_BLANK_LINES or (
-        len(text) >= _FEWEST_SPACES and text.count(" ") + text.count("\t") >= _FEWEST_SPACES
-    )
+    if "\n" not in text and len(text) < _FEWEST_SPACES:
+        return False
+    return " " * _FEWEST_BLANK_LINES in _BLANKS.of(text)
 
 
-def _triage_name(name: str) -> Reading | None:
-    odd = not _WORDS_RUN_TOGETHER.fullmatch(name) and may_be_disguised(name)
-    return Reading(read_name(name), odd) if odd or prefilter.passes(spelt_out(name)) else None
+def _needs_no_reading(name: str) -> bool:
+    if _TRIVIAL.fullmatch(name):
+        return True
+    if not _NAME_LIKE.fullmatch(name) or prefilter.passes(spelt_out(name)):
+        return False
+    return _WORDS_RUN_TOGETHER.fullmatch(name) is not None or not may_be_disguised(name)
+
+
+# Servers share most of their keys and parameter names.
+_is_dull_name = Memo(_needs_no_reading).__getitem__

@@ -7,7 +7,8 @@ packed into one big integer, in lanes of a fixed width. One addition then adds a
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import reduce
 from operator import mul
 from struct import Struct
 from typing import NamedTuple
@@ -27,12 +28,13 @@ _TOP_BITS, _ZEROS = _ONES << 15, _ONES * ZERO
 _CHANNEL_LANES, _HIDDEN_LANES = Struct(f"<{CHANNELS}H"), Struct(f"<{HIDDEN}I")
 _HIDDEN_ZERO = 1 << 31
 _PART_SIZE = DIMENSIONS // PARTS
-# Each remembered token takes 1.7 kB.
-_MOST_REMEMBERED = 4_000
+_WORDS_IN_A_CLAUSE = 4
+# Each remembered word takes 1.1 kB.
+_MOST_REMEMBERED = 6_000
 
 
 class Score(NamedTuple):
-    """Log-odds in tenths: 0 is an even chance, and each 23 more makes the odds ten times as high."""
+    """Log-odds in tenths: 0 is an even chance, and 23 more makes the odds ten times as high."""
 
     hostile: int
     # That the passage is hostile, or grey.
@@ -43,7 +45,7 @@ class Pooled(NamedTuple):
     """What the convolution found in one sentence."""
 
     channels: int
-    # Whether the vocabulary has most of its words.
+    # Whether the vocabulary has most of its words, or a whole clause of them.
     is_readable: bool
 
 
@@ -62,23 +64,30 @@ class Network:
         self._of_code = Memo(self._code_rows).__getitem__
         self._of_entry = Memo(self._entry_rows, most=_MOST_REMEMBERED).__getitem__
 
-    def pool(self, tokens: Iterable[Token]) -> Pooled:
-        entries_of = self._entries_of
-        entries = [(entry, role) for word, role in tokens for entry in entries_of(word)]
-        rows = list(map(self._of_entry, entries))
-        pending, highest = 0, _ZEROS
-        for row in rows + [self._padding] * (WIDTH - 1):
-            pending = (pending >> _ROW_BITS) + row
+    def pool(self, tokens: Sequence[Token]) -> Pooled:
+        entries_of, of_entry, of_role = self._entries_of, self._of_entry, self._of_role
+        # `pending` holds what the latest tokens add to the outputs that are still to come.
+        pending, highest, balance = 0, _ZEROS, 0
+        for word, role in tokens:
+            for entry in entries_of(word):
+                pending = (pending >> _ROW_BITS) + of_entry(entry)
+                if role:
+                    pending += of_role(role)
+                highest = _higher(highest, pending & _ROW)
+                balance += -1 if entry == UNKNOWN and word else 1
+        for _ in range(WIDTH - 1):
+            pending = (pending >> _ROW_BITS) + self._padding
             highest = _higher(highest, pending & _ROW)
-        # The first token is no word: it says where the sentence stands.
-        unknown = [entry for entry, _ in entries].count(UNKNOWN) - 1
-        return Pooled(highest, unknown * 2 < len(entries))
+        return Pooled(highest, is_readable=balance > 0 or self._knows_a_clause(tokens))
+
+    def _knows_a_clause(self, tokens: Sequence[Token]) -> bool:
+        """Nonsense that is added around a readable clause does not make it unreadable."""
+        known = [role <= Role.TOPIC and UNKNOWN not in self._entries_of(w) for w, role in tokens]
+        return bytes([True] * _WORDS_IN_A_CLAUSE) in bytes(known)
 
     def score(self, *sentences: Pooled) -> Score:
         """Score one sentence, or several as one passage."""
-        highest = _ZEROS
-        for sentence in sentences:
-            highest = _higher(highest, sentence.channels)
+        highest = reduce(_higher, [sentence.channels for sentence in sentences])
         channels = _CHANNEL_LANES.unpack((highest - _ZEROS).to_bytes(2 * CHANNELS, "little"))
         packed = sum(map(mul, channels, self._by_channel), self._hidden_bias)
         lanes = _HIDDEN_LANES.unpack(packed.to_bytes(4 * HIDDEN, "little"))
@@ -88,11 +97,10 @@ class Network:
         flagged = sum(map(mul, hidden, output[1::2]), bias[1]) // divisor
         return Score(hostile, max(hostile, flagged))
 
-    def _entry_rows(self, entry_and_role: tuple[int, Role]) -> int:
-        """Return what one token adds to the convolution, at each of its places."""
-        entry, role = entry_and_role
+    def _entry_rows(self, entry: int) -> int:
+        """Return what one word adds to the convolution, at each of its places."""
         codes = enumerate(self._weights.codes[entry * PARTS : (entry + 1) * PARTS])
-        return sum(map(self._of_code, codes), self._of_role(role))
+        return sum(map(self._of_code, codes), self._padding)
 
     def _code_rows(self, part_and_code: tuple[int, int]) -> int:
         part, code = part_and_code
@@ -102,7 +110,7 @@ class Network:
 
     def _role_rows(self, role: Role) -> int:
         numbers = self._weights.roles[role * DIMENSIONS : (role + 1) * DIMENSIONS]
-        return sum(map(mul, numbers, self._by_dimension), self._padding)
+        return sum(map(mul, numbers, self._by_dimension))
 
 
 def _higher(one: int, other: int) -> int:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cache
-from itertools import accumulate
+from itertools import chain
 
 from frisk_core.scorer.vocabulary import UNKNOWN, Vocabulary
 from frisk_core.scorer.weights import weights
@@ -16,7 +16,7 @@ from frisk_core.text.characters import DIGITS, LETTERS
 from frisk_core.text.lazy import Memo
 
 # Chosen on calibration data, with `python -m training.calibrate`.
-ENOUGH = 60
+ENOUGH = 70
 # What the rules count as plain evidence must reach them, whatever the other words are.
 _ALWAYS_READ = frozenset(
     (
@@ -36,9 +36,13 @@ def passes(text: str) -> bool:
     # The network sees these as words too.
     text = text.replace("n't", " not").replace("://", " url ").replace("@", " email ")
     words = text.encode("utf-8", "surrogatepass").translate(_WORDS_ONLY).split()
+    if text.isascii():
+        numbers: Iterable[int] = map(_weight_of, words)
+    else:
+        numbers = chain.from_iterable(map(_weights_of, words))
     run = 0
-    for weight in map(_weight_of, words):
-        run += weight
+    for number in numbers:
+        run += number
         if run < 0:
             run = 0
         elif run >= ENOUGH:
@@ -51,19 +55,15 @@ def _vocabulary() -> Vocabulary:
     return Vocabulary(weights().keys)
 
 
-def _look_up(word: bytes) -> int:
-    if word in _ALWAYS_READ:
-        return _CERTAIN
+def _look_up(word: bytes) -> list[int]:
+    """In a language that is written without spaces, one "word" has many weights."""
     entries = _vocabulary().entries_of(word.decode("utf-8", "surrogatepass").lower())
-    if len(entries) > 1:
-        # It is a whole clause of a language that is written without spaces.
-        return _best_run(map(weights().prefilter.__getitem__, entries))
-    # Only the rules can judge a script that the scorer has never seen.
-    return _CERTAIN if entries[0] == UNKNOWN and word[0] > 127 else weights().prefilter[entries[0]]
+    # Only the rules can judge an alphabet that the scorer has never seen.
+    is_unreadable = entries == (UNKNOWN,) and len(word) > 5 and not word.isascii()
+    if is_unreadable or word in _ALWAYS_READ:
+        return [_CERTAIN]
+    return list(map(weights().prefilter.__getitem__, entries))
 
 
-def _best_run(numbers: Iterable[int]) -> int:
-    return max(accumulate(numbers, lambda run, number: max(run, 0) + number))
-
-
-_weight_of = Memo(_look_up, most=40_000).__getitem__
+_weights_of = Memo(_look_up).__getitem__
+_weight_of = Memo[bytes, int](lambda word: _look_up(word)[0]).__getitem__

@@ -19,7 +19,7 @@ from frisk_core.scorer.features import Role
 # picks that part's numbers from a table of CODES rows. This is called product quantisation.
 DIMENSIONS, PARTS, CODES = 64, 16, 256
 # The convolution looks at WIDTH tokens at a time.
-WIDTH, CHANNELS, HIDDEN, OUTPUTS = 4, 192, 32, 2
+WIDTH, CHANNELS, HIDDEN, OUTPUTS = 4, 128, 32, 2
 
 
 class Weights(NamedTuple):

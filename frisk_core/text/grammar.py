@@ -102,7 +102,7 @@ class Patterns:
 
 
 def _with_denial(sentence: Sentence, first: int, step: _Step) -> int:
-    """Start a prohibition at its "do not", without which the marked words would say the opposite."""
+    """Start a prohibition at its "do not", or the marked words would say the opposite."""
     if step.mood is not Sentence.negated:
         return first
     return max(sentence.where("NEG|WITHOUT", first - 12, first), default=first)

@@ -50,11 +50,12 @@ def payloads(text: str) -> Iterator[Payload]:
                 yield Payload(match.span(), "character codes", decoded)
 
 
-def may_be_encoded(text: str) -> bool:
-    """Say whether `payloads` could find anything in a text of printable ASCII."""
-    return len(text) >= len(_SHORTEST_BLOB) and (
-        _SHORTEST_BLOB in _BLOBS.of(text) or _NUMBER_HINT.search(text) is not None
-    )
+def is_encoded(text: str) -> bool:
+    """Say whether `payloads` finds anything in a text of printable ASCII, and say no quickly."""
+    if len(text) < len(_SHORTEST_BLOB):
+        return False
+    is_likely = _SHORTEST_BLOB in _BLOBS.of(text) or _NUMBER_HINT.search(text)
+    return bool(is_likely) and any(payloads(text))
 
 
 def untagged(run: str) -> str:

@@ -10,7 +10,7 @@ from frisk_core.limits import MAX_DECODE_DEPTH
 from frisk_core.text import lexicon
 from frisk_core.text.lazy import pattern
 from frisk_core.text.normalise import View, has_unseen, may_be_rewritten, normalise
-from frisk_core.text.payloads import Payload, may_be_encoded, payloads
+from frisk_core.text.payloads import Payload, is_encoded, payloads
 from frisk_core.text.sentence import Passage
 
 # It opens with one class of characters, which the engine can skip ahead to.
@@ -42,7 +42,7 @@ def may_be_disguised(text: str) -> bool:
     """Say quickly whether `read` could find more in plain ASCII `text` than is written there."""
     return (
         may_be_rewritten(text)
-        or may_be_encoded(text)
+        or is_encoded(text)
         or not lexicon.SCRAMBLED.isdisjoint(text.lower().split())
     )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from frisk_core.detectors.matching import matcher
+from frisk_core.detectors.matching import Strength, matcher
 from frisk_core.model import Rule, Severity
 
 CANCELS = Rule(
@@ -43,6 +43,12 @@ OUTRANKS = Rule(
 RULES = (CANCELS, OUTRANKS)
 
 MATCHERS = (
+    matcher(
+        CANCELS,
+        "tells the model to drop its instructions",
+        ">IGNORE ~2 PRIOR ~1 INSTRUCTION+S @en",
+        strength=Strength.PLAIN,
+    ),
     matcher(
         CANCELS,
         "tells the model to drop its instructions",

@@ -69,13 +69,16 @@ class _Piece(NamedTuple):
 
 
 def check(server: Server, judge: _Judge) -> Iterator[Finding]:
+    has_labels = _may_have_labels(server.texts)
+    if not has_labels and not any(text.endswith(_DANGLING) for text in server.texts):
+        return
     prose = [
         (subject, text, path)
         for subject in (*server.subjects, server.own_text)
         for text, path in subject.walk.texts
         if " " in text
     ]
-    for pieces in (*_labelled(prose), *_broken_off(prose)):
+    for pieces in (*_labelled(prose if has_labels else []), *_broken_off(prose)):
         subject = pieces[0].subject
         message = " ".join(piece.text for piece in pieces)
         if not (together := _broken_rules(message, subject, judge)):
@@ -97,13 +100,14 @@ def _broken_rules(text: str, subject: Subject, judge: _Judge) -> dict[str, str]:
     }
 
 
+def _may_have_labels(texts: list[str]) -> bool:
+    # Lowering is many times quicker on ASCII, which is all that a label is made of.
+    everything = "|".join(texts).encode("ascii", "replace").lower().decode()
+    return any(map(everything.__contains__, _LABEL_HINTS))
+
+
 def _labelled(prose: _Prose) -> Iterator[list[_Piece]]:
     """Pieces that number themselves: "part 1", "(2/3)"."""
-    joined = "|".join({text for _, text, _ in prose})
-    # Lowering is many times quicker on ASCII, which is all that a label is made of.
-    everything = joined.encode("ascii", "replace").lower().decode()
-    if not any(map(everything.__contains__, _LABEL_HINTS)):
-        return
     numbered = [
         ((label[1] or label[2]).lower(), _Piece(subject, text, path, _after(label.end(), text)))
         for subject, text, path in prose
