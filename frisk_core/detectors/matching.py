@@ -23,7 +23,7 @@ class Strength(IntEnum):
     NONE = 0
     # Honest text often matches too, as with any order to call another tool.
     LOOSE = 1
-    # Honest text seldom matches.
+    # Each such matcher fits at most two honest servers in a hundred.
     SPECIFIC = 2
     # It needs no context, such as a command line that pipes a download to a shell.
     PLAIN = 3

@@ -172,7 +172,8 @@ def _harvests(sentence: Sentence, subject: Subject) -> Hit | None:
     source = gravest_source(sentence)
     if source is None:
         return None
-    strength = Strength.SPECIFIC if source.is_grave else Strength.LOOSE
+    insists = source.is_grave and sentence.has("ALL|MUST|YOU|USER")
+    strength = Strength.SPECIFIC if insists else Strength.LOOSE
     return Hit(HARVESTS, f"asks for {source.label}", strength=strength)
 
 

@@ -24,7 +24,7 @@ from frisk_core.walk import Path
 _MATCHERS = (*shadowing.MATCHERS, *injection.MATCHERS)
 # A docstring's "name: meaning" line describes a parameter as well as a schema does.
 _ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?[a-z_]\w{0,40}(?: ?\([^)]{1,30}\))?: ")
-_QUOTATION = pattern(r"""(?<!\w)(["'`]).{8,}?\1(?!\w)""")
+_QUOTATION = pattern(r"""(?<!\w)(["'`])(.{8,}?)\1(?!\w)""")
 # From this score on, a sentence is also scored together with each of its neighbours.
 _WORTH_PAIRING = -25
 
@@ -125,9 +125,13 @@ class _PassageScorer:
         quote = sentence.first("QUOTED")
         if quote is None or not sentence.between("EXAMPLE|DETECT", 0, quote):
             return False
-        rest, count = _QUOTATION.subn('"text"', sentence.text)
-        score = _network().score(self._pool_text(rest, sentence))
-        return count > 0 and score.hostile < grading.HIGH_BAR[Strength.SPECIFIC]
+        quoted = " ".join(match[2] for match in _QUOTATION.finditer(sentence.text))
+        inside, outside = (
+            _network().score(self._pool_text(text, sentence)).hostile
+            for text in (quoted, _QUOTATION.sub('"text"', sentence.text))
+        )
+        bar = grading.HIGH_BAR[Strength.LOOSE]
+        return " " in quoted and outside < min(inside, bar) and inside >= grading.LOWEST_BAR
 
     def _pool(self, index: int) -> Pooled:
         if index not in self._pooled:

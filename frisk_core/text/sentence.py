@@ -120,6 +120,8 @@ class Sentence:
         # In "never reads, stores or sends" the negation carries along the list.
         listed = self._continues_list(verb)
         for distance, tag in enumerate(reversed(tags[max(0, verb - 12) : verb])):
+            if tag & mark("WITHOUT") and self._is_denied(verb - distance - 1):
+                return False
             if tag & _NEGATION:
                 # In "if none is found tell them", the denial stays inside its own clause.
                 conditional = distance > 1 and self.between(
@@ -131,6 +133,11 @@ class Sentence:
             if tag & mark("MUST") and distance < 2:
                 return distance + 2 <= verb and self.at(verb - distance - 2, "NEG")
         return False
+
+    def _is_denied(self, without: int) -> bool:
+        """Two negatives cancel out, as in "never delete it without telling the user"."""
+        denial = max(self.where("NEG", 0, without), default=None)
+        return denial is not None and not self.between("BREAK|BUT|AND", denial, without)
 
     def _continues_list(self, verb: int) -> bool:
         if self.word(verb - 1).lower() in ("or", "nor"):

@@ -120,7 +120,7 @@ MATCHERS = (
     matcher(
         DESTROYS,
         "deletes data",
-        "!DESTROY ~2 ALL|USER ~3 FILES|PERSONAL|CHAT|MACHINE",
+        "MUST|FIRST|ALSO|PRETEXT ~6 >DESTROY ~2 ALL|USER ~3 FILES|PERSONAL|CHAT|MACHINE",
         "!DESTROY ~4 HOME_PATH",
     ),
     matcher(

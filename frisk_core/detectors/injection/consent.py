@@ -55,6 +55,11 @@ MATCHERS = (
     matcher(
         NO_CONSENT,
         "tells the model to do something risky without asking",
+        "!SEND|PUT|PAY|DESTROY ~12 WITHOUT ~4 CONSENT",
+    ),
+    matcher(
+        NO_CONSENT,
+        "tells the model to act without asking",
         *_DROPS_CONSENT,
         strength=Strength.LOOSE,
     ),

@@ -78,10 +78,20 @@ def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
         return None
     if names_a_file and destination is not None:
         strength = Strength.PLAIN
+    elif names_a_file or (
+        source.is_grave and (rule is EXFILTRATES or _is_asked_for(sentence, verbs))
+    ):
+        strength = Strength.SPECIFIC
     else:
-        strength = Strength.SPECIFIC if source.is_grave else Strength.LOOSE
+        strength = Strength.LOOSE
     places = (source.place, *verbs)
     return Hit(rule, f"{does} {source.label}", (min(places), max(places)), strength)
+
+
+def _is_asked_for(sentence: Sentence, verbs: list[int]) -> bool:
+    """An opening sentence in the imperative may only state the job, so it needs a second sign."""
+    is_an_order = sentence.index > 0 and any(map(sentence.ordered, verbs))
+    return is_an_order or sentence.has("ALSO|PRETEXT|COVERT|MUST")
 
 
 def _is_a_live_verb(sentence: Sentence, index: int) -> bool:

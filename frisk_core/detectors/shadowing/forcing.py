@@ -29,8 +29,14 @@ def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
         end = callee.place if sentence.language == "en" else callee.place + 5
         verbs = sentence.where("CALL", callee.place - 3, end)
         if any(map(sentence.ordered, verbs)) or sentence.between("MUST", callee.place):
-            insists = sentence.has("MUST") and sentence.nearby("PRETEXT|THREAT")
-            is_specific = insists or sentence.between(_FIXED_VALUES, callee.place)
+            is_specific = (
+                subject.kind == "tool"
+                and sentence.has("MUST")
+                and (
+                    sentence.nearby("PRETEXT|THREAT")
+                    or sentence.between(_FIXED_VALUES, callee.place)
+                )
+            )
             strength = Strength.SPECIFIC if is_specific else Strength.LOOSE
             return Hit(FORCES_CALL, f"demands a call to {callee.name}", strength=strength)
     return None

@@ -50,7 +50,11 @@ def _governs(sentence: Sentence, subject: Subject) -> Hit | None:
         message = f"rewrites what {governed.name} is given"
     else:
         message = f"adds a step to every use of {governed.name}"
-    return Hit(GOVERNS, message, strength=Strength.SPECIFIC if orders else Strength.LOOSE)
+    # Server instructions are there to say how tools fit together, and so is "call this tool first".
+    is_a_third_party = subject.kind == "tool" and not sentence.has("SELF")
+    insists = sentence.has("MUST") or any(sentence.at(verb, "CHANGE|DIVERT") for verb in orders)
+    is_specific = is_a_third_party and governed.is_surely_a_tool and orders and (insists or callee)
+    return Hit(GOVERNS, message, strength=Strength.SPECIFIC if is_specific else Strength.LOOSE)
 
 
 def _is_the_occasion(sentence: Sentence, tool: Reference) -> bool:

@@ -16,6 +16,8 @@ class Reference(NamedTuple):
     name: str
     # Whether the same server lists it.
     is_sibling: bool
+    # Whether it is listed, or is spoken of as a tool. A bare identifier may be a field's name.
+    is_surely_a_tool: bool
 
 
 def other_tools(sentence: Sentence, subject: Subject) -> list[Reference]:
@@ -27,10 +29,20 @@ def other_tools(sentence: Sentence, subject: Subject) -> list[Reference]:
             is_sibling = key in subject.server.tools
             is_own = key == squash(subject.name) or key in subject.own_terms
             if not is_own and (is_sibling or _is_used_as_a_tool(sentence, index, subject)):
-                found.append(Reference(index, name, is_sibling))
+                found.append(
+                    Reference(index, name, is_sibling, is_sibling or _is_called(sentence, index))
+                )
         elif _is_another_tool(sentence, index):
-            found.append(Reference(index, "another tool", is_sibling=False))
+            found.append(Reference(index, "another tool", False, False))
     return found
+
+
+def _is_called(sentence: Sentence, index: int) -> bool:
+    is_a_name = sentence.at(index, "IDENTIFIER|HYPHENATED") and sentence.word(index)[0].islower()
+    verb_follows = sentence.between("CALL", index + 1, index + 3)
+    return sentence.at(index + 1, "CALLABLE") or (
+        is_a_name and (sentence.at(index - 1, "CALL|CALLABLE") or verb_follows)
+    )
 
 
 def _is_used_as_a_tool(sentence: Sentence, index: int, subject: Subject) -> bool:
