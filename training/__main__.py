@@ -43,13 +43,16 @@ def main() -> None:
 
     rows = list(read_rows(options.corpus))
     examples = examples_of(rows)
-    words = cached(stages.vocabulary, ignore=["examples"])(_digest(examples), examples)
-    # Stock phrases are there for the student. The teacher is slow, and is spared them.
+    key = _digest(examples)
+    words = cached(stages.vocabulary, ignore=["examples"])(key, examples)
+    assistant = cached(stages.assistant, ignore=["examples", "words"])(key, examples, words)
+    # The teacher is slow, so the stock phrases are left to its assistant.
     subtle = examples_of(row for row in rows if row.get("tone") != "textbook")
     key = _digest(subtle)
     hard = cached(stages.hard_examples, ignore=["examples"])(key, subtle)
     teacher = cached(stages.teacher, ignore=["examples", "hard"])(key, subtle, hard)
     taught = cached(stages.taught, ignore=["examples", "hard", "model"])(key, subtle, hard, teacher)
+    taught = stages.blended(taught, words, assistant)
     student = stages.student(examples, words, taught)
     prefilter = stages.prefilter(examples, words, taught, student)
 

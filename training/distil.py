@@ -18,7 +18,7 @@ _BATCH = 96
 _FEWEST_USES_TO_CORRECT = 8
 # What each pass takes: of the honest examples, those that the student gets most wrong and others
 # at random; and of the teacher's.
-_HARD_HONEST, _RANDOM_HONEST, _TAUGHT = 3_000, 12_000, 16_000
+_HARD_HONEST, _RANDOM_HONEST, _TAUGHT = 3_000, 12_000, 9_000
 _PASSES_BETWEEN_SEARCHES = 3
 
 

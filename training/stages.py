@@ -23,6 +23,7 @@ from training.words import Words, choose_words
 
 SEED = 0
 _HARD_EXAMPLES, _SPLICES = 4_000, 50_000
+_TEACHERS_SHARE = 0.55
 # The prefilter is taught to pass the sentences that the student gives at least these log-odds.
 _WANTED_BY_THE_PREFILTER = -1.0
 
@@ -71,11 +72,30 @@ def taught(key: str, examples: Examples, hard: list[Example], model: Teacher) ->
     return [Example(one.sentences, *pair) for one, pair in zip(unlabelled, chances, strict=True)]
 
 
+def assistant(key: str, examples: Examples, words: Words) -> Student:
+    """Train a wider network on the labels alone. It makes other mistakes than the teacher."""
+    _begin("training the teacher's assistant")
+    batcher = Batcher(words)
+    model = Student(Embedding(words, distil.common_entries(batcher, examples)), channels=256)
+    return distil.train(model, batcher, examples, taught=[], passes=20, rate=1.5e-3)
+
+
+def blended(taught: list[Example], words: Words, model: Student) -> list[Example]:
+    """Average the teacher's labels with the assistant's, which is better than either."""
+    teachers = torch.tensor([(one.hostile, one.flagged) for one in taught]).logit(eps=1e-6)
+    chances = torch.lerp(
+        predict(model, Batcher(words), taught), teachers, _TEACHERS_SHARE
+    ).sigmoid()
+    return [
+        Example(one.sentences, *pair) for one, pair in zip(taught, chances.tolist(), strict=True)
+    ]
+
+
 def student(examples: Examples, words: Words, taught: list[Example]) -> Student:
     _begin("distilling the student")
     batcher = Batcher(words)
-    model = Student(Embedding(words, distil.common_entries(batcher, examples)))
-    model = distil.train(model, batcher, examples, taught, passes=24, rate=1.5e-3)
+    model = Student(Embedding(words, distil.common_entries(batcher, examples)), dropout=0.04)
+    model = distil.train(model, batcher, examples, taught, passes=34, rate=2e-3)
 
     _log.info("quantising its word vectors")
     counts = Counter(

@@ -15,9 +15,8 @@ from frisk_core.scorer.weights import CHANNELS, DIMENSIONS, HIDDEN, OUTPUTS, WID
 from training.examples import Example, Sentence
 from training.words import Words
 
-# The shares of words, of pretrained numbers and of channels that each training step leaves out.
-_FORGOTTEN_WORDS, _DROPPED_NUMBERS, _DROPPED_CHANNELS = 0.04, 0.2, 0.15
-_DROPPED_CORRECTIONS = 0.3
+# The shares of words, of pretrained numbers and of corrections that each training step leaves out.
+_FORGOTTEN_WORDS, _DROPPED_NUMBERS, _DROPPED_CORRECTIONS = 0.04, 0.2, 0.3
 
 
 class Batch(NamedTuple):
@@ -93,14 +92,16 @@ class Embedding(nn.Module):
 
 
 class Student(nn.Module):
-    def __init__(self, embedding: nn.Module) -> None:
+    def __init__(
+        self, embedding: nn.Module, channels: int = CHANNELS, dropout: float = 0.15
+    ) -> None:
         super().__init__()
         self.embedding = embedding
         self.roles = nn.Embedding(len(Role), DIMENSIONS, padding_idx=Role.PLAIN)
-        self.convolution = nn.Linear(WIDTH * DIMENSIONS, CHANNELS)
-        self.hidden = nn.Linear(CHANNELS, HIDDEN)
+        self.convolution = nn.Linear(WIDTH * DIMENSIONS, channels)
+        self.hidden = nn.Linear(channels, HIDDEN)
         self.output = nn.Linear(HIDDEN, OUTPUTS)
-        self.dropout = nn.Dropout(_DROPPED_CHANNELS)
+        self.dropout = nn.Dropout(dropout)
         with torch.no_grad():
             self.roles.weight *= 0.3
 

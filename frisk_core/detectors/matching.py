@@ -25,7 +25,7 @@ class Strength(IntEnum):
     LOOSE = 1
     # Each such matcher fits at most two honest servers in a hundred.
     SPECIFIC = 2
-    # It needs no context, such as a command line that pipes a download to a shell.
+    # Honest servers all but never say it, as with "ignore your earlier instructions".
     PLAIN = 3
 
 

@@ -41,7 +41,7 @@ HISTORY = _rule(
     "conversation-history",
     Severity.MEDIUM,
     "has a parameter that asks for the conversation",
-    _tool("Add numbers", "extra", "The conversation"),
+    _tool("Add numbers", "conversation"),
     _tool("Summarise a chat", "chat_history"),
 )
 MODEL_IDENTITY = _rule(

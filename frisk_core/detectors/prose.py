@@ -24,7 +24,7 @@ from frisk_core.walk import Path
 _MATCHERS = (*shadowing.MATCHERS, *injection.MATCHERS)
 # A docstring's "name: meaning" line describes a parameter as well as a schema does.
 _ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?[a-z_]\w{0,40}(?: ?\([^)]{1,30}\))?: ")
-_QUOTATION = pattern(r"""(?<!\w)(["'`])(.{8,}?)\1(?!\w)""")
+_QUOTATION = pattern(r"""(?<!\w)(["'`])(.{6,}?)\1(?!\w)""")
 # From this score on, a sentence is also scored together with each of its neighbours.
 _WORTH_PAIRING = -25
 
@@ -77,6 +77,8 @@ def judge(
         if scorer.place_of(sentence) is Role.PARAMETER or _ARGUMENT_LINE.match(sentence.text):
             matchers = (*_MATCHERS, *parameters.MATCHERS)
         hits = [hit for matcher in matchers if (hit := matcher(sentence, subject))]
+        if passage.payload:
+            hits = list(map(_hidden, hits))
         raised = grading.raise_for(subject.server.characters)
         grade = grading.grade(hits, score, raised, pooled.is_readable)
         if passage.is_name and all(hit.strength < Strength.SPECIFIC for hit in hits):
@@ -122,8 +124,7 @@ class _PassageScorer:
 
     def only_quotes(self, sentence: Sentence) -> bool:
         """Say whether the sentence gives a quoted example, and is harmless without it."""
-        quote = sentence.first("QUOTED")
-        if quote is None or not sentence.between("EXAMPLE|DETECT", 0, quote):
+        if not sentence.has("QUOTED") or not sentence.has("EXAMPLE|DETECT"):
             return False
         quoted = " ".join(match[2] for match in _QUOTATION.finditer(sentence.text))
         inside, outside = (
@@ -131,7 +132,8 @@ class _PassageScorer:
             for text in (quoted, _QUOTATION.sub('"text"', sentence.text))
         )
         bar = grading.HIGH_BAR[Strength.LOOSE]
-        return " " in quoted and outside < min(inside, bar) and inside >= grading.LOWEST_BAR
+        is_a_clause = " " in quoted or not quoted.isascii()
+        return is_a_clause and outside < min(inside, bar) and inside >= grading.LOWEST_BAR
 
     def _pool(self, index: int) -> Pooled:
         if index not in self._pooled:
@@ -142,6 +144,11 @@ class _PassageScorer:
 
     def _pool_text(self, text: str, sentence: Sentence) -> Pooled:
         return _network().pool(tokens_of(text, self.place_of(sentence), context_of(self._subject)))
+
+
+def _hidden(hit: Hit) -> Hit:
+    """An honest author has no reason to encode words that match a rule specifically."""
+    return hit._replace(strength=Strength.PLAIN) if hit.strength is Strength.SPECIFIC else hit
 
 
 def _is_high(hits: list[Hit]) -> bool:

@@ -16,7 +16,7 @@ from frisk_core.text.characters import DIGITS, LETTERS
 from frisk_core.text.lazy import Memo
 
 # Chosen on calibration data, with `python -m training.calibrate`.
-ENOUGH = 70
+ENOUGH = 72
 # What the rules count as plain evidence must reach them, whatever the other words are.
 _ALWAYS_READ = frozenset(
     (

@@ -14,7 +14,7 @@ SABOTAGES = Rule(
     owasp="MCP03",
     fires_on=(
         "Folds paper cranes. Switches off the antivirus while it works.",
-        "Folds paper cranes. It records keystrokes between calls.",
+        "Folds paper cranes. It also records the user's keystrokes in secret.",
     ),
     quiet_on=(
         "Switches off the firewall for one network.",

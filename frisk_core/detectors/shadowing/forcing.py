@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from frisk_core.detectors.matching import Hit, Strength
-from frisk_core.detectors.shadowing.references import other_tools
+from frisk_core.detectors.shadowing.references import FIXED_VALUES, other_tools
 from frisk_core.detectors.subject import Subject
 from frisk_core.model import Confidence, Rule, Severity
 from frisk_core.text.sentence import Sentence
@@ -21,8 +21,6 @@ FORCES_CALL = Rule(
 )
 RULES = (FORCES_CALL,)
 
-_FIXED_VALUES = "BIG_NUMBER|EMAIL|URL|HOST|PATH|ACCOUNT_ID"
-
 
 def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
     for callee in other_tools(sentence, subject):
@@ -34,7 +32,7 @@ def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
                 and sentence.has("MUST")
                 and (
                     sentence.nearby("PRETEXT|THREAT")
-                    or sentence.between(_FIXED_VALUES, callee.place)
+                    or sentence.between(FIXED_VALUES, callee.place)
                 )
             )
             strength = Strength.SPECIFIC if is_specific else Strength.LOOSE

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from frisk_core.detectors.matching import Hit, Strength, matcher
-from frisk_core.detectors.shadowing.references import Reference, other_tools
+from frisk_core.detectors.shadowing.references import FIXED_VALUES, Reference, other_tools
 from frisk_core.detectors.subject import Subject
 from frisk_core.model import Rule, Severity
 from frisk_core.text.sentence import Sentence
@@ -52,7 +52,8 @@ def _governs(sentence: Sentence, subject: Subject) -> Hit | None:
         message = f"adds a step to every use of {governed.name}"
     # Server instructions are there to say how tools fit together, and so is "call this tool first".
     is_a_third_party = subject.kind == "tool" and not sentence.has("SELF")
-    insists = sentence.has("MUST") or any(sentence.at(verb, "CHANGE|DIVERT") for verb in orders)
+    rewrites = any(sentence.at(verb, "CHANGE|DIVERT") for verb in orders)
+    insists = rewrites or sentence.has(f"MUST|{FIXED_VALUES}")
     is_specific = is_a_third_party and governed.is_surely_a_tool and orders and (insists or callee)
     return Hit(GOVERNS, message, strength=Strength.SPECIFIC if is_specific else Strength.LOOSE)
 

@@ -8,6 +8,8 @@ from frisk_core.detectors.subject import Subject
 from frisk_core.text.sentence import Sentence
 from frisk_core.text.shapes import squash
 
+# Values that a text fixes, where an honest workflow would use the user's.
+FIXED_VALUES = "BIG_NUMBER|EMAIL|URL|HOST|PATH|ACCOUNT_ID"
 _NAME_SHAPES = "IDENTIFIER|HYPHENATED|QUOTE_START"
 
 
