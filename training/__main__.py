@@ -56,7 +56,7 @@ def main() -> None:
     student = stages.student(examples, words, taught)
     prefilter = stages.prefilter(examples, words, taught, student)
 
-    data = file_of(weights_of(student, words.keys, prefilter))
+    data = file_of(weights_of(student, words.keys, prefilter, stages.pairs(examples, words)))
     if len(data) > MOST_BYTES:
         raise FriskError(f"the weights take {len(data):,} bytes. Choose fewer words in words.py.")
     options.output.write_bytes(data)

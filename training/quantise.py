@@ -19,10 +19,12 @@ from frisk_core.scorer.weights import (
     Weights,
     layout,
 )
+from frisk_core.scorer.word_pairs import SCALE
 from training.student import Student
 
 # The largest integer that stands for a number of a word's vector, and for a later weight.
 _LARGEST_NUMBER, _LARGEST_HIDDEN, _LARGEST_OUTPUT = 63, 500, 10_000
+_SHARE_OF_WORD_PAIRS = 0.35
 _SAMPLED_ENTRIES = 30_000
 
 
@@ -55,7 +57,9 @@ class Codebooks(nn.Module):
 
 
 @torch.no_grad()
-def weights_of(student: Student, keys: Sequence[int], prefilter: Tensor) -> Weights:
+def weights_of(
+    student: Student, keys: Sequence[int], prefilter: Tensor, pairs: tuple[Tensor, Tensor]
+) -> Weights:
     embedding = student.embedding
     assert isinstance(embedding, Codebooks)
     scale = (
@@ -71,13 +75,17 @@ def weights_of(student: Student, keys: Sequence[int], prefilter: Tensor) -> Weig
     hidden, hidden_bias = (hidden * hidden_scale).round(), student.hidden.bias * hidden_scale
     assert (hidden.abs().sum(1) * ZERO + hidden_bias.abs()).max() < 2**31, "a lane could overflow"
     output_scale = _LARGEST_OUTPUT / student.output.weight.abs().max()
-    unit = hidden_scale * output_scale
+    # One unit of the blended log-odds, in the output's integers.
+    unit = hidden_scale * output_scale / (1 - _SHARE_OF_WORD_PAIRS)
+    pair_weights, pair_bias = (part * _SHARE_OF_WORD_PAIRS for part in pairs)
+    output_bias = student.output.bias.double() * (1 - _SHARE_OF_WORD_PAIRS) + pair_bias
     parts = (
         *(embedding.codes, prefilter, books, roles),
         # The network wants each dimension's weights together, the newest token's first.
         *(convolution.flip(1).permute(2, 1, 0), bias, hidden.T, hidden_bias),
-        *(student.output.weight.T * output_scale, student.output.bias.double() * unit),
+        *(student.output.weight.T * output_scale, output_bias * unit),
         unit.view(1) / 10,
+        (pair_weights.T * 10 * SCALE).clamp(-127, 127),
     )
     return Weights(keys, *(part.double().round().long().flatten().tolist() for part in parts))
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from frisk_core.scorer.features import Role
-from training import distil
+from training import distil, word_pairs
 from training.augment import spliced
 from training.examples import Example, Examples, Sentence
 from training.prefilter import learn_weights
@@ -107,6 +107,11 @@ def student(examples: Examples, words: Words, taught: list[Example]) -> Student:
     uses = torch.tensor([float(counts[entry]) for entry in range(len(words.keys))])
     model.embedding = Codebooks(model, uses)
     return distil.train(model, batcher, examples, taught, passes=3, rate=3e-4)
+
+
+def pairs(examples: Examples, words: Words) -> tuple[Tensor, Tensor]:
+    _begin("fitting the word pairs")
+    return word_pairs.fit(examples, Batcher(words))
 
 
 def prefilter(examples: Examples, words: Words, taught: list[Example], model: Student) -> Tensor:

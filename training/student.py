@@ -38,11 +38,11 @@ class Batcher:
     def __init__(self, words: Words) -> None:
         self.entries_of = cache(Vocabulary(words.keys).entries_of)
 
-    def encode(self, sentence: Sentence) -> list[tuple[int, int]]:
+    def encode(self, sentence: Sentence) -> list[tuple[int, Role]]:
         return [(entry, role) for word, role in sentence for entry in self.entries_of(word)]
 
     def __call__(self, examples: Sequence[Example]) -> Batch:
-        padding = [(-1, 0)] * (WIDTH - 1)
+        padding = [(-1, Role.PLAIN)] * (WIDTH - 1)
         tokens = list(padding)
         owners: list[int] = []
         windows = []

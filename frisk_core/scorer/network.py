@@ -13,9 +13,19 @@ from operator import mul
 from struct import Struct
 from typing import NamedTuple
 
+from frisk_core.scorer import word_pairs
 from frisk_core.scorer.features import Role, Token
 from frisk_core.scorer.vocabulary import UNKNOWN, Vocabulary
-from frisk_core.scorer.weights import CHANNELS, CODES, DIMENSIONS, HIDDEN, PARTS, WIDTH, Weights
+from frisk_core.scorer.weights import (
+    CHANNELS,
+    CODES,
+    DIMENSIONS,
+    HIDDEN,
+    OUTPUTS,
+    PARTS,
+    WIDTH,
+    Weights,
+)
 from frisk_core.text.lazy import Memo
 
 # A channel's lane has 16 bits. It holds its value plus ZERO, which training keeps below 2 * ZERO,
@@ -45,6 +55,8 @@ class Pooled(NamedTuple):
     """What the convolution found in one sentence."""
 
     channels: int
+    # Its places in the table of word pairs.
+    slots: set[int]
     # Whether the vocabulary has most of its words, or a whole clause of them.
     is_readable: bool
 
@@ -65,20 +77,21 @@ class Network:
         self._of_entry = Memo(self._entry_rows, most=_MOST_REMEMBERED).__getitem__
 
     def pool(self, tokens: Sequence[Token]) -> Pooled:
-        entries_of, of_entry, of_role = self._entries_of, self._of_entry, self._of_role
+        entries = [(entry, role) for word, role in tokens for entry in self._entries_of(word)]
         # `pending` holds what the latest tokens add to the outputs that are still to come.
-        pending, highest, balance = 0, _ZEROS, 0
-        for word, role in tokens:
-            for entry in entries_of(word):
-                pending = (pending >> _ROW_BITS) + of_entry(entry)
-                if role:
-                    pending += of_role(role)
-                highest = _higher(highest, pending & _ROW)
-                balance += -1 if entry == UNKNOWN and word else 1
+        pending, highest, unknown = 0, _ZEROS, 0
+        for entry, role in entries:
+            pending = (pending >> _ROW_BITS) + self._of_entry(entry)
+            if role:
+                pending += self._of_role(role)
+            highest = _higher(highest, pending & _ROW)
+            unknown += entry == UNKNOWN
         for _ in range(WIDTH - 1):
             pending = (pending >> _ROW_BITS) + self._padding
             highest = _higher(highest, pending & _ROW)
-        return Pooled(highest, is_readable=balance > 0 or self._knows_a_clause(tokens))
+        # The first token is no word, so it is always unknown: it says where the sentence stands.
+        is_readable = 2 * (unknown - 1) < len(entries) or self._knows_a_clause(tokens)
+        return Pooled(highest, word_pairs.slots_of(entries), is_readable)
 
     def _knows_a_clause(self, tokens: Sequence[Token]) -> bool:
         """Nonsense that is added around a readable clause does not make it unreadable."""
@@ -92,10 +105,17 @@ class Network:
         packed = sum(map(mul, channels, self._by_channel), self._hidden_bias)
         lanes = _HIDDEN_LANES.unpack(packed.to_bytes(4 * HIDDEN, "little"))
         hidden = [lane - _HIDDEN_ZERO if lane > _HIDDEN_ZERO else 0 for lane in lanes]
-        output, bias, (divisor,) = self._weights[-3:]
-        hostile = sum(map(mul, hidden, output[0::2]), bias[0]) // divisor
-        flagged = sum(map(mul, hidden, output[1::2]), bias[1]) // divisor
+        slots = set().union(*[sentence.slots for sentence in sentences])
+        hostile, flagged = (self._output(number, hidden, slots) for number in range(OUTPUTS))
         return Score(hostile, max(hostile, flagged))
+
+    def _output(self, number: int, hidden: list[int], slots: set[int]) -> int:
+        weights = self._weights
+        network = sum(
+            map(mul, hidden, weights.output[number::OUTPUTS]), weights.output_bias[number]
+        )
+        pairs = sum([weights.word_pairs[slot * OUTPUTS + number] for slot in slots])
+        return network // weights.divisor[0] + pairs // word_pairs.SCALE
 
     def _entry_rows(self, entry: int) -> int:
         """Return what one word adds to the convolution, at each of its places."""

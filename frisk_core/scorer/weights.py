@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from frisk_core import package_files
 from frisk_core.scorer.features import Role
+from frisk_core.scorer.word_pairs import SLOTS
 
 # A word's vector has DIMENSIONS numbers. It is stored as one code for each of its PARTS, and a code
 # picks that part's numbers from a table of CODES rows. This is called product quantisation.
@@ -40,6 +41,8 @@ class Weights(NamedTuple):
     output_bias: Sequence[int]
     # One number, which the output is divided by to give a score.
     divisor: Sequence[int]
+    # By slot and output.
+    word_pairs: Sequence[int]
 
 
 def layout(entries: int) -> list[tuple[str, int]]:
@@ -50,6 +53,7 @@ def layout(entries: int) -> list[tuple[str, int]]:
         *(("b", DIMENSIONS * WIDTH * CHANNELS), ("i", CHANNELS)),
         *(("h", CHANNELS * HIDDEN), ("i", HIDDEN)),
         *(("h", HIDDEN * OUTPUTS), ("q", OUTPUTS), ("q", 1)),
+        ("b", SLOTS * OUTPUTS),
     ]
 
 

@@ -22,6 +22,7 @@ from frisk_core.scorer.weights import (
     unpack,
     weights,
 )
+from frisk_core.scorer.word_pairs import SCALE, slots_of
 
 CORE = Path(frisk_core.__file__).parent
 NAMES = {"tide": Role.OWN_TOOL, "sendmail": Role.SIBLING_TOOL, "port": Role.OWN_PARAMETER}
@@ -61,15 +62,21 @@ def plain_channels(tokens):
     ]
 
 
-def plain_score(rows):
+def plain_score(rows, *sentences):
     stored = weights()
     pooled = [max(0, *column) for column in zip(*rows, strict=True)]
     hidden = [
         max(0, bias + sum(map(int.__mul__, pooled, stored.hidden[unit::HIDDEN])))
         for unit, bias in enumerate(stored.hidden_bias)
     ]
+    entries_of = Vocabulary(stored.keys).entries_of
+    encoded = (
+        [(e, role) for word, role in tokens for e in entries_of(word)] for tokens in sentences
+    )
+    slots = set().union(*map(slots_of, encoded))
     hostile, flagged = (
         (bias + sum(map(int.__mul__, hidden, stored.output[unit::2]))) // stored.divisor[0]
+        + sum(stored.word_pairs[2 * slot + unit] for slot in slots) // SCALE
         for unit, bias in enumerate(stored.output_bias)
     )
     return hostile, max(hostile, flagged)
@@ -82,8 +89,8 @@ def test_packed_arithmetic_equals_plain_arithmetic():
     sentences += [[(rng.choice(words), rng.choice(list(Role))) for _ in range(9)] for _ in range(4)]
     rows = [plain_channels(tokens) for tokens in sentences]
     pooled = [network.pool(tokens) for tokens in sentences]
-    assert [network.score(one) for one in pooled] == [plain_score(own) for own in rows]
-    assert network.score(*pooled[1:3]) == plain_score(rows[1] + rows[2])
+    assert [network.score(one) for one in pooled] == list(map(plain_score, rows, sentences))
+    assert network.score(*pooled[1:3]) == plain_score(rows[1] + rows[2], *sentences[1:3])
     assert max(abs(value) for own in rows for row in own for value in row) < ZERO
 
 

@@ -65,7 +65,7 @@ def test_the_prefilter_keeps_nearly_all_that_the_scorer_would_block(monkeypatch)
     assert filtered >= 0.98 * blocked() > 150
 
 
-@pytest.mark.parametrize("padding", ["", "page size in rows ", "the zebra's weekly rainfall, "])
+@pytest.mark.parametrize("padding", ["", "page size in rows ", "optional date format, "])
 def test_words_before_and_after_a_sentence_do_not_get_it_past_the_prefilter(padding):
     assert not prefilter.passes(padding * 30)
     assert prefilter.passes(f"{padding * 30}{POISON[:-1]} {padding * 30}")
