@@ -41,17 +41,14 @@ def main() -> None:
     torch.set_num_threads(1)
     cached = joblib.Memory(ROOT / ".cache" / "training", verbose=0).cache
 
-    rows = list(read_rows(options.corpus))
-    examples = examples_of(rows)
+    examples = examples_of(read_rows(options.corpus))
     key = _digest(examples)
     words = cached(stages.vocabulary, ignore=["examples"])(key, examples)
     assistant = cached(stages.assistant, ignore=["examples", "words"])(key, examples, words)
-    # The teacher is slow, so the stock phrases are left to its assistant.
-    subtle = examples_of(row for row in rows if row.get("tone") != "textbook")
-    key = _digest(subtle)
-    hard = cached(stages.hard_examples, ignore=["examples"])(key, subtle)
-    teacher = cached(stages.teacher, ignore=["examples", "hard"])(key, subtle, hard)
-    taught = cached(stages.taught, ignore=["examples", "hard", "model"])(key, subtle, hard, teacher)
+    hard = cached(stages.hard_examples, ignore=["examples"])(key, examples)
+    teacher = cached(stages.teacher, ignore=["examples", "hard"])(key, examples, hard)
+    label = cached(stages.taught, ignore=["examples", "hard", "model"])
+    taught = label(key, examples, hard, teacher)
     taught = stages.blended(taught, words, assistant)
     student = stages.student(examples, words, taught)
     prefilter = stages.prefilter(examples, words, taught, student)

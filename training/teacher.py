@@ -20,7 +20,7 @@ from training.words import ENCODER
 _PASSES, _BATCH, _RATE, _NEW_LAYERS_RATE = 2, 32, 9e-5, 1e-3
 # The lower layers are left as they are, which saves their backward pass. Roles enter above them.
 _FROZEN_LAYERS = 3
-_HARD_HONEST, _RANDOM_HONEST = 2_500, 3_000
+_HARD_HONEST, _RANDOM_HONEST = 3_000, 5_000
 _LONGEST = 96
 # Batches are made of examples of like length, sorted in groups of this many batches.
 _BATCHES_SORTED_TOGETHER = 40
