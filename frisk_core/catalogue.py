@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from functools import cache
 from types import MappingProxyType
 
-from frisk_core import package_files
 from frisk_core.comparison import rules as update
 from frisk_core.detectors import (
     audit,
@@ -22,9 +21,8 @@ from frisk_core.detectors import (
     shadowing,
 )
 from frisk_core.model import Rule
-
-# A build that ships bytecode has no source to digest, so it records the digest in this file.
-RULESET_STAMP = "ruleset.txt"
+from frisk_core.text.marks import ENGLISH
+from frisk_core.version import __version__
 
 _DETECTORS = (
     injection,
@@ -47,15 +45,8 @@ RULES: Mapping[str, Rule] = MappingProxyType(
 
 @cache
 def ruleset() -> str:
-    """Digest the core's own code and weights, so that any change to a rule gives a new value."""
+    """Digest the release, each rule with its examples, and the English word classes."""
     import hashlib
 
-    root = package_files.root()
-    if (stamp := root.joinpath(RULESET_STAMP)).is_file():
-        return stamp.read_text("ascii")
-    digest = hashlib.sha256(package_files.read("scorer/weights.bin"))
-    for file in package_files.walk(root):
-        if file.name.endswith(".py"):
-            # Git on Windows may check the same code out with other line ends.
-            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()[:16]
+    rules = [(r.id, r.severity.value, r.summary, r.fires_on, r.quiet_on) for r in RULES.values()]
+    return hashlib.sha256(ascii((__version__, rules, ENGLISH)).encode()).hexdigest()[:16]

@@ -14,9 +14,9 @@ STYLE = {
 }
 NAMES = {"cisco-yara": "Cisco YARA"}
 SHARES = (
-    ("Hostile cases blocked", "hostile cases blocked", "all", "higher"),
+    ("Poisoned cases blocked", "poisoned blocked, as given", "all", "higher"),
     ("Honest servers failed", "honest servers", "failed", "lower"),
-    ("Popular servers failed", "popular servers", "failed", "lower"),
+    ("Look-alikes blocked", "look-alikes blocked", "all", "lower"),
 )
 
 
