@@ -49,7 +49,7 @@ def _write(value: Any, depth: int) -> str:
         raise FriskError(f"a definition nested more than {MAX_DEPTH} levels deep can't be hashed")
     if isinstance(value, dict):
         members = [
-            # Most values are strings, and this saves each a call.
+            # Most values are strings, so they are written here to save a call to `_write`.
             f"{encode_basestring(key)}:"
             f"{encode_basestring(item) if type(item) is str else _write(item, depth + 1)}"
             for key, item in _sorted_pairs(value)
@@ -61,6 +61,7 @@ def _write(value: Any, depth: int) -> str:
 
 
 def _sorted_pairs(value: dict[Any, Any]) -> list[tuple[str, Any]]:
+    """Sort an object's members by UTF-16 code units. For ASCII keys, Python's order is the same."""
     try:
         if type(value) is dict and "".join(value).isascii():
             return sorted(value.items())

@@ -50,7 +50,7 @@ class Package:
 
 
 def kept_of(records: Iterable[Record]) -> tuple[Kept, ...]:
-    """The records are already redacted of the secrets that the server was given."""
+    """Mask what looks like a credential. The secrets given to the server are already gone."""
     kept = []
     for record in records:
         masker = _Masker()

@@ -9,9 +9,11 @@ from functools import lru_cache
 from frisk_core.text.characters import DIGITS, LETTERS, Outline
 
 PLACEHOLDER = "REDACTED"
-# As in "?sig=x".
+# No pattern masks a shorter text. The shortest that one does mask is a query such as "?sig=a".
 _SHORTEST_CREDENTIAL = 6
-_TOKEN_CHARACTERS, _TOKEN_BODY = Outline({"x": LETTERS + DIGITS + "_-"}), "x" * 16
+# A vendor's token has at least 16 of these characters in a row.
+_TOKEN_CHARACTERS = Outline({"x": LETTERS + DIGITS + "_-"})
+_TOKEN_BODY = "x" * 16
 
 _VENDOR_TOKEN = (
     r"(?<![A-Za-z0-9])(?:"
@@ -151,7 +153,7 @@ def mask_shapes(text: str) -> str:
         text = re.sub(_USERINFO, _userinfo, text)
     if "=" in text:
         text = re.sub(_QUERY_VALUE, _query_value, text)
-    # These two patterns are slow to search for, so a quick look comes first.
+    # The next two patterns are slow, so each runs only if the text holds a part that it needs.
     if _TOKEN_BODY in _TOKEN_CHARACTERS.of(text) or "SG." in text:
         text = re.sub(_VENDOR_TOKEN, _vendor_token, text)
     lower = text.lower()
