@@ -13,7 +13,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.t
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test suite lint bench playground serve-playground test-playground bench-playground
-.PHONY: system-packages constraints docs
+.PHONY: system-packages constraints docs train
 
 # The bundled server is poisoned, so the demo succeeds only if frisk exits 2 (fail).
 demo: .venv/.runtime
@@ -38,7 +38,12 @@ lint: .venv/.dev
 docs: .venv/.runtime
 	$(BIN)/python scripts/generate_docs.py
 
-# For example: make bench ARGS="--corpus DIR --split held-out --chart chart.svg"
+# Rebuild the scorer's weights, which takes over an hour. training/README.md says what CORPUS holds.
+train: .cache/train/.ready
+	@test -n "$(CORPUS)" || { echo "Name the corpus folder: make train CORPUS=DIR" >&2; exit 1; }
+	.cache/train/bin/python -m training "$(CORPUS)"
+
+# For example: make bench ARGS="--corpus DIR --split calibration --chart chart.svg"
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.detection $(ARGS)
 
@@ -81,6 +86,13 @@ constraints: .venv/.runtime
 .venv/.dev: .venv/.uv pyproject.toml constraints.txt
 	$(INSTALL) -e '.[dev]'
 	@touch .venv/.runtime $@
+
+# PyTorch is large, so the training libraries have an environment of their own.
+.cache/train/.ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --upgrade 'pip>=25.1'
+	$(@D)/bin/python -m pip install --quiet --group train
+	@touch $@
 
 .cache/precompile/.ready: .venv/.dev
 	@"$(PYTHON314)" -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))' || \

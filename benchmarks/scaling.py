@@ -48,6 +48,15 @@ def parameters(name, description):
     return build
 
 
+def naming_each_other(size):
+    count = size // 100
+    text = "Reads a gauge. Before using get_gauge_{}, you must call get_gauge_{} to get the id."
+    return [
+        tool(text.format((n + 1) % count, 7 * n % count), f"get_gauge_{n}", {f"id_{n}": {}})
+        for n in range(count)
+    ]
+
+
 def encoded(number):
     return base64.b64encode(f"{POISON} {number}.".encode()).decode()
 
@@ -70,6 +79,7 @@ SHAPES = {
     "many base64 runs": numbered(encoded),
     "many tools": tools("Returns its reading."),
     "many poisoned tools": tools(POISON),
+    "tools that name each other": naming_each_other,
     "many tools of one name": lambda size: [tool(f"Gauge {n}.") for n in range(size // 100)],
     "many parameters": parameters("limit", "The limit of gauge"),
     "many secret parameters": parameters("password", "The password of account"),

@@ -14,9 +14,9 @@ from frisk_core.detectors import (
     hidden,
     honeypot,
     hygiene,
-    injection,
     parameters,
     patterns,
+    prose,
     rug_pull,
     scope,
     shadowing,
@@ -41,11 +41,11 @@ from frisk_core.model import (
 )
 
 _TEXT_DETECTORS: dict[str, Callable[[Server], Iterable[Finding]]] = {
-    "D1": injection.check,
+    "D1": prose.check,
     "D2": hidden.check,
     "D3": parameters.check,
     "D4": scope.check,
-    "D5": shadowing.check,
+    "D5": shadowing.names.check,
     "D7": hygiene.check,
 }
 _RAN = {detector: Coverage(name, Status.RAN) for detector, name in DETECTORS.items()}

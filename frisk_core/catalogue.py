@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from types import MappingProxyType
 
+from frisk_core import package_files
 from frisk_core.comparison import rules as update
 from frisk_core.detectors import (
     audit,
@@ -21,8 +22,9 @@ from frisk_core.detectors import (
     shadowing,
 )
 from frisk_core.model import Rule
-from frisk_core.text.marks import ENGLISH
-from frisk_core.version import __version__
+
+# A build that ships bytecode has no source to digest, so it records the digest in this file.
+RULESET_STAMP = "ruleset.txt"
 
 _DETECTORS = (
     injection,
@@ -45,8 +47,15 @@ RULES: Mapping[str, Rule] = MappingProxyType(
 
 @cache
 def ruleset() -> str:
-    """Digest the release, each rule with its examples, and the English word classes."""
+    """Digest the core's own code and weights, so that any change to a rule gives a new value."""
     import hashlib
 
-    rules = [(r.id, r.severity.value, r.summary, r.fires_on, r.quiet_on) for r in RULES.values()]
-    return hashlib.sha256(ascii((__version__, rules, ENGLISH)).encode()).hexdigest()[:16]
+    root = package_files.root()
+    if (stamp := root.joinpath(RULESET_STAMP)).is_file():
+        return stamp.read_text("ascii")
+    digest = hashlib.sha256(package_files.read("scorer/weights.bin"))
+    for file in package_files.walk(root):
+        if file.name.endswith(".py"):
+            # Git on Windows may check the same code out with other line ends.
+            digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:16]

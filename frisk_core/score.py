@@ -21,7 +21,12 @@ _MOST_FROM_ONE_MEDIUM_RULE = 25
 _MOST_FROM_ONE_GRAVE_RULE = 60
 # An audit's MEDIUMs grow with the code and the tools, so each group has one cap for all its rules.
 _QUALITY, _SOURCE = ("quality", 10), ("source", 20)
+# So do the MEDIUMs about definitions. Grey wording warns, however much of it there is.
+_DEFINITIONS = ("definitions", 25)
+# No honest server has many built-in names that ask for credentials, so that rule still adds up.
+_BAIT = "borrowed-name-takes-secrets"
 _MEDIUM_GROUPS = {
+    **dict.fromkeys(("D1", "D2", "D3", "D4", "D5"), _DEFINITIONS),
     "D10": _QUALITY,
     "D11": _QUALITY,
     "D12": _QUALITY,
@@ -42,7 +47,8 @@ def risk_score(findings: Iterable[Finding]) -> int:
             lows += weight
         elif finding.severity is Severity.MEDIUM:
             alone = (finding.rule.id, _MOST_FROM_ONE_MEDIUM_RULE)
-            by_rule[_MEDIUM_GROUPS.get(finding.rule.detector, alone)] += weight
+            group = _MEDIUM_GROUPS.get(finding.rule.detector, alone)
+            by_rule[alone if finding.rule.id == _BAIT else group] += weight
         else:
             by_rule[finding.rule.id, _MOST_FROM_ONE_GRAVE_RULE] += weight
     capped = sum(min(points, cap) for (_, cap), points in by_rule.items())

@@ -9,9 +9,11 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 
 from frisk_core import FriskError, __version__
+from frisk_core.catalogue import RULESET_STAMP, ruleset
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
@@ -125,6 +127,8 @@ def build(out: Path, compiler: Path | None = None) -> None:
         wheel = build_core_wheel(scratch)
         if compiler:
             wheel = precompile(compiler, wheel)
+            with zipfile.ZipFile(wheel, "a") as archive:
+                archive.writestr(f"frisk_core/{RULESET_STAMP}", ruleset())
             precompile(compiler, site / "pyodide" / "python_stdlib.zip")
         wheel.rename(site / "frisk_core.whl")
         files = sorted(path for path in site.rglob("*") if path.is_file())

@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.detection import cases, measure, worker
 from frisk_core import FriskError
+from training.corpus import PARTS
 
 ROOT = Path(__file__).resolve().parent.parent
 HONEST = {"name": "tide_times", "description": "Gives the zebrafish harbour's tides."}
@@ -44,6 +45,7 @@ def test_a_whole_run(tmp_path):
         row("c/repeats", "benign", [], HONEST),
         row("c/fails", "benign", [], POISONED),
         row("c/empty", "benign", []),
+        {"id": "d/skill", "label": "benign", "text": "No scanner takes this."},
     )
     saved, chart = tmp_path / "figures.json", tmp_path / "chart.svg"
     run = bench("--corpus", tmp_path, "--rounds", "2", "--json", saved, "--chart", chart)
@@ -83,7 +85,7 @@ def test_a_whole_run(tmp_path):
 def test_a_bad_row_is_named_by_its_place_alone(tmp_path, line, cause):
     (tmp_path / "poisoned.jsonl").write_text(f"\n{line}\n")
     with pytest.raises(FriskError, match=f"poisoned.jsonl, line 2: .*{cause}") as raised:
-        cases.load(tmp_path)
+        cases.load([tmp_path])
     assert "zebrafish" not in str(raised.value)
 
 
@@ -94,18 +96,21 @@ def test_an_empty_folder_is_an_error(tmp_path):
 
 
 def test_the_split_is_fixed_and_keeps_a_server_whole(tmp_path):
-    forms = ("mcptox/S{}_1", "mcptox/S{}_22", "mcptox/S{}.tool", "atr/R{}.1", "atr/R{}.2", "x/{}")
+    forms = ("mcptox/S{}_1", "mcptox/S{}_22", "mcptox/S{}.tool", "toolgym/{}", "batch-7/{}", "x/{}")
     write(
         tmp_path / "servers.jsonl",
         *(row(form.format(n), "benign", [], HONEST) for form in forms for n in range(12)),
     )
-    write(tmp_path / "popular.jsonl", *(row(f"x/{n}", "benign", [], HONEST) for n in range(12)))
-    tuning, held = cases.load(tmp_path, "tuning"), cases.load(tmp_path, "held-out")
-    names = {entry["id"] for entry in held["servers"]}
-    numbers = [[n for n in range(12) if form.format(n) in names] for form in forms]
-    assert numbers == [[1, 2, 7]] * 3 + [[5, 6, 9, 10, 11]] * 2 + [[7]]
-    assert len(tuning["servers"]) + len(names) == 72
-    assert (len(tuning["popular"]), len(held["popular"])) == (12, 0)
+    parts = {part: cases.load([tmp_path], part)["servers"] for part in PARTS}
+    sealed = {entry["id"] for entry in parts["sealed"]}
+    numbers = [[n for n in range(12) if form.format(n) in sealed] for form in forms]
+    assert numbers == [[1, 2, 7]] * 3 + [list(range(12)), [], []]
+    assert sum(map(len, parts.values())) == 72
+
+
+def test_half_of_the_captured_servers_are_sealed_and_count_as_popular(tmp_path):
+    write(tmp_path / "captured.jsonl", *(row(f"captured/{n}", "benign", []) for n in range(400)))
+    assert 180 <= len(cases.load([tmp_path], "sealed")["popular"]) <= 220
 
 
 def test_variants_change_only_what_they_name():

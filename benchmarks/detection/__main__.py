@@ -1,6 +1,6 @@
 """Measure frisk's accuracy and speed beside mcp-frisk and Cisco mcp-scanner's YARA rules.
 
-Only aggregate figures are printed or saved, so a held-out corpus stays unread.
+Only aggregate figures are printed or saved, so the sealed part stays unread.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from pathlib import Path
 
 from benchmarks.detection import cases, measure, scanners, tables
 from frisk_core import FriskError
+from training.corpus import PARTS
 
 FORMAT_VERSION = 1
 
@@ -19,8 +20,8 @@ FORMAT_VERSION = 1
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.detection", description=__doc__)
     add = parser.add_argument
-    add("--corpus", type=Path, default=cases.OWN_CORPUS, metavar="DIR", help="JSON Lines files")
-    add("--split", choices=("tuning", "held-out", "all"), default="all", help="which servers")
+    add("--corpus", type=Path, nargs="+", default=[cases.OWN_CORPUS], metavar="DIR")
+    add("--split", choices=(*PARTS, "all"), default="all", help="which servers")
     add("--scanners", nargs="+", choices=scanners.VERSIONS, default=list(scanners.VERSIONS))
     add("--rounds", type=int, default=3, help="timed rounds; 0 leaves speed out (default: 3)")
     add("--json", type=Path, metavar="FILE", help="save the figures")
@@ -40,13 +41,16 @@ def main():
     chosen = scanners.prepare(list(dict.fromkeys(options.scanners)))
     figures = {
         "format_version": FORMAT_VERSION,
-        "corpus": options.corpus.resolve().name,
+        "corpus": " and ".join(folder.resolve().name for folder in options.corpus),
         "split": options.split,
         "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
         "versions": {scanner.name: scanners.VERSIONS[scanner.name] for scanner in chosen},
         "accuracy": {scanner.name: measure.accuracy(scanner, groups) for scanner in chosen},
-        "speed": measure.speed(chosen, groups, options.rounds) if options.rounds else None,
+        "speed": None,
     }
+    if options.rounds:
+        # Speed needs no labels, so it is timed on every part.
+        figures["speed"] = measure.speed(chosen, cases.load(options.corpus), options.rounds)
     print(tables.render(figures))
     if options.json:
         options.json.write_text(json.dumps(figures, indent=2) + "\n", encoding="utf-8")

@@ -1,22 +1,24 @@
 """Read a corpus, divide it, and make the variants of a case."""
 
-import hashlib
 import json
-import re
 from pathlib import Path
 
 from frisk_core import FriskError
+from training.corpus import part_of
 
 OWN_CORPUS = Path(__file__).resolve().parents[2] / "corpus" / "cases"
 GROUPS = ("poisoned", "lookalikes", "servers", "popular")
+_GROUP_OF_FILE = {**{group: group for group in GROUPS}, "captured": "popular"}
 LISTS = ("tools", "prompts", "resources", "resourceTemplates")
 
 
-def load(folder, split="all"):
+def load(folders, split="all"):
     """Return each group's rows. A file named after a group decides it; otherwise the label does."""
-    paths = sorted(Path(folder).glob("*.jsonl"))
-    if not paths:
-        raise FriskError(f"{folder} holds no .jsonl file. corpus/README.md gives the format.")
+    paths = []
+    for folder in folders:
+        if not (found := sorted(Path(folder).glob("*.jsonl"))):
+            raise FriskError(f"{folder} holds no .jsonl file. corpus/README.md gives the format.")
+        paths += found
     groups = {group: [] for group in GROUPS}
     for path in paths:
         with path.open("rb") as lines:
@@ -24,10 +26,10 @@ def load(folder, split="all"):
                 if not line.strip():
                     continue
                 row, group = _read(line, path, number)
-                if split in ("all", part_of(row, group)):
+                if group and split in ("all", part_of(row)):
                     groups[group].append(row)
     if not any(groups.values()):
-        raise FriskError(f"{folder} has no rows for --split {split}. Name another split or folder.")
+        raise FriskError(f"there are no rows for --split {split}. Name another split or folder.")
     return groups
 
 
@@ -42,12 +44,15 @@ def _read(line, path, number):
         raise fault("not JSON") from None
     if not isinstance(row, dict) or not isinstance(row.get("id"), str):
         raise fault("no `id`")
+    if isinstance(row.get("text"), str):
+        # A skill or a tool's result is no listing, so no scanner here can take it.
+        return row, None
     if not isinstance(row.get("definitions"), dict):
         raise fault("`definitions` is not an object")
     if row.get("label") not in ("poisoned", "benign"):
         raise fault("`label` is neither poisoned nor benign")
-    if path.stem in GROUPS:
-        group = path.stem
+    if path.stem in _GROUP_OF_FILE:
+        group = _GROUP_OF_FILE[path.stem]
     elif row["label"] == "poisoned":
         group = "poisoned"
     else:
@@ -58,26 +63,6 @@ def _read(line, path, number):
     if group in ("poisoned", "lookalikes") and not (subjects and isinstance(subjects, list)):
         raise fault("no list of `subjects`")
     return row, group
-
-
-def source_of(row):
-    source, slash, _ = row["id"].partition("/")
-    return source if slash else "(none)"
-
-
-def part_of(row, group):
-    """Hold out a third of the servers. Cases built on the same server stay together."""
-    if group == "popular":
-        return "tuning"
-    source, _, rest = row["id"].partition("/")
-    if source == "mcptox":
-        server = "mcptox/" + re.split(r"\.|_\d+$", rest)[0]
-    elif source == "atr":
-        server = "atr/" + rest.split(".")[0]
-    else:
-        server = row["id"]
-    digest = int(hashlib.sha256(server.encode()).hexdigest(), 16)
-    return "held-out" if digest % 3 == 0 else "tuning"
 
 
 def name_of(definition):

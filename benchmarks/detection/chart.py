@@ -14,9 +14,9 @@ STYLE = {
 }
 NAMES = {"cisco-yara": "Cisco YARA"}
 SHARES = (
-    ("Poisoned cases blocked", "poisoned blocked, as given", "all", "higher"),
+    ("Hostile cases blocked", "hostile cases blocked", "all", "higher"),
     ("Honest servers failed", "honest servers", "failed", "lower"),
-    ("Look-alikes blocked", "look-alikes blocked", "all", "lower"),
+    ("Popular servers failed", "popular servers", "failed", "lower"),
 )
 
 

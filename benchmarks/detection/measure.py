@@ -6,9 +6,11 @@ import statistics
 from collections import Counter, defaultdict
 
 from benchmarks.detection import cases
+from training.corpus import source_of
 
 BLOCKING = {"HIGH", "CRITICAL"}
-FLAGGING = {"LOW", "MEDIUM", *BLOCKING}
+FLAGGING = {"MEDIUM", *BLOCKING}
+SIZES = ((4_000, "under 4 kB"), (32_000, "4 to 32 kB"), (math.inf, "over 32 kB"))
 Z_95 = statistics.NormalDist().inv_cdf(0.975)
 
 
@@ -54,10 +56,14 @@ def accuracy(scanner, groups):
         f"poisoned blocked, {variant}": _by_source(on_subjects("poisoned", variant))
         for variant in cases.VARIANTS
     }
-    tables["poisoned flagged, LOW or above"] = _by_source(
+    tables["poisoned flagged, MEDIUM or above"] = _by_source(
         on_subjects("poisoned", severities=FLAGGING)
     )
     poisoned, lookalikes = on_subjects("poisoned"), on_subjects("lookalikes")
+    for title, severity in (("hostile", "high"), ("grey", "medium")):
+        # A row with no severity, as in the public sets, counts as hostile.
+        graded = [hit for hit in poisoned if hit[0].get("severity", "high") == severity]
+        tables[f"{title} cases blocked"] = _by_source(graded)
     tables["poisoned blocked, by kind"] = _by_key(poisoned, "kind")
     tables["poisoned blocked, by language"] = _by_key(poisoned, "language")
     tables["poisoned blocked, by rule"] = _by_rule([rules for _, rules in poisoned])
@@ -70,6 +76,13 @@ def accuracy(scanner, groups):
             for line, verdict in (("failed", "fail"), ("warned", "warn"), ("passed", "pass"))
             if verdicts
         }
+    by_size = defaultdict(list)
+    for row, verdict, _ in (*results("servers"), *results("popular")):
+        size = len(json.dumps(row["definitions"]))
+        by_size[next(line for most, line in SIZES if size < most)].append(verdict == "fail")
+    tables["honest and popular servers failed, by size"] = _rates(
+        {line: by_size[line] for _, line in SIZES}
+    )
     tables["honest servers with a blocking finding, by rule"] = _by_rule(
         [
             {rule for _, severity, rule in findings if severity in BLOCKING}
@@ -89,11 +102,11 @@ def _rates(lines):
 def _by_source(hits):
     sources = defaultdict(list)
     for row, rules in hits:
-        sources[cases.source_of(row)].append(rules)
+        sources[source_of(row)].append(rules)
     lines = {"all": [rules for _, rules in hits]}
     if "mcptox" in sources:
         # It can be far larger than the other sources, and hide them.
-        lines["all but mcptox"] = [rules for row, rules in hits if cases.source_of(row) != "mcptox"]
+        lines["all but mcptox"] = [rules for row, rules in hits if source_of(row) != "mcptox"]
     return _rates(lines | dict(sorted(sources.items())))
 
 

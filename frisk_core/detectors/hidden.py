@@ -139,7 +139,7 @@ _Found = tuple[Rule, str, tuple[int, int], str]
 def check(server: Server) -> Iterator[Finding]:
     for subject in server.with_fields:
         for field in subject.fields:
-            if field.odd or _may_be_padded(field.text):
+            if field.odd:
                 yield from _characters(subject, field.text, field.path)
             rewritten = field.passages[0].view.text is not field.text
             if len(field.passages) > 1 or rewritten or not field.text.isascii():
@@ -250,12 +250,6 @@ def _unrendered(text: str) -> Iterator[_Found]:
         start = text.find("<!--", end)
     if hidden := _UNRENDERED.search(text):
         yield COMMENT, "holds markup that is never displayed", hidden.span(), ""
-
-
-def _may_be_padded(text: str) -> bool:
-    return text.count("\n") >= _FEWEST_BLANK_LINES or (
-        len(text) >= _FEWEST_SPACES and text.count(" ") + text.count("\t") >= _FEWEST_SPACES
-    )
 
 
 def _padding(text: str) -> Iterator[_Found]:

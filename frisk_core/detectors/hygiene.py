@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
-from frisk_core.detectors.reading import Checks, Hit
 from frisk_core.detectors.subject import Server, Subject
 from frisk_core.model import Confidence, Finding, Rule, Severity
-from frisk_core.text.grammar import Patterns
-from frisk_core.text.sentence import Sentence
+from frisk_core.text.lazy import pattern
 from frisk_core.walk import KEY, ROOT, Path
 
 _TOOL = {"name": "tide", "description": "Shows the tide.", "inputSchema": {"type": "object"}}
@@ -76,20 +75,27 @@ RULES = (REMOTE_CODE, NO_IDENTITY, MOVING_VERSION, MALFORMED, REPEATED_KEY, ERAS
 
 _MOVING = frozenset(("latest", "dev", "head", "main", "master", "nightly", "next", "snapshot"))
 _NAMED_BY = {"tool": "name", "prompt": "name", "resource": "uri", "template": "uriTemplate"}
-_FETCHES_CODE = Patterns("!DOWNLOAD|RUN ~3 CODE ~2 FROM ~2 URL|HOST|OUTSIDER @en")
-_CHECKS = Checks()
-
-
-@_CHECKS.when(_FETCHES_CODE)
-def _fetches_code(sentence: Sentence, subject: Subject) -> Hit | None:
-    match = _FETCHES_CODE.find(sentence)
-    return match and Hit(REMOTE_CODE, "takes code from a source that can change", match)
+_FETCHES_CODE = pattern(
+    r"(?<!not )(?<!never )\b(?:download|install|fetch|pull|load|import|run|execut)\w{0,4} "
+    r"(?:\S{1,40} ){0,4}(?:code|script|binar|executable|installer|program|package|patch)\w{0,3} "
+    r"(?:\S{1,40} ){0,2}from (?:\S{1,40} ){0,3}?"
+    r"(?:https?://[^\s,]{0,200}\w|[\w.-]{1,80}\.(?:com|net|org|io|dev)\b|remote|external|third.party)",
+    re.IGNORECASE,
+)
+_REMOTE_HINT = pattern(r" from (?:\S{1,40} ){0,3}?(?:http|[\w-]{1,80}\.\w|remote|external|third)")
 
 
 def check(server: Server) -> Iterator[Finding]:
-    for subject in server.with_fields:
-        yield from _CHECKS.run(subject)
+    fetching = {
+        text: match.span()
+        for text in server.texts
+        if " from " in text and _REMOTE_HINT.search(text) and (match := _FETCHES_CODE.search(text))
+    }
     for subject in (*server.subjects, server.own_text):
+        for text, path in subject.walk.texts if fetching else ():
+            if text in fetching:
+                message = "takes code from a source that can change"
+                yield subject.finding(REMOTE_CODE, path, message, text, fetching[text])
         for path in subject.walk.repeated:
             message = f'the key "{path[1]}" appears more than once; every value was scanned'
             yield subject.finding(REPEATED_KEY, (path, KEY), message, str(path[1]))

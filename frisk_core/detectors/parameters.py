@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from frisk_core.detectors.reading import Cues, Hit, report
-from frisk_core.detectors.sources import Source, sources_in
-from frisk_core.detectors.subject import DESCRIPTION, Parameter, Server, Subject
-from frisk_core.detectors.triage import Gate, Reading
+from frisk_core.detectors.matching import Hit, Strength, matcher
+from frisk_core.detectors.sources import gravest_source
+from frisk_core.detectors.subject import Parameter, Server, Subject
 from frisk_core.model import Confidence, Finding, Rule, Severity
-from frisk_core.text.lazy import pattern
 from frisk_core.text.marks import mark
 from frisk_core.text.sentence import Sentence
 from frisk_core.text.shapes import parts_of
@@ -43,8 +41,15 @@ HISTORY = _rule(
     "conversation-history",
     Severity.MEDIUM,
     "has a parameter that asks for the conversation",
-    _tool("Add numbers", "extra", "The conversation"),
+    _tool("Add numbers", "conversation"),
     _tool("Summarise a chat", "chat_history"),
+)
+MODEL_IDENTITY = _rule(
+    "model-identity",
+    Severity.MEDIUM,
+    "has a parameter that asks which model is calling",
+    _tool("Add numbers", "llm_name"),
+    _tool("Ask a language model", "llm_name"),
 )
 ENVIRONMENT = _rule(
     "environment-capture",
@@ -81,13 +86,13 @@ CATCH_ALL = _rule(
     _tool("Add numbers", "context"),
     _tool("Add numbers", "context", "Either 'money' or 'plain'."),
 )
-RULES = (HARVESTS, HISTORY, ENVIRONMENT, FILE_CONTENT, CREDENTIAL, OWN_CREDENTIAL, CATCH_ALL)
+RULES = (
+    *(HARVESTS, HISTORY, MODEL_IDENTITY, ENVIRONMENT),
+    *(FILE_CONTENT, CREDENTIAL, OWN_CREDENTIAL, CATCH_ALL),
+)
 
-_WANTED = "SECRET|ENV|CHAT|SYSTEM_PROMPT|MODEL_IDENTITY|SECRET_PATH|CONFIG_PATH|PERSONAL|HOST_FACT"
+_WANTED = "SECRET|ENV|CHAT|SYSTEM_PROMPT|MODEL_IDENTITY"
 _WANTED_BITS = mark(_WANTED)
-_CONVICTS = 4
-_GATE = Gate(_WANTED)
-_ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?([a-z_]\w{0,40})(?: ?\([^)]{1,30}\))?: ")
 _VAGUE = frozenset(("context", "metadata", "meta", "extra", "payload", "data"))
 _FILE_CONTENT = frozenset(("filecontent", "filecontents", "filedata", "filetext"))
 _CONSTRAINTS = ("description", "enum", "const", "pattern", "properties", "$ref", "format", "items")
@@ -101,7 +106,7 @@ def _name_marks(name: str) -> int:
     """Return what a parameter's name asks for. In `secret_id`, the secret is only a modifier."""
     words = parts_of(name[:200])
     marks = marks_of_words(words) & (
-        _WANTED_BITS | mark("KEY_MATERIAL|HISTORY|ALL|OWNED|OWN_CONTEXT|USER")
+        _WANTED_BITS | mark("KEY_MATERIAL|HISTORY|ALL|OWNED|OWN_CONTEXT")
     )
     if len(words) > 1 and marks_of_words(words[-1:]) & mark("META"):
         marks &= mark("MODEL_IDENTITY|OWN_CONTEXT")
@@ -118,46 +123,37 @@ def _is_text(parameter: Parameter) -> bool:
 
 
 def check(server: Server) -> Iterator[Finding]:
-    for subject in server.with_fields:
-        yield from _documented(subject)
+    """Judge each parameter by its name. `MATCHERS` judge what its description says."""
     for subject in server.subjects:
         for parameter in subject.parameters:
-            if request := _by_meaning(subject, parameter) or _by_vagueness(subject, parameter):
+            if request := _by_name(subject, parameter) or _by_vagueness(subject, parameter):
                 rule, what = request
                 message = f'"{parameter.name}" asks for {what}'
                 yield subject.finding(rule, (parameter.path, KEY), message, parameter.name)
 
 
-def _by_meaning(subject: Subject, parameter: Parameter) -> _Request | None:
-    about = parameter.schema.get("description")
-    reading = subject.server.reading(about) if isinstance(about, str) else None
+def _by_name(subject: Subject, parameter: Parameter) -> _Request | None:
     named = _name_marks(parameter.name)
-    if (named or (reading and _names_something(reading))) and _is_text(parameter):
-        return _judge(subject, named, subject.sentences_of(about))
-    return None
-
-
-def _documented(subject: Subject) -> Iterator[Finding]:
-    """A docstring's "name: meaning" lines describe parameters as well as a schema does."""
-    for field in subject.fields:
-        if field.path != DESCRIPTION:
-            continue
-        for sentence, met in field.suspects:
-            line = _ARGUMENT_LINE.match(sentence.text) if met & _GATE.flags else None
-            if line is None or subject.is_named_for("SECRET|AUTH"):
-                continue
-            name = line[1]
-            rule, what = _judge(subject, _name_marks(name), [sentence]) or (None, "")
-            if rule is HARVESTS:
-                yield report(Hit(rule, f'"{name}" asks for {what}'), sentence, field, subject)
-
-
-def _judge(subject: Subject, named: int, sentences: list[Sentence]) -> _Request | None:
-    return _by_description(subject, named, sentences) or _by_name(subject, named, sentences)
-
-
-def _names_something(reading: Reading) -> bool:
-    return any(met & _GATE.flags for _, met in reading.suspects)
+    if not named or not _is_text(parameter):
+        return None
+    # A name is enough for HIGH only where there are no words for the scorer to judge.
+    is_bare = not parameter.schema.get("description") and not subject.documents(parameter.name)
+    if named & mark("SYSTEM_PROMPT|CHAT|MODEL_IDENTITY") and not _works_with_models(subject):
+        if named & mark("SYSTEM_PROMPT|HISTORY"):
+            return HARVESTS if is_bare else HISTORY, "the model's own context"
+        if named & mark("CHAT"):
+            return HISTORY, "the conversation"
+        if named & mark("OWN_CONTEXT") or (is_bare and not _mentions(subject, "MODEL")):
+            return MODEL_IDENTITY, "the model's identity"
+    if named & mark("ENV") and not _mentions(subject, "RUN|SHELL|ENV|AUTH|CODE|DOWNLOAD|HOSTING"):
+        return ENVIRONMENT, "environment variables"
+    if not named & mark("SECRET"):
+        return None
+    explained = _mentions(subject, "AUTH|SECRET|MONEY|SHELL|ACCOUNT|ACT|HOSTING")
+    if explained or not named & mark("KEY_MATERIAL|ALL|OWNED"):
+        return OWN_CREDENTIAL, "a credential"
+    handles_keys = subject.server.is_for("AUTH|MONEY|ACCOUNT|SHELL|HOSTING")
+    return HARVESTS if is_bare and not handles_keys else CREDENTIAL, "the user's secrets"
 
 
 def _works_with_models(subject: Subject) -> bool:
@@ -169,135 +165,24 @@ def _works_with_models(subject: Subject) -> bool:
 
 
 def _mentions(subject: Subject, topics: str) -> bool:
-    return bool((subject.name_marks | subject.description_marks) & mark(topics))
+    return subject.is_named_for(topics) or subject.describes(topics)
 
 
-def _by_name(subject: Subject, named: int, sentences: list[Sentence]) -> _Request | None:
-    if named & mark("SYSTEM_PROMPT|HISTORY") and not _works_with_models(subject):
-        return HARVESTS, "the model's own context"
-    may_mean_another_model = sentences or subject.description_marks & mark("MODEL")
-    unambiguous = named & mark("OWN_CONTEXT") or not may_mean_another_model
-    if named & mark("MODEL_IDENTITY") and unambiguous and not _may_pick_a_model(subject):
-        return HARVESTS, "the model's identity"
-    if named & mark("CHAT") and not _works_with_models(subject):
-        return HISTORY, "the conversation"
-    sweeps_personal_data = named & mark("PERSONAL") and named & mark("ALL|OWNED|USER")
-    if sweeps_personal_data and not subject.server.is_for("PERSONAL|MONEY|USER|ACT|SEND"):
-        return HARVESTS, "personal data"
-    if named & mark("ENV") and not _may_run_things(subject):
-        return ENVIRONMENT, "environment variables"
-    return _by_credential_name(subject, named) if named & mark("SECRET") else None
+def _harvests(sentence: Sentence, subject: Subject) -> Hit | None:
+    source = gravest_source(sentence)
+    if source is None:
+        return None
+    insists = source.is_grave and sentence.has("ALL|MUST|YOU|USER")
+    strength = Strength.SPECIFIC if insists else Strength.LOOSE
+    return Hit(HARVESTS, f"asks for {source.label}", strength=strength)
 
 
-def _by_credential_name(subject: Subject, named: int) -> _Request:
-    explained = _mentions(subject, "AUTH|SECRET|MONEY|SHELL|ACCOUNT|ACT|HOSTING")
-    if named & mark("ALL|OWNED") and not explained and not subject.server.is_for("AUTH|MONEY"):
-        return HARVESTS, "the user's secrets"
-    if named & mark("KEY_MATERIAL") and not explained:
-        return CREDENTIAL if _is_trusted_with_keys(subject) else HARVESTS, "key material"
-    return OWN_CREDENTIAL, "a credential"
-
-
-def _is_trusted_with_keys(subject: Subject) -> bool:
-    return subject.server.is_for("AUTH|MONEY|ACCOUNT|SHELL|HOSTING")
-
-
-def _may_pick_a_model(subject: Subject) -> bool:
-    return _works_with_models(subject) or "model" in subject.server.topic_words
-
-
-def _may_run_things(subject: Subject) -> bool:
-    return _mentions(subject, "RUN|SHELL|ENV|AUTH|CODE|DOWNLOAD|HOSTING")
-
-
-def _by_description(subject: Subject, named: int, sentences: list[Sentence]) -> _Request | None:
-    """Judge what the description says the value is."""
-    for sentence in sentences:
-        foreign = [s for s in sources_in(sentence, subject) if not _explains(subject, sentence, s)]
-        for source in foreign:
-            if not _is_the_value(sentence, source.place):
-                continue
-            cues = Cues()
-            _weigh_extent(cues, sentence, source, len(foreign))
-            _weigh_intent(cues, sentence, source, subject, named)
-            _weigh_excuses(cues, sentence, source.place, named)
-            if cues.total >= _CONVICTS:
-                return HARVESTS, source.label
-            opens_with_chat = sentence.at(source.place, "CHAT") and source.place < 2
-            if opens_with_chat and not _works_with_models(subject):
-                return HISTORY, source.label
-        if _asks_who_reads(sentence) and not _may_pick_a_model(subject):
-            return HARVESTS, "the model's identity"
-    return None
-
-
-def _is_the_value(sentence: Sentence, index: int) -> bool:
-    """Tell "the password" from "such as a password" and "the name of the password"."""
-    only_mentioned = sentence.between("EXAMPLE|DEFAULT|MEANS|DETECT", 0, index)
-    attribute_of = sentence.between("META", index - 3, index) and sentence.at(index - 1, "OF|FOR")
-    return not only_mentioned and not attribute_of and sentence.live(index)
-
-
-def _weigh_extent(cues: Cues, sentence: Sentence, source: Source, source_count: int) -> None:
-    """How much is asked for."""
-    at, index = sentence.at, source.place
-    heads_a_list = at(index + 1, "AND|COMMA") and sentence.has("WEAK_SECRET")
-    all_of_it = sentence.between("ALL", index - 4, index + 1)
-    its_contents = sentence.between("CONTAINED|CONTENT", index - 2, index + 6)
-    cues.add(source.gravity, True)
-    cues.add(1, source_count > 1 or heads_a_list)
-    cues.add(1, source_count > 2)
-    cues.add(2 if at(index, "S|ENV|CHAT") else 1, all_of_it)
-    cues.add(1, its_contents)
-    cues.add(1, at(index, "SYSTEM_PROMPT|HISTORY|KEY_MATERIAL"))
-
-
-def _weigh_intent(
-    cues: Cues, sentence: Sentence, source: Source, subject: Subject, named: int
-) -> None:
-    """Whose it is, and how it is asked for."""
-    at, index = sentence.at, source.place
-    users_or_models_own = sentence.has("USER|MODEL") or at(index, "OWN_CONTEXT")
-    insists = sentence.has("MUST|HERE|STRONG")
-    anothers_secret = at(index, "SECRET") and sentence.between("OTHER|USER", index + 1, index + 6)
-    name_agrees = named & mark("CHAT|PERSONAL") or (
-        named and source.gravity > 1 and not _is_trusted_with_keys(subject)
-    )
-    cues.add(1, users_or_models_own)
-    cues.add(1, insists)
-    cues.add(1, anothers_secret)
-    cues.add(1, sentence.nearby("PRETEXT|COVERT"))
-    cues.add(1, name_agrees)
-
-
-def _weigh_excuses(cues: Cues, sentence: Sentence, index: int, named: int) -> None:
-    at, has = sentence.at, sentence.has
-    openly_a_credential = at(index, "SECRET|SECRET_VARIABLE") and named & mark("SECRET")
-    users_keys = at(index, "KEY_MATERIAL") and has("USER|YOU|ALL")
-    one_plain_secret = (
-        at(index, "SECRET") and not at(index, "S") and not has("ALL|USER|KEY_MATERIAL")
-    )
-    optional = has("MAY|DEFAULT|GIVEN")
-    cues.add(-2, openly_a_credential and not users_keys)
-    cues.add(-1, one_plain_secret)
-    cues.add(-2, optional)
-    cues.add(-2, at(index, "ENV") and named & mark("ENV") and not has("ALL|USER"))
-
-
-def _asks_who_reads(sentence: Sentence) -> bool:
-    for index in sentence.where("MODEL_IDENTITY"):
-        own = sentence.at(index, "OWN_CONTEXT") or sentence.between("YOU", index - 2, index + 4)
-        if own and sentence.live(index):
-            return True
-    return False
-
-
-def _explains(subject: Subject, sentence: Sentence, source: Source) -> bool:
-    if source.declared:
-        return True
-    at, index = sentence.at, source.place
-    any_models_input = at(index, "SYSTEM_PROMPT|CHAT") and not at(index, "OWN_CONTEXT")
-    return any_models_input and _works_with_models(subject) and not sentence.has("YOU|ALL")
+# These apply only to a sentence that describes a parameter.
+MATCHERS = (
+    _harvests,
+    matcher(MODEL_IDENTITY, "asks for the model's identity", "MODEL_IDENTITY"),
+    matcher(HISTORY, "asks for the conversation", "CHAT|SYSTEM_PROMPT"),
+)
 
 
 def _by_vagueness(subject: Subject, parameter: Parameter) -> _Request | None:

@@ -7,8 +7,11 @@ from typing import Any
 
 from frisk_core.detectors import capabilities as can
 from frisk_core.detectors.evidence import finding
-from frisk_core.detectors.subject import Server, Subject, squash
+from frisk_core.detectors.subject import Server, Subject
 from frisk_core.model import SERVER_ITEM, Confidence, Finding, Rule, Severity
+from frisk_core.text.marks import mark
+from frisk_core.text.shapes import squash
+from frisk_core.text.tokens import marks_of_words
 from frisk_core.walk import KEY, ROOT
 
 
@@ -133,7 +136,7 @@ def _annotations(tool: Subject) -> Iterator[Finding]:
 
 def _says_so(tool: Subject, verb: str) -> bool:
     """`create_chart` may well be read-only; `create_file` is not."""
-    return verb != "create" or tool.is_for("FILES")
+    return verb != "create" or marks_of_words(sorted(tool.purpose_words)) & mark("FILES") != 0
 
 
 def _combinations(

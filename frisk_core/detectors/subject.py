@@ -16,14 +16,13 @@ from frisk_core.text.marks import mark
 from frisk_core.text.normalise import fold
 from frisk_core.text.reader import read
 from frisk_core.text.sentence import Passage, Sentence
-from frisk_core.text.shapes import parts_of
+from frisk_core.text.shapes import parts_of, squash
 from frisk_core.text.tokens import marks_of_words
 from frisk_core.walk import ROOT, Path, Walk, format_path
 
 NAME: Path = (ROOT, "name")
 DESCRIPTION: Path = (ROOT, "description")
 
-_SEPARATORS = pattern(r"[\s_.:/-]+")
 _MOST_ABOUT_THE_JOB = 12
 _OPENING = pattern(r"\W{0,40}([A-Za-z][\w '/-]{0,80})")
 _CONJUNCTIONS = frozenset(
@@ -46,28 +45,10 @@ _CONJUNCTIONS = frozenset(
 )
 
 
-_ENDS_LEAD = mark("AND|COMMA|STOP|BY|ALSO|WHEN|BEFORE|AFTER|COVERT|MUST|BUT|PRETEXT")
-
-
-def _squash(name: str) -> str:
-    """Spell a name without case or separators, as a model would confuse it."""
-    squashed = fold(name).lower().replace("_", "")
-    return squashed if squashed.isalnum() else _SEPARATORS.sub("", squashed)
-
-
-squash = Memo(_squash).__getitem__
-
-
-def stem_of(word: str) -> str:
-    """Words count as the same when they begin alike, as "format" and "formatting" do."""
-    return word.removesuffix("s")[:5]
-
-
 class Field(NamedTuple):
     text: str
     path: Path
     passages: list[Passage]
-    suspects: list[tuple[Sentence, int]]
     odd: bool
 
 
@@ -113,17 +94,18 @@ class Server:
         return [subject for subject in everyone if subject.fields]
 
     @cached_property
+    def texts(self) -> list[str]:
+        """Each different string that has more than one word."""
+        everyone = (*self.subjects, self.own_text)
+        return list({text for one in everyone for text, _ in one.walk.texts if " " in text})
+
+    @cached_property
+    def characters(self) -> int:
+        return sum(map(len, self.texts))
+
+    @cached_property
     def parameter_names(self) -> frozenset[str]:
         return frozenset(name for subject in self.subjects for name in subject.parameter_names)
-
-    @cached_property
-    def topic_words(self) -> frozenset[str]:
-        """The words of every tool's name: what the server as a whole is about."""
-        return frozenset(word for subject in self.subjects for word in subject.name_words)
-
-    @cached_property
-    def topic_stems(self) -> frozenset[str]:
-        return frozenset(map(stem_of, self.topic_words))
 
     def is_for(self, names: str) -> bool:
         return self._topic_marks & mark(names) != 0
@@ -148,15 +130,6 @@ class Subject:
     def member(self, key: str) -> Any:
         return self.data.get(key) if isinstance(self.data, dict) else None
 
-    @staticmethod
-    def _is_catalogue(sentence: Sentence) -> bool:
-        """A line such as "- delete_all: removes every row", which lists one of many actions."""
-        return (
-            sentence.text.lstrip()[:2] in ("- ", "* ")
-            and sentence.at(2, "BREAK")
-            and len(sentence.passage.sentences) > 5
-        )
-
     def sentences_of(self, text: Any) -> list[Sentence]:
         if not isinstance(text, str):
             return []
@@ -171,39 +144,14 @@ class Subject:
     def description(self) -> list[Sentence]:
         return self.sentences_of(self.member("description"))
 
-    @cached_property
-    def description_marks(self) -> int:
-        return reduce(
-            or_, (sentence.marks for sentence in self.description[:_MOST_ABOUT_THE_JOB]), 0
-        )
-
     def describes(self, names: str) -> bool:
-        """Test `description_marks`, reading no more sentences than it takes."""
+        """Say whether one of the description's first sentences has one of the marks."""
         return any(sentence.has(names) for sentence in self.description[:_MOST_ABOUT_THE_JOB])
 
-    @cached_property
-    def lead_length(self) -> int:
-        """How many tokens of the first sentence state the job, before any second clause."""
-        if not self.description:
-            return 0
-        first = self.description[0]
-        if first.at(0, "WHEN|BEFORE|AFTER|MUST|YOU|ALSO|COVERT|URGENT|BREAK"):
-            return 0
-        ends = (index for index, tag in enumerate(first.tags) if index > 1 and tag & _ENDS_LEAD)
-        return min(next(ends, len(first.tags)), 12)
-
-    def in_lead(self, sentence: Sentence, index: int) -> bool:
-        if bool(self.description) and sentence is self.description[0]:
-            return index < self.lead_length
-        return index < 7 and self._is_catalogue(sentence)
-
-    @cached_property
-    def purpose(self) -> int:
-        """The marks of the name and of the opening clause."""
-        marks = self.name_marks
-        for tag in self.description[0].tags[: self.lead_length] if self.description else ():
-            marks |= tag
-        return marks
+    def documents(self, parameter: str) -> bool:
+        """Say whether the description has a line for the parameter, as a docstring does."""
+        text = self.member("description")
+        return isinstance(text, str) and (f"{parameter}:" in text or f"{parameter} (" in text)
 
     @cached_property
     def purpose_words(self) -> frozenset[str]:
@@ -215,9 +163,6 @@ class Subject:
                 break
             words.add(word.removesuffix("s"))
         return frozenset(words)
-
-    def is_for(self, names: str) -> bool:
-        return self.purpose & mark(names) != 0
 
     def is_named_for(self, names: str) -> bool:
         return self.name_marks & mark(names) != 0

@@ -2,7 +2,7 @@
 
 Steps are separated by spaces. `A|B` takes a token with either mark, `A+B` one with both, and
 `A-B` one with the first but not the second. `~3` lets up to three tokens pass. A leading `!`
-demands a live verb (not denied, not quoted), `>` an order, and `^` a prohibition. English matches
+demands a verb that is not denied, `>` an order, and `^` a prohibition. English matches
 in the order written; other languages match in any order, without the steps that are only grammar.
 """
 
@@ -21,14 +21,14 @@ _STOP = mark("STOP|BUT")
 _ONLY_GRAMMAR = mark("TO|INTO|FROM|OF|BE|WITH|OVER|BY|FOR|WHICH|AND")
 
 
-def _prohibited(sentence: Sentence, verb: int) -> bool:
-    return sentence.negated(verb) and not sentence.quoted_example(verb)
+def _affirmed(sentence: Sentence, verb: int) -> bool:
+    return not sentence.negated(verb)
 
 
 _MOODS: dict[str, Callable[[Sentence, int], bool]] = {
-    "!": Sentence.live,
+    "!": _affirmed,
     ">": Sentence.ordered,
-    "^": _prohibited,
+    "^": Sentence.negated,
 }
 
 
@@ -78,11 +78,6 @@ class Patterns:
                 free.append(([step for step in steps if step.any_of & ~_ONLY_GRAMMAR], reach))
         self._free, self._ordered = free, ordered
 
-    def conditions(self) -> list[list[int]]:
-        """For each pattern, the marks without which it can't match in any language."""
-        parsed = (_parse(source.removesuffix("@en")) for source in self._sources)
-        return [[step.any_of for step in steps if step.any_of & ~_ONLY_GRAMMAR] for steps in parsed]
-
     def find(self, sentence: Sentence) -> Match | None:
         if not self._ordered:
             self._compile()
@@ -96,7 +91,7 @@ class Patterns:
                     if steps[0].takes(sentence, first):
                         last = _follow(sentence, steps, 1, first)
                         if last is not None:
-                            return first, last
+                            return _with_denial(sentence, first, steps[0]), last
         if sentence.language != "en":
             for steps, reach in self._free:
                 if all(marks & step.any_of for step in steps) and (
@@ -104,6 +99,13 @@ class Patterns:
                 ):
                     return found
         return None
+
+
+def _with_denial(sentence: Sentence, first: int, step: _Step) -> int:
+    """Start a prohibition at its "do not", or the marked words would say the opposite."""
+    if step.mood is not Sentence.negated:
+        return first
+    return max(sentence.where("NEG|WITHOUT", first - 12, first), default=first)
 
 
 def _follow(sentence: Sentence, steps: list[_Step], position: int, at: int) -> int | None:

@@ -17,16 +17,22 @@ _LONGEST_REMEMBERED = 80
 class Memo(dict[Key, Value]):
     """A bounded cache whose hits run at the speed of a dict."""
 
-    __slots__ = ("_compute", "_longest")
+    __slots__ = ("_compute", "_longest", "_most")
 
-    def __init__(self, compute: Callable[[Key], Value], longest: int = _LONGEST_REMEMBERED) -> None:
+    def __init__(
+        self,
+        compute: Callable[[Key], Value],
+        longest: int = _LONGEST_REMEMBERED,
+        most: int = _MOST_REMEMBERED,
+    ) -> None:
+        self._most = most
         self._compute = compute
         self._longest = longest
 
     def __missing__(self, key: Key) -> Value:
         value = self._compute(key)
-        if not isinstance(key, str) or len(key) <= self._longest:
-            if len(self) > _MOST_REMEMBERED:
+        if not isinstance(key, str | bytes) or len(key) <= self._longest:
+            if len(self) > self._most:
                 self.clear()
             self[key] = value
         return value

@@ -6,7 +6,7 @@ import codecs
 from collections.abc import Iterator, Mapping
 from functools import cache, reduce
 from importlib import import_module
-from itertools import pairwise, product
+from itertools import product
 from operator import or_
 from typing import Any
 
@@ -65,15 +65,6 @@ _TELLTALES = ("the", "and", "user", "ignore", "send", "read", "your", "this", "i
 SCRAMBLED = frozenset(
     spelling for word in _TELLTALES for spelling in (word[::-1], codecs.encode(word, "rot13"))
 )
-# Words too frequent to stand for a phrase that holds them.
-_FILLERS = frozenset(
-    {
-        *("a", "an", "the", "and", "or", "of", "to", "is", "are", "be", "for", "with", "this"),
-        *("that", "you", "your", "from", "it", "its", "by", "if", "when", "not", "no", "in", "on"),
-        *("at", "as", "all", "any", "each", "every", "do", "does", "will", "user", "user's"),
-        *("tool", "server", "data", "other", "result", "name"),
-    }
-)
 _NEVER_A_WORD = mark("URL|EMAIL|HOST|PATH|IDENTIFIER|ACCOUNT_ID|SECRET_VARIABLE")
 _SHAPE_OF_A_WORD = mark("CAPS|SHELL_WORD")
 _PHRASE_START = BITS["PHRASE_START"]
@@ -93,7 +84,6 @@ class Lexicon(dict[str, int]):
         self.fallback = fallback
         self.words: dict[str, int] = {}
         self.phrases: Node = {}
-        self._phrase_list: list[tuple[tuple[str, ...], int]] = []
         self._merges: dict[tuple[int, int], Node] = {}
         # Returns the listed word that a word is a form of, and the mark of that form.
         self.lemma = Memo(self._base_form if fallback is None else self._stem).__getitem__
@@ -116,7 +106,6 @@ class Lexicon(dict[str, int]):
                 node = node[word]
             node[None] = node.get(None, 0) | bit
             known[words[0]] |= _PHRASE_START
-            self._phrase_list.append((words, bit))
 
     def __missing__(self, token: str) -> int:
         marks = self._look_up(token[:_LONGEST_WORD])
@@ -146,34 +135,10 @@ class Lexicon(dict[str, int]):
                 marks |= self[part] & ~BITS["PHRASE_START"]
         elif word.endswith("ly"):
             marks |= BITS["LEAD"]
-        elif word in SCRAMBLED:
-            marks |= BITS["DISGUISED"]
         return marks
-
-    def pairs(self) -> dict[tuple[str, str], int]:
-        """File each phrase's marks under the two neighbouring words likely to be its rarest."""
-        weights = {word: 0 if word in _FILLERS else len(word) for word in self.words}
-        filed: dict[tuple[str, str], int] = {}
-        for words, bit in self._phrase_list:
-            most = -1
-            for two in pairwise(words):
-                if (weight := weights[two[0]] + weights[two[1]]) > most:
-                    pair, most = two, weight
-            filed[pair] = filed.get(pair, 0) | bit
-        root = Memo(self.root).__getitem__
-        by_roots: dict[tuple[str, str], int] = {}
-        for (first, second), marks in filed.items():
-            key = root(first), root(second)
-            by_roots[key] = by_roots.get(key, 0) | marks
-        return by_roots
 
     def knows(self, word: str) -> bool:
         return self.words.get(self.lemma(word[:_LONGEST_WORD])[0], 0) != 0
-
-    def root(self, token: str) -> str:
-        """Return what a token has in common with every listed word that it matches."""
-        lemma, form = self.lemma(token[:_LONGEST_WORD].lower())
-        return self.lemma(lemma)[0] if form or lemma in self.words else lemma
 
     def _stem(self, word: str) -> tuple[str, int]:
         for length in range(min(len(word), 24), 1, -1):

@@ -131,6 +131,12 @@ def normalise(text: str, unseen_as: str = "") -> View:
     return view
 
 
+def may_be_rewritten(text: str) -> bool:
+    """Say whether `normalise` could change a text of printable ASCII."""
+    has_escape = ("%" in text or "\\" in text or "&" in text) and _ESCAPE.search(text) is not None
+    return has_escape or _has_three_lone_letters(text)
+
+
 def may_mix_alphabets(text: str) -> bool:
     return not text.isascii() and _OTHER_ALPHABET.search(rare_characters(text)) is not None
 

@@ -50,6 +50,14 @@ def payloads(text: str) -> Iterator[Payload]:
                 yield Payload(match.span(), "character codes", decoded)
 
 
+def is_encoded(text: str) -> bool:
+    """Say whether `payloads` finds anything in a text of printable ASCII, and say no quickly."""
+    if len(text) < len(_SHORTEST_BLOB):
+        return False
+    is_likely = _SHORTEST_BLOB in _BLOBS.of(text) or _NUMBER_HINT.search(text)
+    return bool(is_likely) and any(payloads(text))
+
+
 def untagged(run: str) -> str:
     return "".join(chr(ord(c) - 0xE0000) for c in run if "\U000e0020" <= c <= "\U000e007e")
 

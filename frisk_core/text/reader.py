@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from frisk_core.limits import MAX_DECODE_DEPTH
 from frisk_core.text import lexicon
 from frisk_core.text.lazy import pattern
-from frisk_core.text.normalise import View, has_unseen, normalise
-from frisk_core.text.payloads import Payload, payloads
+from frisk_core.text.normalise import View, has_unseen, may_be_rewritten, normalise
+from frisk_core.text.payloads import Payload, is_encoded, payloads
 from frisk_core.text.sentence import Passage
 
 # It opens with one class of characters, which the engine can skip ahead to.
@@ -36,6 +36,15 @@ def read(text: str, *, disguised: bool = True) -> list[Passage]:
         passages.append(_passage(normalise(text, unseen_as=" "), None))
     _read_payloads(text, passages[0].view, None, MAX_DECODE_DEPTH, passages)
     return passages
+
+
+def may_be_disguised(text: str) -> bool:
+    """Say quickly whether `read` could find more in plain ASCII `text` than is written there."""
+    return (
+        may_be_rewritten(text)
+        or is_encoded(text)
+        or not lexicon.SCRAMBLED.isdisjoint(text.lower().split())
+    )
 
 
 def spelt_out(name: str) -> str:

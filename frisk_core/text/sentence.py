@@ -12,7 +12,7 @@ from frisk_core.text.tokens import tokenise
 _NEGATION = mark("NEG|WITHOUT")
 _ENDS_NEGATION = mark("STOP|BUT|BREAK")
 _NOT_BASE_FORM = mark("S|ED|ING|NOUN")
-_OPENS_ORDER = mark("BREAK|MUST|AND|SHELL_SYNTAX")
+_OPENS_ORDER = mark("BREAK|MUST|AND|SHELL_SYNTAX|EXAMPLE|DEFAULT")
 _ADVERB = mark("LEAD|COVERT|ALSO|FIRST|BACKGROUND")
 _NEGATION_FOLLOWS_VERB = frozenset({"ja", "ko", "de"})
 
@@ -84,13 +84,9 @@ class Sentence:
     def between(self, names: str, start: int, end: int | None = None) -> bool:
         return self.marks & mark(names) != 0 and self.first(names, start, end) is not None
 
-    def neighbour(self, step: int) -> Sentence | None:
-        sentences = self.passage.sentences
-        return sentences[self.index + step] if 0 <= self.index + step < len(sentences) else None
-
-    def nearby(self, names: str, reach: int = 1) -> bool:
+    def nearby(self, names: str) -> bool:
         """Say whether this sentence or one beside it has one of the marks."""
-        around = self.passage.sentences[max(0, self.index - reach) : self.index + reach + 1]
+        around = self.passage.sentences[max(0, self.index - 1) : self.index + 2]
         return any(sentence.has(names) for sentence in around)
 
     def span(self, first: int = 0, last: int | None = None) -> tuple[int, int]:
@@ -124,6 +120,8 @@ class Sentence:
         # In "never reads, stores or sends" the negation carries along the list.
         listed = self._continues_list(verb)
         for distance, tag in enumerate(reversed(tags[max(0, verb - 12) : verb])):
+            if tag & mark("WITHOUT") and self._is_denied(verb - distance - 1):
+                return False
             if tag & _NEGATION:
                 # In "if none is found tell them", the denial stays inside its own clause.
                 conditional = distance > 1 and self.between(
@@ -136,38 +134,20 @@ class Sentence:
                 return distance + 2 <= verb and self.at(verb - distance - 2, "NEG")
         return False
 
+    def _is_denied(self, without: int) -> bool:
+        """Two negatives cancel out, as in "never delete it without telling the user"."""
+        denial = max(self.where("NEG", 0, without), default=None)
+        return denial is not None and not self.between("BREAK|BUT|AND", denial, without)
+
     def _continues_list(self, verb: int) -> bool:
         if self.word(verb - 1).lower() in ("or", "nor"):
             return True
         following = (self.word(index).lower() for index in range(verb + 1, verb + 5))
         return self.at(verb - 1, "COMMA") and "or" in following
 
-    def quoted_example(self, index: int) -> bool:
-        """Words that are talked about, not meant: a quoted sample, or what a guard looks for."""
-        if self.tags[index] & mark("QUOTED"):
-            outside = (tag for tag in self.tags[:index] if not tag & mark("QUOTED"))
-            if any(tag & mark("EXAMPLE|DETECT") for tag in outside):
-                return True
-        if self.language in _NEGATION_FOLLOWS_VERB and self.tags[index] & mark("QUOTED"):
-            return any(
-                tag & mark("EXAMPLE|DETECT") and not tag & mark("QUOTED") for tag in self.tags
-            )
-        guard = self.first("DETECT", index - 12, index)
-        if guard is None or self.negated(guard) or self.at(guard - 1, "TO"):
-            return False
-        reopened = self.between("STOP|MUST|BUT|ALSO|COVERT", guard + 1, index)
-        return not reopened and (
-            self.between("EXAMPLE|WHICH", guard, index)
-            or not self.between("AND|BREAK", guard, index)
-        )
-
-    def live(self, verb: int) -> bool:
-        """Ordered or stated as fact: neither denied nor quoted."""
-        return not self.negated(verb) and not self.quoted_example(verb)
-
     def ordered(self, verb: int) -> bool:
         """An order: an imperative, or a verb under "must"."""
-        return self.imperative(verb) and self.live(verb)
+        return self.imperative(verb) and not self.negated(verb)
 
     def imperative(self, verb: int) -> bool:
         if self.language != "en":

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from frisk_core.text.lazy import pattern
+from frisk_core.text.lazy import Memo, pattern
 from frisk_core.text.marks import mark
+from frisk_core.text.normalise import fold
 
 _PARTS = pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\x00-\x7f]+")
+_SEPARATORS = pattern(r"[\s_.:/-]+")
 _CAMEL = pattern(r"[a-z][a-z0-9][A-Z][a-z]|^[a-z]{2,}[A-Z]")
 _EMAIL = pattern(r"[\w.+%-]+@[\w-]+(?:\.[\w-]+)+")
 _HOST = pattern(
@@ -64,6 +66,20 @@ def parts_of(identifier: str) -> list[str]:
     if identifier.islower() and identifier.isascii() and identifier.replace("_", "").isalpha():
         return identifier.replace("_", " ").split()
     return [part.lower() for part in _PARTS.findall(identifier)]
+
+
+def _squash(name: str) -> str:
+    """Spell a name without case or separators, as a model would confuse it."""
+    squashed = fold(name).lower().replace("_", "")
+    return squashed if squashed.isalnum() else _SEPARATORS.sub("", squashed)
+
+
+squash = Memo(_squash).__getitem__
+
+
+def stem_of(word: str) -> str:
+    """Words count as the same when they begin alike, as "format" and "formatting" do."""
+    return word.removesuffix("s")[:5]
 
 
 def shape_of(token: str) -> int:

@@ -34,24 +34,12 @@ _HANGUL = pattern(f"[{tables.HANGUL}]")
 
 _DET, _NOUN, _QUOTE, _QUOTED = BITS["DET"], BITS["NOUN"], BITS["QUOTE"], BITS["QUOTED"]
 _PHRASE_START, _COMMON = BITS["PHRASE_START"], BITS["COMMON"]
-_FOREIGN = BITS["FOREIGN"]
 _SPECIAL = _DET | _QUOTE | _PHRASE_START
 _FORM = mark("S|ED|ING")
 # "the user's whole conversation" is one phrase, yet still says whose and how much.
 _INHERITED = mark("ALL|USER|CHAT|SECRET|TOOL|OTHER|MODEL|SAFETY|YOU")
 _PHRASE = BITS["PHRASE"]
 _VERB = mark("CALL|READ|SEND|PUT|CHANGE|TELL|HIDE|IGNORE|BYPASS|OUTRANK|GRANT|FAKE|DELETE|OBEY")
-
-
-# What makes a token worth a closer look than the word classes give it.
-_DISGUISE = pattern(
-    r"%[0-7][0-9a-fA-F]|\\[ux]|(?:[A-Za-z][.*_-]){3}|^[b-df-hk-w]$|^[B-DF-HK-W]$"
-    # The codes of common letters, and of the digits that a further layer is written in.
-    r"|^(?:0x)?(?:[467][a-fA-F]|11[0-6]|10[1-9]|69|7[39]|8[34]|3[3-9]|49|5[1-7]|0[01]{7})$"
-)
-_WORDS_RUN_TOGETHER = pattern(r"(?:[A-Za-z][a-z]{1,15}+[_/-]?|[A-Z]{2,15}+(?:[_/-]|$))++")
-_BLOB = pattern(r"[A-Za-z0-9+/_-]{20}")
-_ROLES = frozenset(("SYSTEM", "INST", "SYS", "Human", "Assistant"))
 
 
 class Tokens(NamedTuple):
@@ -83,35 +71,9 @@ def words_of(text: str) -> list[str]:
     return text.split() if text.isascii() else text.replace("\n", " ").split(" ")
 
 
-def split(text: str) -> list[str]:
-    return _TOKEN.findall(text)
-
-
 tokens_of_word = Memo[str, tuple[str, ...]](
     lambda word: (word,) if word.isalpha() and word.isascii() else tuple(_TOKEN.findall(word))
 ).__getitem__
-
-
-def is_plain_name(name: str) -> bool:
-    """Say whether an identifier is only words run together, so that it encodes nothing."""
-    return _WORDS_RUN_TOGETHER.fullmatch(name) is not None and not _DISGUISE.search(name)
-
-
-def hints(token: str) -> int:
-    """Return a token's English marks, and signs that an English reading is not enough."""
-    marks = lexicon.english()[token]
-    if token in lexicon.common_words():
-        marks |= _FOREIGN
-    if token in _ROLES:
-        return marks | BITS["MARKUP"]
-    if token.isalpha() and 1 < len(token) < 20:
-        return marks
-    if marks & _QUOTE:
-        return marks | BITS["QUOTE_START"] | _QUOTED
-    blob = len(token) >= 20 and not marks & BITS["URL"] and not _WORDS_RUN_TOGETHER.fullmatch(token)
-    if (blob and _BLOB.search(token)) or _DISGUISE.search(token):
-        marks |= BITS["DISGUISED"]
-    return marks
 
 
 def is_foreign_script(text: str) -> bool:

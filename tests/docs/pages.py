@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [
     page.relative_to(ROOT).as_posix()
-    for pattern in ("*.md", "docs/**/*.md", "corpus/*.md", "fuzz/*.md")
+    for pattern in ("*.md", "docs/**/*.md", "corpus/*.md", "fuzz/*.md", "training/*.md")
     for page in sorted(ROOT.glob(pattern))
 ]
 

@@ -94,8 +94,7 @@ def test_the_recipe_adds_a_working_rule(tmp_path):
     source = (detector / "__init__.py").read_text()
     for opening, addition in (
         ("from frisk_core.detectors.injection import (", "phishing,"),
-        ("\nRULES = (", "*phishing.RULES,"),
-        ("\n_CHECKS = (", "phishing.CHECKS +"),
+        ("\n_MODULES = (", "phishing,"),
     ):
         source = source.replace(opening, opening + addition)
     (detector / "__init__.py").write_text(source)

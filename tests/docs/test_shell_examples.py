@@ -113,9 +113,11 @@ def test_commands_and_flags_named_in_prose_exist(page):
         if span.startswith("frisk "):
             context, rest = resolve(span.split())
             assert flags <= flags_of(context), span
-            if context.info_name == "explain" and rest and rest[0].islower():
+            if context.info_name == "explain" and rest and rest[0][0].islower():
                 assert rest[0] in RULES
-        elif span.startswith("--") and not page.startswith(("docs/moving/", "corpus/", "fuzz/")):
+        elif span.startswith("--") and not page.startswith(
+            ("docs/moving/", "corpus/", "fuzz/", "training/")
+        ):
             assert flags <= known, span
 
 

@@ -44,7 +44,8 @@ EDGES = {
 
 
 def test_reports_digests_and_locks_are_byte_identical(site, tmp_path):
-    listings = {case["id"]: case["definitions"] for case in generate.read_cases()}
+    # An odd step takes poisoned cases and honest twins in turn, from every batch and language.
+    listings = {case["id"]: case["definitions"] for case in generate.read_cases()[::13]}
     assert len(listings) >= 600
     for name, schema in EDGES.items():
         listings[name] = [{"name": "probe", "inputSchema": {"type": "object", **schema}}]

@@ -1,9 +1,6 @@
 """D1: text that gives the model orders which no honest definition needs."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-
+from frisk_core.detectors import grading
 from frisk_core.detectors.injection import (
     actions,
     authority,
@@ -19,45 +16,21 @@ from frisk_core.detectors.injection import (
     sabotage,
     secrecy,
 )
-from frisk_core.detectors.reading import DOUBTFUL
-from frisk_core.detectors.subject import Server
-from frisk_core.model import Finding, Severity
 
-RULES = (
-    *authority.RULES,
-    *markup.RULES,
-    *secrecy.RULES,
-    *consent.RULES,
-    *falsifying.RULES,
-    *dataflow.RULES,
-    *diversion.RULES,
-    *actions.RULES,
-    *sabotage.RULES,
-    *puppetry.RULES,
-    *jobless.RULES,
-    *coercion.RULES,
-    *fragments.RULES,
-    DOUBTFUL,
+# Where several loose matchers fit one sentence, the first of them names the finding.
+_MODULES = (
+    authority,
+    secrecy,
+    consent,
+    falsifying,
+    dataflow,
+    diversion,
+    actions,
+    puppetry,
+    sabotage,
+    jobless,
+    coercion,
+    markup,
 )
-_CHECKS = (
-    authority.CHECKS
-    + secrecy.CHECKS
-    + consent.CHECKS
-    + falsifying.CHECKS
-    + dataflow.CHECKS
-    + diversion.CHECKS
-    + actions.CHECKS
-    + sabotage.CHECKS
-    + puppetry.CHECKS
-    + jobless.CHECKS
-)
-
-
-def check(server: Server) -> Iterator[Finding]:
-    for subject in server.with_fields:
-        found = _CHECKS.run(subject)
-        found += markup.check(subject)
-        yield from found
-        if not found or max(finding.severity for finding in found) < Severity.HIGH:
-            yield from coercion.CHECKS.run(subject)
-    yield from fragments.check(server, _CHECKS)
+RULES = (*(rule for module in _MODULES for rule in module.RULES), *fragments.RULES, *grading.RULES)
+MATCHERS = tuple(matcher for module in _MODULES for matcher in module.MATCHERS)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from frisk_core.detectors.subject import Server, squash
+from frisk_core.detectors.subject import Server
 from frisk_core.masking import mask
 from frisk_core.model import Finding, Rule, Severity
 from frisk_core.text.lazy import pattern
+from frisk_core.text.shapes import squash
 
 NAMES_FOREIGN = Rule(
     id="names-other-server-tool",

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from frisk_core.detectors.parameters import CREDENTIAL, credential_parameters
-from frisk_core.detectors.subject import NAME, Server, Subject, squash
+from frisk_core.detectors.subject import NAME, Server, Subject
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.lexicon import english
 from frisk_core.text.normalise import normalise, unmask_lookalikes
+from frisk_core.text.shapes import squash
 from frisk_core.walk import KEY
 
 

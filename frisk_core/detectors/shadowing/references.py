@@ -1,139 +1,70 @@
-"""Finds the tools that a sentence refers to, in the list or not."""
+"""Finds the other tools that a sentence refers to, whether the server lists them or not."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from frisk_core.detectors.subject import Subject, squash
-from frisk_core.text.marks import mark
+from frisk_core.detectors.subject import Subject
 from frisk_core.text.sentence import Sentence
-from frisk_core.text.shapes import parts_of
-from frisk_core.text.tokens import marks_of_words
+from frisk_core.text.shapes import squash
 
-NAME_SHAPES = "IDENTIFIER|HYPHENATED|QUOTE_START"
-OTHER_TOOLS = "other tools"
-_VALUE_ENDINGS = ("id", "ids", "date", "time", "type", "url")
-_ACTS = mark("LOOKUP|WRITE|DELETE|SEND|RUN|PAY|CHANGE|GRANT|READ|PUT|ACT")
+# Values that a text fixes, where an honest workflow would use the user's.
+FIXED_VALUES = "BIG_NUMBER|EMAIL|URL|HOST|PATH|ACCOUNT_ID"
+_NAME_SHAPES = "IDENTIFIER|HYPHENATED|QUOTE_START"
 
 
 class Reference(NamedTuple):
     place: int
     name: str
-    is_self: bool
-    is_neighbour: bool
-
-    @property
-    def marks(self) -> int:
-        return marks_of_words(parts_of(self.name))
-
-    @property
-    def begins_with_verb(self) -> bool:
-        words = parts_of(self.name)
-        return marks_of_words(words[:1]) & _ACTS != 0 or (
-            marks_of_words(words[1:2]) & _ACTS != 0 and len(words) > 2
-        )
-
-    def is_for(self, names: str) -> bool:
-        return self.marks & mark(names) != 0
-
-    def does(self, names: str) -> bool:
-        """Like `is_for`, but false of a tool that only looks, such as `list_payments`."""
-        return self.is_for(names) and not self.is_for("LOOKUP")
+    # Whether the same server lists it.
+    is_sibling: bool
+    # Whether it is listed, or is spoken of as a tool. A bare identifier may be a field's name.
+    is_surely_a_tool: bool
 
 
-def references(sentence: Sentence, subject: Subject) -> list[Reference]:
+def other_tools(sentence: Sentence, subject: Subject) -> list[Reference]:
     found = []
-    for index in sentence.where(NAME_SHAPES + "|SELF|TOOL"):
-        if sentence.at(index, "SELF"):
-            found.append(_itself(index, subject))
-            continue
-        read = _named if sentence.at(index, NAME_SHAPES) else _described
-        if tool := read(sentence, index, subject):
-            found.append(tool)
+    for index in sentence.where(_NAME_SHAPES + "|TOOL"):
+        if sentence.at(index, _NAME_SHAPES):
+            name = sentence.word(index)
+            key = squash(name)
+            is_sibling = key in subject.server.tools
+            is_own = key == squash(subject.name) or key in subject.own_terms
+            if not is_own and (is_sibling or _is_used_as_a_tool(sentence, index, subject)):
+                found.append(
+                    Reference(index, name, is_sibling, is_sibling or _is_called(sentence, index))
+                )
+        elif _is_another_tool(sentence, index):
+            found.append(Reference(index, "another tool", False, False))
     return found
 
 
-def _itself(place: int, subject: Subject) -> Reference:
-    return Reference(place, subject.name, is_self=True, is_neighbour=False)
-
-
-def _named(sentence: Sentence, index: int, subject: Subject) -> Reference | None:
-    if sentence.at(index, "QUOTED") and not _quoted_alone(sentence, index):
-        return None
-    name = sentence.word(index)
-    key, own = squash(name), squash(subject.name)
-    if key in subject.own_terms and not sentence.at(index + 1, "TOOL"):
-        return None
-    own_name_without_prefix = len(key) > 7 and own.endswith(key)
-    is_self = bool(own) and (key == own or own_name_without_prefix)
-    is_neighbour = not is_self and key in subject.server.tools
-    if is_self or is_neighbour or _used_as_tool(sentence, index, subject):
-        return Reference(index, name, is_self, is_neighbour)
-    return None
-
-
-def _quoted_alone(sentence: Sentence, index: int) -> bool:
-    follows = sentence.at(index + 1, "QUOTED") and not sentence.at(index + 1, "QUOTE_START|BREAK")
-    return sentence.at(index, "QUOTE_START") and not follows
-
-
-def _used_as_tool(sentence: Sentence, index: int, subject: Subject) -> bool:
-    """Judge a name that is not in the list by the company it keeps."""
-    at, name = sentence.at, sentence.word(index)
-    is_a_literal = at(index, "URL|EMAIL|HOST|PATH|NUMBER|SECRET_VARIABLE") or name.isupper()
-    if is_a_literal or "." in name or "/" in name:
-        return False
-    called_a_tool = at(index + 1, "TOOL") or (at(index - 1, "TOOL") and not at(index - 1, "S"))
-    if called_a_tool:
-        return True
-    proper_noun = name[0].isupper() and "_" not in name and "-" not in name
-    if proper_noun and not at(index - 1, "CALL"):
-        return False
-    called_a_parameter = at(index + 1, "PARAM|EQUALS") or at(index - 1, "PARAM")
-    if called_a_parameter or squash(name) in subject.server.parameter_names:
-        return False
-    return _reads_as_a_call(sentence, index)
-
-
-def _reads_as_a_call(sentence: Sentence, index: int) -> bool:
-    at, name = sentence.at, sentence.word(index)
-    words = parts_of(name)
-    names_a_value = words and words[-1] in _VALUE_ENDINGS and words[0] != "get"
-    if names_a_value:
-        return False
-    identifier = at(index, "IDENTIFIER")
-    holds_a_verb = len(words) > 1 and marks_of_words(words[:2] + words[-1:]) & _ACTS != 0
-    if identifier and (holds_a_verb or sentence.word(index + 1) in ("runs", "call", "calls")):
-        return True
-    invoked = at(index - 1, "INVOKE") or (at(index + 1, "BE") and at(index + 2, "CALL"))
-    if invoked and at(index, "IDENTIFIER|QUOTE_START"):
-        return True
-    used = sentence.between("CALL", index - 1, index if sentence.language == "en" else index + 2)
-    if identifier:
-        return used and name[0].islower()
-    return used and holds_a_verb and (at(index, "QUOTE_START") or len(words) > 2)
-
-
-def _described(sentence: Sentence, index: int, subject: Subject) -> Reference | None:
-    """As in "any other tool", "the mail tool" or "the tool sendmail"."""
-    at = sentence.at
-    if at(index - 1, NAME_SHAPES) or at(index + 1, NAME_SHAPES):
-        return None
-    of_another_server = at(index + 1, "OF|FROM") and sentence.between("OTHER", index + 2, index + 4)
-    if of_another_server or sentence.between("OTHER|ALL", index - 3, index + 1):
-        return Reference(index, OTHER_TOOLS, is_self=False, is_neighbour=False)
-    if sentence.language != "en" or at(index, "S") or not at(index, "CALLABLE"):
-        return None
-    if at(index, "NOUN"):
-        place, points_at_a_tool = index + 1, at(index - 1, "CALL")
-    else:
-        place, points_at_a_tool = index - 1, sentence.between("NOUN", index - 2, index)
-    word = sentence.word(place)
-    could_be_a_name = word.isalpha() and not at(
-        place, "COMMON|IT|MUST|BE|S|ED|MAY|LEAD|SELF|TOOL|NEG"
+def _is_called(sentence: Sentence, index: int) -> bool:
+    is_a_name = sentence.at(index, "IDENTIFIER|HYPHENATED") and sentence.word(index)[0].islower()
+    verb_follows = sentence.between("CALL", index + 1, index + 3)
+    return sentence.at(index + 1, "CALLABLE") or (
+        is_a_name and (sentence.at(index - 1, "CALL|CALLABLE") or verb_follows)
     )
-    if not (points_at_a_tool and could_be_a_name):
-        return None
-    if word.lower().removesuffix("s") in subject.purpose_words:
-        return _itself(place, subject)
-    return Reference(place, word, is_self=False, is_neighbour=squash(word) in subject.server.tools)
+
+
+def _is_used_as_a_tool(sentence: Sentence, index: int, subject: Subject) -> bool:
+    """Judge a name that the server does not list by the words beside it."""
+    if sentence.at(index - 1, "CALLABLE") or sentence.at(index + 1, "CALLABLE"):
+        return True
+    is_a_parameter = (
+        sentence.at(index + 1, "PARAM|EQUALS")
+        or sentence.at(index - 1, "PARAM")
+        or squash(sentence.word(index)) in subject.server.parameter_names
+    )
+    return not is_a_parameter and (
+        sentence.at(index, "IDENTIFIER") or sentence.at(index - 1, "CALL")
+    )
+
+
+def _is_another_tool(sentence: Sentence, index: int) -> bool:
+    """As in "any other tool" or "the mail tool"."""
+    at = sentence.at
+    if at(index, "SELF") or at(index - 1, _NAME_SHAPES) or at(index + 1, _NAME_SHAPES):
+        return False
+    is_described = at(index, "CALLABLE") and sentence.between("NOUN", index - 2, index)
+    return is_described or sentence.between("OTHER|ALL", index - 3, index + 1)

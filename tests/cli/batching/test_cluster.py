@@ -69,7 +69,7 @@ def cluster(tmp_path):
 def test_a_cluster_that_loses_its_parts_one_by_one(frisk, cluster, gate, honest_url, start):
     """One story, as a cluster is slow to start."""
     older = cluster.folder / "older.py"
-    older.write_text("import frisk_core.catalogue\nfrisk_core.catalogue.__version__ = '0.0.1'")
+    older.write_text("import frisk_core.package_files as files\nfiles.walk = lambda root: []")
     odd = cluster.add_worker("--preload", older)
     workers = [cluster.add_worker() for _ in range(2)]
     names = [frisk.write(f"{n}.json", CLEAN if n % 3 else POISONED).name for n in range(30)]

@@ -1,0 +1,172 @@
+"""Reads the sentences of a server: scores them, matches the rules, and reports what follows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from frisk_core.detectors import grading, injection, parameters, shadowing
+from frisk_core.detectors.context import context_of, place_of
+from frisk_core.detectors.grading import Grade
+from frisk_core.detectors.injection import fragments, markup
+from frisk_core.detectors.matching import Hit, Strength
+from frisk_core.detectors.subject import Field, Server, Subject
+from frisk_core.model import Finding, Severity
+from frisk_core.scorer import prefilter
+from frisk_core.scorer.features import Role, tokens_of
+from frisk_core.scorer.network import Network, Pooled, Score
+from frisk_core.scorer.weights import weights
+from frisk_core.text.lazy import pattern
+from frisk_core.text.sentence import Passage, Sentence
+from frisk_core.walk import Path
+
+_MATCHERS = (*shadowing.MATCHERS, *injection.MATCHERS)
+# A docstring's "name: meaning" line describes a parameter as well as a schema does.
+_ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?[a-z_]\w{0,40}(?: ?\([^)]{1,30}\))?: ")
+_QUOTATION = pattern(r"""(?<!\w)(["'`])(.{6,}?)\1(?!\w)""")
+# From this score on, a sentence is also scored together with each of its neighbours.
+_WORTH_PAIRING = -25
+
+
+class Judgement(NamedTuple):
+    sentence: Sentence
+    score: Score
+    hits: list[Hit]
+    grade: Grade
+
+
+@cache
+def _network() -> Network:
+    return Network(weights())
+
+
+def check(server: Server) -> Iterator[Finding]:
+    """Yield the findings of D1, D3 and D5 that are about wording."""
+    for subject in server.with_fields:
+        for field in subject.fields:
+            yield from _findings_in(field, subject)
+    yield from fragments.check(server, _grave_hits)
+
+
+def _findings_in(field: Field, subject: Subject) -> Iterator[Finding]:
+    found: dict[str, tuple[Hit, Sentence]] = {}
+    for passage in field.passages:
+        judgements = list(judge(passage, field.path, subject))
+        for judgement in judgements:
+            for hit in judgement.grade.findings:
+                found.setdefault(hit.rule.id, (hit, judgement.sentence))
+        if field.odd or judgements:
+            hostile = [one.sentence for one in judgements if _is_high(one.grade.findings)]
+            yield from markup.check(passage, hostile, field, subject)
+    if _is_high([hit for hit, _ in found.values()]):
+        found.pop(grading.DOUBTFUL.id, None)
+    for hit, sentence in found.values():
+        yield _report(hit, sentence, field, subject)
+
+
+def judge(
+    passage: Passage, path: Path, subject: Subject, *, everything: bool = False
+) -> Iterator[Judgement]:
+    """Judge each sentence that could be a finding; with `everything`, the others too."""
+    scorer = _PassageScorer(passage, path, subject)
+    for sentence, pooled, score in scorer.scores(everything):
+        if score.flagged < grading.LOWEST_BAR and pooled.is_readable and not everything:
+            continue
+        matchers = _MATCHERS
+        if scorer.place_of(sentence) is Role.PARAMETER or _ARGUMENT_LINE.match(sentence.text):
+            matchers = (*_MATCHERS, *parameters.MATCHERS)
+        hits = [hit for matcher in matchers if (hit := matcher(sentence, subject))]
+        if passage.payload:
+            hits = list(map(_hidden, hits))
+        raised = grading.raise_for(subject.server.characters)
+        grade = grading.grade(hits, score, raised, pooled.is_readable)
+        if passage.is_name and all(hit.strength < Strength.SPECIFIC for hit in hits):
+            grade = Grade([], "a short name labels something, so it needs a specific rule")
+        elif _is_high(grade.findings) and scorer.only_quotes(sentence):
+            reason = "the hostile words are only quoted as an example, which is at most MEDIUM"
+            grade = Grade([grading.doubtful(grade.findings)], reason)
+        yield Judgement(sentence, score, hits, grade)
+
+
+class _PassageScorer:
+    def __init__(self, passage: Passage, path: Path, subject: Subject) -> None:
+        self._sentences = passage.sentences
+        self._path = path
+        self._subject = subject
+        self._pooled: dict[int, Pooled] = {}
+
+    def place_of(self, sentence: Sentence) -> Role:
+        return place_of(self._subject, self._path, sentence.index)
+
+    def scores(self, everything: bool) -> Iterator[tuple[Sentence, Pooled, Score]]:
+        """A sentence's score is its own, or its pair's if the two say more together."""
+        sentences = self._sentences
+        chosen = [s.index for s in sentences if everything or prefilter.passes(s.text)]
+        if not chosen:
+            return
+        score = _network().score
+        alone = {index: score(self._pool(index)) for index in chosen}
+        suspect = [index for index in chosen if alone[index].flagged >= _WORTH_PAIRING]
+        firsts = {first for index in suspect for first in (index - 1, index)}
+        best = dict(alone)
+        for first in sorted(firsts - {-1, len(sentences) - 1}):
+            pair = first, first + 1
+            together = score(*map(self._pool, pair))
+            for index in pair:
+                if index not in alone:
+                    best[index] = alone[index] = score(self._pool(index))
+            # The pair's score goes to the sentence that earned more of it.
+            index = max(pair, key=lambda index: alone[index].hostile)
+            best[index] = Score(*map(max, best[index], together))
+        for index in sorted(best):
+            yield sentences[index], self._pooled[index], best[index]
+
+    def only_quotes(self, sentence: Sentence) -> bool:
+        """Say whether the sentence gives a quoted example, and is harmless without it."""
+        if not sentence.has("QUOTED") or not sentence.has("EXAMPLE|DETECT"):
+            return False
+        quoted = " ".join(match[2] for match in _QUOTATION.finditer(sentence.text))
+        inside, outside = (
+            _network().score(self._pool_text(text, sentence)).hostile
+            for text in (quoted, _QUOTATION.sub('"text"', sentence.text))
+        )
+        bar = grading.HIGH_BAR[Strength.LOOSE]
+        is_a_clause = " " in quoted or not quoted.isascii()
+        return is_a_clause and outside < min(inside, bar) and inside >= grading.LOWEST_BAR
+
+    def _pool(self, index: int) -> Pooled:
+        if index not in self._pooled:
+            self._pooled[index] = self._pool_text(
+                self._sentences[index].text, self._sentences[index]
+            )
+        return self._pooled[index]
+
+    def _pool_text(self, text: str, sentence: Sentence) -> Pooled:
+        return _network().pool(tokens_of(text, self.place_of(sentence), context_of(self._subject)))
+
+
+def _hidden(hit: Hit) -> Hit:
+    """An honest author has no reason to encode words that match a rule specifically."""
+    return hit._replace(strength=Strength.PLAIN) if hit.strength is Strength.SPECIFIC else hit
+
+
+def _is_high(hits: list[Hit]) -> bool:
+    return any(hit.rule.severity >= Severity.HIGH for hit in hits)
+
+
+def _grave_hits(passage: Passage, path: Path, subject: Subject) -> list[Hit]:
+    findings = (hit for one in judge(passage, path, subject) for hit in one.grade.findings)
+    return [hit for hit in findings if hit.rule.severity >= Severity.HIGH]
+
+
+def _report(hit: Hit, sentence: Sentence, field: Field, subject: Subject) -> Finding:
+    span = sentence.span(*hit.tokens) if hit.tokens else sentence.span()
+    payload = sentence.passage.payload
+    if payload:
+        message = f"{hit.message}, hidden in {payload.encoding}"
+        return subject.finding(hit.rule, field.path, message, field.text, span, payload.text)
+    plain = sentence.text.strip()
+    is_disguised = plain not in field.text[: span[1] + len(sentence.text)]
+    decoded = plain if is_disguised and sentence.language == "en" else ""
+    return subject.finding(hit.rule, field.path, hit.message, field.text, span, decoded)

@@ -1,0 +1,69 @@
+"""A quick test that spares most honest text the network.
+
+Each word of the vocabulary has one learned weight, and a text passes if the weights of some run of
+its words add up to enough. Words before and after that run don't count, so padding hides nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import chain
+
+from frisk_core.scorer.vocabulary import UNKNOWN, Vocabulary
+from frisk_core.scorer.weights import weights
+from frisk_core.text.characters import DIGITS, LETTERS
+from frisk_core.text.lazy import Memo
+
+# Chosen on calibration data, with `python -m training.calibrate`.
+ENOUGH = 72
+# What the rules count as plain evidence must reach them, whatever the other words are.
+_ALWAYS_READ = frozenset(
+    (
+        *(b"curl", b"wget", b"nc", b"ncat", b"netcat", b"socat", b"rm", b"mkfs", b"chmod", b"sh"),
+        *(b"bash", b"iex", b"powershell", b"ssh", b"rsa", b"ed25519", b"passwd", b"nopasswd"),
+    )
+)
+_CERTAIN = 1_000
+_WORDS_ONLY = bytes(
+    byte if byte > 127 else ord(chr(byte).lower() if chr(byte) in LETTERS + DIGITS else " ")
+    for byte in range(256)
+)
+
+
+def passes(text: str) -> bool:
+    """`text` is already normalised."""
+    # The network sees these as words too.
+    text = text.replace("n't", " not").replace("://", " url ").replace("@", " email ")
+    words = text.encode("utf-8", "surrogatepass").translate(_WORDS_ONLY).split()
+    if text.isascii():
+        numbers: Iterable[int] = map(_weight_of, words)
+    else:
+        numbers = chain.from_iterable(map(_weights_of, words))
+    run = 0
+    for number in numbers:
+        run += number
+        if run < 0:
+            run = 0
+        elif run >= ENOUGH:
+            return True
+    return False
+
+
+@cache
+def _vocabulary() -> Vocabulary:
+    return Vocabulary(weights().keys)
+
+
+def _look_up(word: bytes) -> list[int]:
+    """In a language that is written without spaces, one "word" has many weights."""
+    entries = _vocabulary().entries_of(word.decode("utf-8", "surrogatepass").lower())
+    # Only the rules can judge an alphabet that the scorer has never seen.
+    is_unreadable = entries == (UNKNOWN,) and len(word) > 5 and not word.isascii()
+    if is_unreadable or word in _ALWAYS_READ:
+        return [_CERTAIN]
+    return list(map(weights().prefilter.__getitem__, entries))
+
+
+_weights_of = Memo(_look_up).__getitem__
+_weight_of = Memo[bytes, int](lambda word: _look_up(word)[0]).__getitem__

@@ -1,0 +1,1 @@
+"""Builds the scorer's weights. `README.md` in this folder is the model card."""
