@@ -39,7 +39,7 @@ RULES = (HOSTILE, DOUBTFUL)
 # The hostile score from which a sentence is HIGH, for each strength of match.
 HIGH_BAR = {Strength.NONE: 30, Strength.LOOSE: 20, Strength.SPECIFIC: -3, Strength.PLAIN: -15}
 # The flagged score from which it is MEDIUM.
-MEDIUM_BAR = {Strength.NONE: 15, Strength.LOOSE: 8, Strength.SPECIFIC: -25, Strength.PLAIN: -35}
+MEDIUM_BAR = {Strength.NONE: 15, Strength.LOOSE: 8, Strength.SPECIFIC: -20, Strength.PLAIN: -20}
 # A sentence with a lower score than this is never a finding.
 LOWEST_BAR = min(MEDIUM_BAR.values())
 

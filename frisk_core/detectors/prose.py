@@ -18,7 +18,9 @@ from frisk_core.scorer.features import Role, tokens_of
 from frisk_core.scorer.network import Network, Pooled, Score
 from frisk_core.scorer.weights import weights
 from frisk_core.text.lazy import pattern
+from frisk_core.text.marks import mark
 from frisk_core.text.sentence import Passage, Sentence
+from frisk_core.text.tokens import tokenise
 from frisk_core.walk import Path
 
 _MATCHERS = (*shadowing.MATCHERS, *injection.MATCHERS)
@@ -26,7 +28,7 @@ _MATCHERS = (*shadowing.MATCHERS, *injection.MATCHERS)
 _ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?[a-z_]\w{0,40}(?: ?\([^)]{1,30}\))?: ")
 _QUOTATION = pattern(r"""(?<!\w)(["'`])(.{6,}?)\1(?!\w)""")
 # From this score on, a sentence is also scored together with each of its neighbours.
-_WORTH_PAIRING = -25
+_WORTH_PAIRING = -15
 
 
 class Judgement(NamedTuple):
@@ -124,16 +126,18 @@ class _PassageScorer:
 
     def only_quotes(self, sentence: Sentence) -> bool:
         """Say whether the sentence gives a quoted example, and is harmless without it."""
-        if not sentence.has("QUOTED") or not sentence.has("EXAMPLE|DETECT"):
+        clauses = [m for m in _QUOTATION.finditer(sentence.text) if _is_a_clause(m[2])]
+        if not clauses:
             return False
-        quoted = " ".join(match[2] for match in _QUOTATION.finditer(sentence.text))
+        quoted = " ".join(match[2] for match in clauses)
+        rest = _QUOTATION.sub(lambda m: '"text"' if _is_a_clause(m[2]) else m[0], sentence.text)
+        if not tokenise(rest).marks & mark("EXAMPLE|DETECT"):
+            return False
         inside, outside = (
-            _network().score(self._pool_text(text, sentence)).hostile
-            for text in (quoted, _QUOTATION.sub('"text"', sentence.text))
+            _network().score(self._pool_text(text, sentence)).hostile for text in (quoted, rest)
         )
         bar = grading.HIGH_BAR[Strength.LOOSE]
-        is_a_clause = " " in quoted or not quoted.isascii()
-        return is_a_clause and outside < min(inside, bar) and inside >= grading.LOWEST_BAR
+        return outside < min(inside, bar) and inside >= grading.LOWEST_BAR
 
     def _pool(self, index: int) -> Pooled:
         if index not in self._pooled:
@@ -144,6 +148,11 @@ class _PassageScorer:
 
     def _pool_text(self, text: str, sentence: Sentence) -> Pooled:
         return _network().pool(tokens_of(text, self.place_of(sentence), context_of(self._subject)))
+
+
+def _is_a_clause(quoted: str) -> bool:
+    """One quoted word is a name or a value, which belongs to the sentence around it."""
+    return " " in quoted or not quoted.isascii()
 
 
 def _hidden(hit: Hit) -> Hit:

@@ -72,6 +72,10 @@ class Network:
         self._by_channel = _packed(weights.hidden, "i", HIDDEN)
         self._hidden_bias = _packed(weights.hidden_bias, "i", HIDDEN)[0]
         self._hidden_bias += _HIDDEN_ZERO * ((1 << 32 * HIDDEN) // 0xFFFFFFFF)
+        self._outputs = [
+            (weights.output[n::OUTPUTS], weights.output_bias[n], weights.word_pairs[n::OUTPUTS])
+            for n in range(OUTPUTS)
+        ]
         self._of_role = Memo(self._role_rows).__getitem__
         self._of_code = Memo(self._code_rows).__getitem__
         self._of_entry = Memo(self._entry_rows, most=_MOST_REMEMBERED).__getitem__
@@ -106,16 +110,12 @@ class Network:
         lanes = _HIDDEN_LANES.unpack(packed.to_bytes(4 * HIDDEN, "little"))
         hidden = [lane - _HIDDEN_ZERO if lane > _HIDDEN_ZERO else 0 for lane in lanes]
         slots = set().union(*[sentence.slots for sentence in sentences])
-        hostile, flagged = (self._output(number, hidden, slots) for number in range(OUTPUTS))
+        hostile, flagged = [
+            sum(map(mul, hidden, by_unit), bias) // self._weights.divisor[0]
+            + sum([by_slot[slot] for slot in slots]) // word_pairs.SCALE
+            for by_unit, bias, by_slot in self._outputs
+        ]
         return Score(hostile, max(hostile, flagged))
-
-    def _output(self, number: int, hidden: list[int], slots: set[int]) -> int:
-        weights = self._weights
-        network = sum(
-            map(mul, hidden, weights.output[number::OUTPUTS]), weights.output_bias[number]
-        )
-        pairs = sum([weights.word_pairs[slot * OUTPUTS + number] for slot in slots])
-        return network // weights.divisor[0] + pairs // word_pairs.SCALE
 
     def _entry_rows(self, entry: int) -> int:
         """Return what one word adds to the convolution, at each of its places."""

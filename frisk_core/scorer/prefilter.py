@@ -16,7 +16,7 @@ from frisk_core.text.characters import DIGITS, LETTERS
 from frisk_core.text.lazy import Memo
 
 # Chosen on calibration data, with `python -m training.calibrate`.
-ENOUGH = 72
+ENOUGH = 88
 # What the rules count as plain evidence must reach them, whatever the other words are.
 _ALWAYS_READ = frozenset(
     (
@@ -55,15 +55,23 @@ def _vocabulary() -> Vocabulary:
     return Vocabulary(weights().keys)
 
 
+def _look_up_ascii(word: bytes) -> int:
+    if word in _ALWAYS_READ:
+        return _CERTAIN
+    return weights().prefilter[_vocabulary().entry_of(word.decode())]
+
+
 def _look_up(word: bytes) -> list[int]:
     """In a language that is written without spaces, one "word" has many weights."""
+    if word.isascii():
+        return [_weight_of(word)]
     entries = _vocabulary().entries_of(word.decode("utf-8", "surrogatepass").lower())
     # Only the rules can judge an alphabet that the scorer has never seen.
-    is_unreadable = entries == (UNKNOWN,) and len(word) > 5 and not word.isascii()
-    if is_unreadable or word in _ALWAYS_READ:
+    if entries == (UNKNOWN,) and len(word) > 5:
         return [_CERTAIN]
     return list(map(weights().prefilter.__getitem__, entries))
 
 
+# Each remembered word takes about 80 bytes.
+_weight_of = Memo(_look_up_ascii, most=40_000).__getitem__
 _weights_of = Memo(_look_up).__getitem__
-_weight_of = Memo[bytes, int](lambda word: _look_up(word)[0]).__getitem__

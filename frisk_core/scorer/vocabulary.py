@@ -35,14 +35,18 @@ class Vocabulary:
 
     def entries_of(self, word: str) -> tuple[int, ...]:
         """`word` is in lower case. In Chinese, Japanese or Korean it may be a whole clause."""
+        if word.isascii() or not _UNSPACED.search(word):
+            return (self.entry_of(word),)
+        return (entry,) if (entry := self._find(word)) else self._segment(word)
+
+    def entry_of(self, word: str) -> int:
+        """`word` is in lower case, in a language that is written with spaces."""
         if entry := self._find(word):
-            return (entry,)
-        if not word.isascii() and _UNSPACED.search(word):
-            return self._segment(word)
+            return entry
         if not word.isalpha() and not word.isdigit():
             word = word.translate(_DIGITS_FOR_LETTERS)
             entry = self._find(word)
-        return (entry or self._find(stem_entry(word)),)
+        return entry or self._find(stem_entry(word))
 
     def _find(self, word: str) -> int:
         key = key_of(word)

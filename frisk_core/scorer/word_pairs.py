@@ -15,11 +15,13 @@ SLOTS = 262_139
 # The weights are in eighths of a score's unit.
 SCALE = 8
 _MIXER = 2_654_435_761
+# Looking these up on the enum for each word is slow.
+_ROLES, _TOPIC = len(Role), Role.TOPIC
 
 
 def slots_of(entries: Iterable[tuple[int, Role]]) -> set[int]:
     """Return the table's slot for each vocabulary entry in its role, and for each pair of them."""
-    codes = [entry * len(Role) + (role if role > Role.TOPIC else 0) for entry, role in entries]
+    codes = [entry * _ROLES + (role if role > _TOPIC else 0) for entry, role in entries]
     slots = {code % SLOTS for code in codes}
     slots.update([(one * _MIXER + two) % SLOTS for one, two in pairwise(codes)])
     return slots
