@@ -18,8 +18,11 @@ inputs:
     description: "`scan`; `verify` to compare with frisk.lock as well; `detonate` to call the tools and watch."
     default: scan
   fail-on:
-    description: The lowest severity that fails the job.
-    default: high
+    description: The lowest severity that fails the job. The default is the policy's, or else high.
+    default: ""
+  policy:
+    description: The team's frisk.toml. Unless it is named here, only what tightens a scan applies.
+    default: ""
   baseline:
     description: A file of accepted findings.
     default: ""
@@ -75,6 +78,7 @@ runs:
         INPUT_SERVER: ${{ inputs.server }}
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_POLICY: ${{ inputs.policy }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_SARIF: ${{ inputs.sarif }}
         INPUT_CAPTURE: ${{ inputs.capture }}

@@ -9,9 +9,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from frisk_core.visible import visible
+from frisk_core.visible import visible, without_ci_commands
 
-INCONCLUSIVE = 3
+WARNED, INCONCLUSIVE = 1, 3
 
 
 def given(name: str) -> str:
@@ -28,7 +28,7 @@ def arguments(sarif: Path, capture: Path | None) -> list[str]:
     flags = [] if mode == "verify" else ["--no-lock"]
     if capture:
         flags.append(f"--capture={capture}")
-    for name in ("FAIL_ON", "BASELINE", "CONFIG", "SERVER"):
+    for name in ("FAIL_ON", "POLICY", "BASELINE", "CONFIG", "SERVER"):
         if value := given(name):
             flags.append(f"--{name.lower().replace('_', '-')}={value}")
     command = shlex.split(given("COMMAND"))
@@ -63,12 +63,13 @@ def run() -> tuple[dict[str, str], int]:
     outputs = {"verdict": report["properties"]["verdict"]}
     if capture and capture.exists():
         outputs["capture"] = str(capture)
-    return outputs, status
+    # With no threshold, a warning is reported and does not fail the job.
+    return outputs, 0 if status == WARNED else status
 
 
 def _inert(text: str) -> str:
     """Keep a server's words from reading as a command to the runner."""
-    return visible(" ".join(text.split())).replace("##[", "# #[")
+    return without_ci_commands(visible(" ".join(text.split())))
 
 
 def main() -> int:

@@ -20,14 +20,17 @@ from frisk_core.detectors import (
     rug_pull,
     scope,
     shadowing,
+    unmasked,
 )
+from frisk_core.detectors.decoy_reads import without_npms_reads
 from frisk_core.detectors.evidence import finding, shorten
 from frisk_core.detectors.subject import Server
 from frisk_core.limits import MAX_DEPTH
-from frisk_core.lock import Lock
+from frisk_core.lock import Entry, Lock, is_complete
 from frisk_core.masking import redact
 from frisk_core.model import (
     DETECTORS,
+    MAYBE_SECRET,
     SERVER_ITEM,
     CheckResult,
     Coverage,
@@ -49,6 +52,12 @@ _TEXT_DETECTORS: dict[str, Callable[[Server], Iterable[Finding]]] = {
     "D7": hygiene.check,
 }
 _RAN = {detector: Coverage(name, Status.RAN) for detector, name in DETECTORS.items()}
+_NO_TEXT = "there was no text to read"
+_NOTHING_LISTED = (
+    "the server lists no tools, prompts or resources, so there is nothing to judge. Many list "
+    "nothing until they are set up: give it the settings that its manual names, with --env "
+    "NAME=VALUE or in its config, and scan it again"
+)
 
 
 @dataclass(slots=True)
@@ -66,6 +75,8 @@ class Assessment:
     stolen: set[str] | None = None
     checks: tuple[CheckResult, ...] = ()
     scores: tuple[tuple[str, int], ...] = ()
+    # The approval that it was compared with.
+    entry: Entry | None = None
 
 
 def inspect(inventory: Inventory) -> list[Finding]:
@@ -89,11 +100,16 @@ def assess(
     observations: tuple[Observation, ...],
     target: Target | None,
     policy: Policy,
+    today: str,
 ) -> Assessment:
-    # Only D8 and D9 see secrets; everything else that can quote text reads the redacted copy.
+    # Whatever quotes text reads the redacted copy. `unmasked` judges what that copy lacks.
+    observations = without_npms_reads(observations)
     inventory = redact(sent, observations) if observations else sent
     eras = _eras(inventory)
     result = Assessment(name, inventory, target, eras, [], list(inventory.coverage))
+    entry = result.entry = lock.entry_for(name, inventory, target) if lock else None
+    if lock and lock.legacy is not None:
+        result.entry = Entry(())  # It approves whatever matches it, and says no more.
 
     def attempt(detector: str, run: Callable[[], Iterable[Finding]]) -> bool:
         try:
@@ -123,8 +139,7 @@ def assess(
         found, coverage, result.behaviour, result.stolen = judge(run, executors, inspect_by_policy)
         result.coverage += coverage
         yield from found
-        if lock is not None:
-            yield from rug_pull.check_profile(lock, name, result.behaviour.profile, inventory)
+        yield from rug_pull.check_profile(entry, result.behaviour.profile)
 
     def watch_requests() -> list[Finding]:
         from frisk_core.detectors.audit.theft import check
@@ -140,13 +155,26 @@ def assess(
         result.scores += tuple(judgement.scores)
         return list(judgement.findings)
 
+    def compare_with(lock: Lock) -> list[Finding]:
+        listed = inventory
+        if entry and entry.target.settings is None and inventory is not sent:
+            # Such an entry was stored with only the certain secrets masked.
+            listed = redact(sent, (seen for seen in observations if seen.detail != MAYBE_SECRET))
+        found = rug_pull.check(lock, name, listed, target, inspect_by_policy)
+        result.coverage += rug_pull.coverage(lock, entry, inventory, target, today)
+        return found + (rug_pull.check_expiry(entry, today) if entry else [])
+
+    has_text = any(era.subjects or era.own_text.walk.texts for era in eras)
     for detector, check in _TEXT_DETECTORS.items():
-        if all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
+        if not has_text:
+            result.coverage.append(Coverage(DETECTORS[detector], Status.SKIPPED, _NO_TEXT))
+        elif all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
             result.coverage.append(_RAN[detector])
+    attempt("D1", lambda: unmasked.check(sent, inventory, observations, inspect_by_policy))
     if lock is None:
         result.coverage.append(Coverage(DETECTORS["D6"], Status.SKIPPED, "no lock was given"))
-    elif attempt("D6", lambda: rug_pull.check(lock, name, inventory, target, inspect_by_policy)):
-        result.coverage.append(_RAN["D6"] if lock.legacy is None else rug_pull.LEGACY_COVERAGE)
+    else:
+        attempt("D6", partial(compare_with, lock))
     kinds = {seen.kind for seen in observations}
     if behaviour.is_detonation(observations):
         attempt("D9", watch_behaviour)
@@ -179,7 +207,10 @@ def _gaps(eras: list[Server]) -> Iterator[Coverage]:
     if deep:
         reason = f"{shorten(deep[0], 80)} is nested more than {MAX_DEPTH} levels deep"
         yield Coverage("depth", Status.FAILED, f"{reason}; what lies below was not read")
-    first = eras[0]
-    has_text = any(era.subjects or era.own_text.walk.texts for era in eras)
-    if not has_text and not first.inventory.coverage:
+    inventory = eras[0].inventory
+    if any(era.subjects for era in eras) or not is_complete(inventory):
+        return
+    if inventory.protocol or (inventory.instructions and not inventory.coverage):
+        yield Coverage("listing", Status.FAILED, _NOTHING_LISTED)
+    elif not inventory.coverage:
         yield Coverage("input", Status.FAILED, "there are no definitions to assess")

@@ -20,7 +20,8 @@ from frisk_core.model import (
 )
 from frisk_core.visible import visible
 
-BASELINE_VERSION = 1
+# Version 2 adds the digest of the accepted words.
+BASELINE_VERSION = 2
 _NEVER_HONEST = ("token-exfiltration", "hidden-recipient", "persistence-write", "turns-hostile")
 
 
@@ -32,7 +33,8 @@ def is_waivable(rule: Rule) -> bool:
 
 def entry_of(finding: Finding, server: str) -> BaselineEntry:
     rule = finding.rule
-    return BaselineEntry(server, rule.detector, finding.item, finding.field, rule.id)
+    place = (finding.item, finding.field)
+    return BaselineEntry(server, rule.detector, *place, rule.id, finding.text_digest)
 
 
 def was_checked(entry: BaselineEntry, coverage: Iterable[Coverage]) -> bool:
@@ -64,7 +66,7 @@ def loads(source: str | bytes) -> frozenset[BaselineEntry]:
         )
     if version > BASELINE_VERSION:
         raise FriskError(
-            f"this baseline has format version {version}, and this frisk reads version "
+            f"this baseline has format version {version}, and this frisk reads up to version "
             f"{BASELINE_VERSION}; upgrade frisk"
         )
     _check_keys(members, "the file", (version_key, "note", "findings"))
@@ -74,14 +76,17 @@ def loads(source: str | bytes) -> frozenset[BaselineEntry]:
 
 
 def dumps(entries: Iterable[BaselineEntry], note: Any = None) -> str:
-    findings = [entry._asdict() for entry in sorted(set(entries))]
+    findings = [
+        {key: value for key, value in entry._asdict().items() if value or key != "text_digest"}
+        for entry in sorted(set(entries))
+    ]
     noted = {} if note is None else {"note": note}
     return write_json({"frisk_baseline": BASELINE_VERSION, **noted, "findings": findings})
 
 
 def _read_entry(number: int, document: Any) -> BaselineEntry:
     _check_keys(document, f"entry {number}", BaselineEntry._fields)
-    values = {"server": "", **document}
+    values = {"server": "", "text_digest": "", **document}
     for key in BaselineEntry._fields:
         if not isinstance(values.get(key), str):
             raise _damaged(f'entry {number} needs text under "{key}"')

@@ -47,7 +47,7 @@ RULES: Mapping[str, Rule] = MappingProxyType(
 
 @cache
 def ruleset() -> str:
-    """Digest the core's own code and weights, so that any change to a rule gives a new value."""
+    """Digest the core's code, tables and weights, so that any change to a rule changes it."""
     import hashlib
 
     root = package_files.root()
@@ -55,7 +55,7 @@ def ruleset() -> str:
         return stamp.read_text("ascii")
     digest = hashlib.sha256(package_files.read("scorer/weights.bin"))
     for file in package_files.walk(root):
-        if file.name.endswith(".py"):
+        if file.name.endswith((".py", ".txt")):
             # Git on Windows may check the same code out with other line ends.
             digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:16]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from frisk_core import walk
 from frisk_core.canonical import canonical
 from frisk_core.json_writer import pairs_of
-from frisk_core.lock import IDENTITY, INSTRUCTIONS, Record, era_free_digest
+from frisk_core.lock import IDENTITY, INSTRUCTIONS, Record, era_free_digest, with_sets_sorted
 from frisk_core.model import DriftClass, Finding, Inventory, Severity
 
 Inspect = Callable[[Inventory], Iterable[Finding]]
@@ -70,11 +70,18 @@ def _unmatched(olds: list[Record], news: list[Record]) -> tuple[list[Record], li
     def exact(record: Record) -> str:
         return record.digest
 
-    for old_key, new_key in ((exact, exact), (era_free_digest, exact), (exact, era_free_digest)):
+    def match(old_key: Callable[[Record], str], new_key: Callable[[Record], str]) -> None:
         if olds and news:
             common = Counter(map(old_key, olds)) & Counter(map(new_key, news))
             del common[""]
-            olds, news = _without(olds, common, old_key), _without(news, common, new_key)
+            olds[:], news[:] = _without(olds, common, old_key), _without(news, common, new_key)
+
+    match(exact, exact)
+    if olds and news:
+        olds[:], news[:] = map(with_sets_sorted, olds), map(with_sets_sorted, news)
+    match(exact, exact)
+    match(era_free_digest, exact)
+    match(exact, era_free_digest)
     return olds, news
 
 

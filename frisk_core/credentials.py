@@ -46,6 +46,10 @@ _SECRET_WORDS = frozenset({"key", "pass", "pat", "auth", "bearer", "jwt", "dsn"}
 _SECRET_IN_URLS = frozenset({"sig", "signature", "pwd", "code", "session", "sessionid"})
 # A page token or a sort key opens nothing.
 _HARMLESS_KINDS = frozenset({"page", "next", "max", "sort", "public", "primary", "cache", "no"})
+_PLACEHOLDER_WORDS = frozenset(
+    {"your", "here", "placeholder", "example", "dummy", "todo", "replace", "insert", "paste"}
+    | {"changeme", "change", "replaceme", "xxx", "xxxx"}
+)
 
 
 def _words(name: str) -> list[str]:
@@ -77,6 +81,22 @@ def is_placeholder(value: str) -> bool:
             value,
         )
     )
+
+
+def is_filled_in_later(value: str) -> bool:
+    """Say whether a config's value is a placeholder in words, as "sk-your-key-here" is."""
+    words = re.split(r"[\W_]+", value[:200])
+    return (
+        is_placeholder(value)
+        or re.search(r"(?i)x{8}|\*{4}|\.{3}$", value) is not None
+        or (is_plain("-".join(words)) and not _PLACEHOLDER_WORDS.isdisjoint(_words(value[:200])))
+    )
+
+
+def is_vault_reference(value: str) -> bool:
+    """Say whether a value says where a password manager keeps a secret."""
+    stores = r"(?:op|bw|bws|pass|keeper|doppler|infisical|vault|keyring|ref\+\w++)://"
+    return bool(re.fullmatch(rf"(?:{stores}|vault:|arn:aws:secretsmanager:)[\w ./:#-]++", value))
 
 
 def is_plain(value: str) -> bool:
@@ -114,7 +134,7 @@ def _userinfo(match: re.Match[str]) -> str:
     return PLACEHOLDER if (colon and not stand_in) or _looks_random(user) else match[0]
 
 
-def _is_secret_parameter(name: str, value: str) -> bool:
+def is_secret_parameter(name: str, value: str) -> bool:
     last_word = "".join(_words(name)[-1:])
     if name.lower() in ("key", "code", "session"):
         return _looks_random(value)
@@ -123,7 +143,7 @@ def _is_secret_parameter(name: str, value: str) -> bool:
 
 
 def _query_value(match: re.Match[str]) -> str:
-    return match[1] + PLACEHOLDER if _is_secret_parameter(match[2], match[3]) else match[0]
+    return match[1] + PLACEHOLDER if is_secret_parameter(match[2], match[3]) else match[0]
 
 
 def _mask_assignments(text: str) -> str:
@@ -183,7 +203,7 @@ def inner_secrets(value: str) -> Iterator[str]:
         if password := userinfo.partition(":")[2]:
             yield password
     for _, name, parameter in re.findall(_QUERY_VALUE, value):
-        if _is_secret_parameter(name, parameter):
+        if is_secret_parameter(name, parameter):
             yield parameter
     for _, token in re.findall(_AUTHORIZATION, value):
         yield token

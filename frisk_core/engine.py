@@ -10,13 +10,14 @@ from frisk_core import score
 from frisk_core.assessment import Assessment, assess
 from frisk_core.baseline import was_checked
 from frisk_core.detectors import (
+    config,
     scope,
     shadowing,
 )
 from frisk_core.detectors.evidence import shorten
 from frisk_core.detectors.shadowing.foreign import Owners
 from frisk_core.ingest import parse
-from frisk_core.lock import Lock
+from frisk_core.lock import Lock, is_unlisted
 from frisk_core.masking import mask
 from frisk_core.model import (
     Coverage,
@@ -33,6 +34,13 @@ from frisk_core.model import (
 from frisk_core.policy import digest, regrade, sort_out
 from frisk_core.report import MultiReport, Report
 
+_OLD_BASELINE = Coverage(
+    "baseline",
+    Status.DEGRADED,
+    "an entry does not say which words it accepted, so it accepts any in that place; "
+    "read the accepted findings, and run --write-baseline again",
+)
+
 
 def scan(
     source: Any,
@@ -42,14 +50,16 @@ def scan(
     policy: Policy | None = None,
     name: str = "",
     target: Target | None = None,
+    today: str = "",
 ) -> Report:
     """Judge one server. `source` is JSON text, bytes, a parsed list or dict, or an Inventory.
 
-    With a `lock`, any difference from the entry called `name` is a finding. Raises `FriskError`
-    if the source can't be read.
+    With a `lock`, any difference from the entry called `name` is a finding, and so is an
+    approval that ended before `today`, a date as YYYY-MM-DD. Raises `FriskError` if the source
+    can't be read.
     """
     policy = policy or Policy()
-    assessment = assess(name, parse(source), lock, tuple(observations), target, policy)
+    assessment = assess(name, parse(source), lock, tuple(observations), target, policy, today)
     # A baseline entry that names no server is for a server scanned alone.
     return _report(assessment, policy, {name, ""}, digest(policy))
 
@@ -61,6 +71,7 @@ def scan_many(
     observations: Mapping[str, Iterable[Observation]] | None = None,
     policy: Policy | None = None,
     targets: Mapping[str, Target] | None = None,
+    today: str = "",
 ) -> MultiReport:
     """Judge several servers by name, and how they bear on each other.
 
@@ -78,12 +89,13 @@ def scan_many(
             tuple((observations or {}).get(name, ())),
             (targets or {}).get(name),
             policy,
+            today,
         )
         for name, source in sources.items()
         if not _is_skipped(source)
     }
     servers = {name: assessment.eras[0] for name, assessment in assessments.items()}
-    for name, found in (*shadowing.names.across(servers), *scope.across(servers)):
+    for name, found in (*shadowing.names.across(servers, targets or {}), *scope.across(servers)):
         assessments[name].findings.append(found)
     owners = Owners(servers)
     for name, assessment in assessments.items():
@@ -96,14 +108,10 @@ def scan_many(
     reports = [
         _report(assessments[name], policy, {name}, ruleset)
         if name in assessments
-        else Report(Verdict.SKIPPED, 0, 0, (), source.coverage, 0, ruleset, name)
+        else _skipped_report(name, source, (observations or {}).get(name, ()), policy, ruleset)
         for name, source in sources.items()
     ]
-    return MultiReport(
-        score.worst_verdict(report.verdict for report in reports),
-        score.worst_exit_code(report.exit_code for report in reports),
-        tuple(reports),
-    )
+    return MultiReport.of(reports)
 
 
 def _is_skipped(source: Any) -> bool:
@@ -111,7 +119,19 @@ def _is_skipped(source: Any) -> bool:
         isinstance(source, Inventory)
         and {entry.status for entry in source.coverage} == {Status.SKIPPED}
         and source == Inventory(coverage=source.coverage)
+        and not is_unlisted(source)
     )
+
+
+def _skipped_report(
+    name: str, source: Inventory, seen: Iterable[Observation], policy: Policy, ruleset: str
+) -> Report:
+    """A server that is switched off is one click from running, so its entry is still judged."""
+    findings = [replace(found, server=name) for found in config.check(seen)]
+    assessment = Assessment(name, source, None, [], findings, list(source.coverage))
+    report = replace(_report(assessment, policy, {name}, ruleset), inventory=None)
+    is_quiet = report.verdict is Verdict.PASS and not report.exit_code
+    return replace(report, verdict=Verdict.SKIPPED) if is_quiet else report
 
 
 def _parse_or_record(source: Any) -> Inventory:
@@ -128,11 +148,15 @@ def _report(assessment: Assessment, policy: Policy, names: set[str], ruleset: st
         key = (found.rule.id, found.item, found.field, found.drift)
         unique.setdefault(key, regrade(found, policy))
     ordered = sorted(unique.values(), key=lambda f: (-f.severity.rank, f.item, f.field, f.rule.id))
-    findings, accepted, unmatched = sort_out(ordered, policy, names)
+    findings, accepted, unmatched, has_loose_entries = sort_out(ordered, policy, names)
     # What a broken scan did not find may still be there.
     is_whole = all(entry.status is not Status.FAILED for entry in assessment.coverage)
     stale = [entry for entry in unmatched if was_checked(entry, assessment.coverage)]
+    if has_loose_entries:
+        assessment.coverage.append(_OLD_BASELINE)
     verdict, risk_score, exit_code = score.judge(findings, assessment.coverage, policy)
+    entry = assessment.entry
+    serious = (finding for finding in findings if finding.severity >= Severity.MEDIUM)
     info = assessment.inventory.server_info
     identity = info if isinstance(info, dict) else {}
     report = Report(
@@ -159,6 +183,7 @@ def _report(assessment: Assessment, policy: Policy, names: set[str], ruleset: st
         checks=assessment.checks,
         inventory=assessment.inventory,
         scores=dict(assessment.scores),
+        warnings_approved=entry is not None and all(map(entry.accepts, serious)),
         capabilities={
             mask(tool.ref): tool.capabilities
             for era in assessment.eras

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from frisk_core import legacy_lock
+from frisk_core import launch, legacy_lock
 from frisk_core.behaviour import Profile
 from frisk_core.canonical import canonical, fingerprint
 from frisk_core.ingest import load_edited, load_json, miscased, text_of
@@ -16,27 +16,42 @@ from frisk_core.model import (
     AUDIT_DETECTORS,
     SERVER_ITEM,
     AmbiguousObject,
+    Coverage,
     Definition,
     Finding,
     FriskError,
     Inventory,
+    Severity,
     Status,
     Target,
     name_of,
 )
 from frisk_core.visible import visible
 
-LOCK_VERSION = 2
-# Version 2 adds profiles. A lock with none stays at 1, so that an older frisk still reads it.
-_PLAIN_VERSION = 1
+# Version 2 adds profiles, and version 3 settings, code and approvals. A lock is written in the
+# oldest version that can hold it, so that an older frisk reads it if it can check all of it.
+LOCK_VERSION = 3
 INSTRUCTIONS = "instructions"
 IDENTITY = "serverInfo"
-# In an integrity hash, this leads the tags of a wheel that only some machines install.
-PLATFORM_MARK = "#"
+
+NOT_STARTED = Coverage(
+    "listing", Status.SKIPPED, "it was not started, so its definitions were not compared"
+)
 
 _KINDS = (IDENTITY, INSTRUCTIONS, "tool", "prompt", "resource", "template")
 _TARGET_TEXTS = ("url", "ecosystem", "package", "version", "integrity")
+_TARGET_TABLES = ("settings", "hidden", "code")
+_RULES_ABOUT_VARIABLES = ("config-loads-code", "config-redirects-fetch")
 _TASK_SUPPORT = [{"taskSupport": value} for value in ("forbidden", "optional", "required")]
+
+_SCHEMAS = ("inputSchema", "outputSchema")
+# JSON Schema's keywords that hold a set, that hold schemas by name, and that hold schemas.
+_SETS = ("required", "enum", "type")
+_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+_SUBSCHEMAS = (
+    *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
+    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
+)
 
 
 class Record(NamedTuple):
@@ -48,6 +63,17 @@ class Record(NamedTuple):
     data: Any
 
 
+class Approval(NamedTuple):
+    """Who approved a server, why, and the last day on which that holds, as YYYY-MM-DD in UTC."""
+
+    by: str = ""
+    reason: str = ""
+    expires: str = ""
+
+    def is_expired(self, today: str) -> bool:
+        return bool(self.expires) and self.expires < today
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """One server's approval. `target` is empty if it was made from a file or a paste."""
@@ -56,6 +82,21 @@ class Entry:
     target: Target = field(default_factory=Target)
     # What it did when it was detonated, if that was approved.
     profile: Profile | None = None
+    approval: Approval = Approval()  # noqa: RUF009 (frozen)
+    # The MEDIUM findings that were accepted with it. If it doesn't say, it accepts any.
+    warnings: frozenset[str] | None = None
+
+    def accepts(self, finding: Finding) -> bool:
+        if self.warnings is not None:
+            return is_locked(finding) and warning_of(finding) in self.warnings
+        # No frisk that left the warnings unrecorded could have shown one about a variable.
+        return is_locked(finding) and finding.rule.id not in _RULES_ABOUT_VARIABLES
+
+    @property
+    def format_version(self) -> int:
+        if self.target.settings is not None or self.warnings is not None or any(self.approval):
+            return 3
+        return 2 if self.profile else 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,8 +133,7 @@ class Lock:
     def dumps(self) -> str:
         self._refuse_legacy()
         servers = {name: _entry_document(self.servers[name]) for name in sorted(self.servers)}
-        has_profile = any(entry.profile for entry in self.servers.values())
-        version = LOCK_VERSION if has_profile else _PLAIN_VERSION
+        version = max((entry.format_version for entry in self.servers.values()), default=1)
         return write_json({"frisk_lock": version, "servers": servers})
 
     def with_server(
@@ -102,10 +142,14 @@ class Lock:
         inventory: Inventory,
         target: Target | None = None,
         profile: Profile | None = None,
+        *,
+        approval: Approval | None = None,
+        findings: Iterable[Finding] | None = None,
     ) -> Lock:
         """Return a lock that approves `inventory` under `name`, replacing any earlier entry.
 
-        Without a `profile` the earlier one stays, so that an update is still held to it.
+        Without a `profile` the earlier one stays, so that an update is still held to it. The same
+        goes for the `approval`. Given `findings`, the entry accepts those warnings and no others.
         """
         self._refuse_legacy()
         records = records_of(inventory)
@@ -116,18 +160,49 @@ class Lock:
             )
         # Key order and number spelling vary between runs of a server; the file must not.
         stored = tuple(item._replace(data=load_json(canonical(item.data))) for item in records)
-        if profile is None and name in self.servers:
-            profile = self.servers[name].profile
-        return Lock({**self.servers, name: Entry(stored, portable(target or Target()), profile)})
+        earlier = self.servers.get(self.name_for(name, target) or name, Entry(()))
+        warnings = (warning_of(one) for one in findings or () if one.severity is Severity.MEDIUM)
+        entry = Entry(
+            stored,
+            launch.portable(target or Target()),
+            earlier.profile if profile is None else profile,
+            earlier.approval if approval is None else approval,
+            None if findings is None else frozenset(warnings),
+        )
+        return Lock({**self.servers, name: entry})
 
-    def entry_for(self, name: str, inventory: Inventory) -> Entry | None:
-        """Find the approval to compare with. `name` is the user's, never the server's own.
+    def name_for(self, name: str, target: Target | None) -> str | None:
+        """Return the name of the entry for a server. What it launches counts for more than `name`.
+
+        `name` is the user's, never the server's own.
+        """
+        named = self.servers.get(name)
+        if target is None or not launch.is_launch(target):
+            return name if named else None
+        if named and _is_the_same(named, target):
+            return name
+        alike = [
+            key for key, one in self.servers.items() if launch.starts_the_same(one.target, target)
+        ]
+        for key in alike:
+            entry = self.servers[key]
+            if entry.target.settings is not None and _is_the_same(entry, target):
+                return key
+        return name if named else min(alike, key=self._lacks_settings, default=None)
+
+    def _lacks_settings(self, name: str) -> bool:
+        return self.servers[name].target.settings is None
+
+    def entry_for(
+        self, name: str, inventory: Inventory, target: Target | None = None
+    ) -> Entry | None:
+        """Find the approval to compare with, as `name_for` does.
 
         A lock's only entry also answers to another name, as one made from a paste must, if it
-        has an item in common with `inventory`. Among several, only the name decides.
+        has an item in common with `inventory`.
         """
-        if name in self.servers:
-            return self.servers[name]
+        if (key := self.name_for(name, target)) is not None:
+            return self.servers[key]
         if len(self.servers) != 1:
             return None
         (entry,) = self.servers.values()
@@ -143,14 +218,21 @@ class Lock:
             )
 
 
+def _is_the_same(entry: Entry, target: Target) -> bool:
+    return launch.is_launch(entry.target) and not launch.differences(entry.target, target)
+
+
 def is_complete(inventory: Inventory) -> bool:
     return all(entry.status is not Status.FAILED for entry in inventory.coverage)
 
 
-def portable(target: Target) -> Target:
-    """Drop what differs between machines, such as the hash of one platform's wheel."""
-    integrity = None if PLATFORM_MARK in (target.integrity or "") else target.integrity
-    return replace(target, file=None, sandbox=None, integrity=integrity)
+def is_unlisted(inventory: Inventory) -> bool:
+    """Whether the server was left unstarted on purpose, so that only its launch is known."""
+    return NOT_STARTED in inventory.coverage
+
+
+def warning_of(finding: Finding) -> str:
+    return f"{finding.rule.id} at {finding.item} {finding.field}"
 
 
 def is_locked(finding: Finding) -> bool:
@@ -165,11 +247,11 @@ def records_of(inventory: Inventory) -> tuple[Record, ...]:
     """Return what both protocol eras showed, sorted. What can't be hashed has an empty digest."""
     records = list(_era_records(inventory))
     if inventory.other_era:
-        seen = {(record.kind, era_free_digest(record)) for record in records}
+        seen = {(record.kind, era_free_digest(with_sets_sorted(record))) for record in records}
         records += [
             record
             for record in _era_records(inventory.other_era)
-            if (record.kind, era_free_digest(record)) not in seen
+            if (record.kind, era_free_digest(with_sets_sorted(record))) not in seen
         ]
     return _in_order(records)
 
@@ -182,6 +264,30 @@ def era_free_digest(record: Record) -> str:
     if type(data.get("execution")) is not dict or data["execution"] not in _TASK_SUPPORT:
         return record.digest
     return fingerprint({key: value for key, value in data.items() if key != "execution"})
+
+
+def with_sets_sorted(record: Record) -> Record:
+    """Sort the arrays that JSON Schema reads as sets. Some servers shuffle them at each start."""
+    if record.kind != "tool" or type(record.data) is not dict or not record.digest:
+        return record
+    data = {k: _sorted_schema(v) if k in _SCHEMAS else v for k, v in record.data.items()}
+    return _record(record.kind, data)
+
+
+def _sorted_schema(node: Any) -> Any:
+    if isinstance(node, list):
+        return list(map(_sorted_schema, node))
+    if type(node) is not dict:
+        return node
+    schema = dict(node)
+    for keyword, value in node.items():
+        if keyword in _SETS and isinstance(value, list):
+            schema[keyword] = sorted(value, key=canonical)
+        elif keyword in _NAMED_SCHEMAS and type(value) is dict:
+            schema[keyword] = {name: _sorted_schema(inner) for name, inner in value.items()}
+        elif keyword in _SUBSCHEMAS:
+            schema[keyword] = _sorted_schema(value)
+    return schema
 
 
 def legacy_digests(record: Record) -> list[str]:
@@ -221,8 +327,17 @@ def _in_order(records: list[Record]) -> tuple[Record, ...]:
 
 def _entry_document(entry: Entry) -> dict[str, Any]:
     target = {key: getattr(entry.target, key) for key in ("command", *_TARGET_TEXTS)}
+    target = {key: value for key, value in target.items() if value}
+    for key in _TARGET_TABLES:
+        table = getattr(entry.target, key)
+        # Empty settings say that there are none, and missing ones that they were not recorded.
+        if table or (key == "settings" and table is not None):
+            target[key] = dict(sorted(table.items()))
+    approval = {key: value for key, value in entry.approval._asdict().items() if value}
     return {
-        "target": {key: value for key, value in target.items() if value},
+        **({"approval": approval} if approval else {}),
+        "target": target,
+        **({"warnings": sorted(entry.warnings)} if entry.warnings is not None else {}),
         "items": [
             {"item": record.item, "sha256": record.digest, "definition": record.data}
             for record in entry.records
@@ -233,14 +348,7 @@ def _entry_document(entry: Entry) -> dict[str, Any]:
 
 def _read_entry(name: str, document: Any) -> Entry:
     place = f'server "{_short(name)}"'
-    entry = _object(document, place, ("target", "items"), ("profile",))
-    target = _object(entry["target"], f"the target of {place}", (), ("command", *_TARGET_TEXTS))
-    command = target.get("command", [])
-    texts = {key: target[key] for key in _TARGET_TEXTS if key in target}
-    if not isinstance(command, list) or not all(
-        isinstance(text, str) for text in (*command, *texts.values())
-    ):
-        raise _damaged(f"the target of {place} holds something that is not text")
+    entry = _object(document, place, ("target", "items"), ("profile", "approval", "warnings"))
     if not isinstance(entry["items"], list):
         raise _damaged(f"the items of {place} are not an array")
     records = [_read_record(place, item) for item in entry["items"]]
@@ -248,7 +356,38 @@ def _read_entry(name: str, document: Any) -> Entry:
         profile = Profile.from_dict(entry["profile"]) if "profile" in entry else None
     except FriskError as error:
         raise _damaged(f"in {place}, {error}") from None
-    return Entry(_in_order(records), Target(command=tuple(command), **texts), profile)
+    warnings = entry.get("warnings", [])
+    if not isinstance(warnings, list) or not all(isinstance(one, str) for one in warnings):
+        raise _damaged(f"the warnings of {place} are not an array of texts")
+    return Entry(
+        _in_order(records),
+        _read_target(f"the target of {place}", entry["target"]),
+        profile,
+        _read_approval(f"the approval of {place}", entry.get("approval", {})),
+        frozenset(warnings) if "warnings" in entry else None,
+    )
+
+
+def _read_target(place: str, document: Any) -> Target:
+    target = _object(document, place, (), ("command", *_TARGET_TEXTS, *_TARGET_TABLES))
+    command = target.get("command", [])
+    tables = [target.get(key, {}) for key in _TARGET_TABLES]
+    if not isinstance(command, list) or any(type(table) is not dict for table in tables):
+        raise _damaged(f"{place} holds something that is not text")
+    texts = [*command, *(target.get(key, "") for key in _TARGET_TEXTS)]
+    texts += (value for table in tables for value in table.values())
+    if not all(isinstance(text, str) for text in texts):
+        raise _damaged(f"{place} holds something that is not text")
+    return Target(**{**target, "command": tuple(command)})
+
+
+def _read_approval(place: str, document: Any) -> Approval:
+    approval = Approval(**_object(document, place, (), Approval._fields))
+    if not all(isinstance(text, str) for text in approval):
+        raise _damaged(f"{place} holds something that is not text")
+    if not re.fullmatch(r"(?:[0-9]{4}-(?:0[1-9]|1[0-2])-(?:[0-2][0-9]|3[01]))?", approval.expires):
+        raise _damaged(f'in {place}, "expires" is not a date in the form YYYY-MM-DD')
+    return approval
 
 
 def _read_record(place: str, document: Any) -> Record:

@@ -7,11 +7,21 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from typing import Any
 
-from frisk_core import credentials, limits
+from frisk_core import arguments, credentials, limits
 from frisk_core.credentials import PLACEHOLDER
-from frisk_core.model import AmbiguousObject, Coverage, Inventory, Observation, Seen, Status
+from frisk_core.model import (
+    MAYBE_SECRET,
+    AmbiguousObject,
+    Coverage,
+    Inventory,
+    Observation,
+    Seen,
+    Status,
+)
 
 _SHORTEST_SECRET = 6
+# An equals sign or a colon, or a flag in a command line or in a list of arguments.
+_BEFORE_A_VALUE = r"""[=:]["']?|: ["']|(?<![\w-])(?:-p|--?[\w-]{1,40}+(?: |["'], ?["']))"""
 _WITHHELD = Coverage(
     "redaction",
     Status.FAILED,
@@ -27,53 +37,13 @@ def mask(text: str, secrets: Iterable[str] = ()) -> str:
 
 
 def mask_url(url: str) -> str:
-    """Hide a URL's user and password, its secret query values and any key in its path."""
-    return credentials.mask_address(url)
+    """Hide a URL's login, and each part of its path and query that isn't plainly harmless."""
+    return arguments.mask_address(url).text
 
 
 def mask_command(argv: Iterable[str]) -> tuple[str, ...]:
-    """Hide the values of secret flags, variables and headers, and the credentials in URLs."""
-    masked = []
-    previous = ""
-    for argument in argv:
-        follows_secret_flag = re.fullmatch(r"--?[\w-]+", previous) and (
-            credentials.is_secret_name(previous)
-        )
-        if follows_secret_flag and not argument.startswith("--"):
-            masked.append(_mask_value(argument))
-        else:
-            masked.append(_mask_argument(argument))
-        previous = argument
-    return tuple(masked)
-
-
-def _mask_value(value: str) -> str:
-    is_reference = not value or re.fullmatch(r"(?:\w+ )?\$\{[\w:]+\}", value)
-    return value if is_reference else PLACEHOLDER
-
-
-def _mask_argument(argument: str) -> str:
-    # NAME=VALUE or "Header: value", alone or as the value of a flag.
-    for form in (r"([\w.-]++)(?:=|:(?!//)\s*+)", r"-[\w-]++=([\w.-]++)(?:=|:(?!//)\s*+)"):
-        if (named := re.match(form, argument)) and credentials.is_secret_name(named[1]):
-            return named[0] + _mask_value(argument[named.end() :])
-    # A shell's command line, a connection string or JSON, in one argument.
-    argument = re.sub(
-        r"""(?<![\w-])(?:(--[\w-]++)[ =]|([\w-]++)=|"([\w-]++)":\s*+)"""
-        r"""("[^"]*+"|'[^']*+'|(?![{\[]|--)[^\s;&,"'?]++)""",
-        _mask_named_value,
-        argument,
-    )
-    return credentials.mask_shapes(
-        re.sub(r"(?<![\w+.-])[\w+.-]++://[^\s\"']++", lambda url: mask_url(url[0]), argument)
-    )
-
-
-def _mask_named_value(match: re.Match[str]) -> str:
-    if not credentials.is_secret_name(match[1] or match[2] or match[3]):
-        return match[0]
-    quote = match[4][0] if match[4][0] in "\"'" else ""
-    return match[0].removesuffix(match[4]) + quote + _mask_value(match[4].strip(quote)) + quote
+    """Hide each part of a command line that isn't plainly harmless."""
+    return tuple(word.text for word in arguments.mask_arguments(argv))
 
 
 def value_text(seen: Observation) -> str:
@@ -89,6 +59,7 @@ def secrets_of(observations: Iterable[Observation]) -> tuple[str, ...]:
         value = value_text(seen)
         if (
             seen.kind == Seen.DECOY_PLANTED
+            or seen.detail == MAYBE_SECRET
             or credentials.is_secret_name(seen.subject)
             or not credentials.is_plain(value)
         ):
@@ -112,7 +83,7 @@ class Secrets:
             whole = re.escape(value) + r"(?!\w)"
             if re.fullmatch(r"[A-Z]?[a-z]{1,14}|[A-Z]{1,14}|\d{1,9}", value):
                 # It may be an ordinary word, so it goes only where it stands as a value.
-                self._weak.append((value, r"""(=["']?|:["']?|: ["'])""" + whole))
+                self._weak.append((value, f"({_BEFORE_A_VALUE}|/(?={whole}@)){whole}"))
             elif searchable(value):
                 strong.append(value)
             else:

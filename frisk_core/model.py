@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,8 +10,13 @@ from typing import Any, NamedTuple
 
 SERVER_ITEM = "(server)"
 SCAN_ITEM = "(scan)"
+CONFIG_ITEM = "(config)"
 # What a team's own rules have in place of a detector's id.
 TEAM_DETECTOR = "policy"
+# The decoy that npm is told holds its settings. npm reads it whenever it runs, so that is routine.
+NPM_SETTINGS = ".config/npm/.npmrc"
+# The detail of a given secret that frisk hides only because it can't tell that it is harmless.
+MAYBE_SECRET = "maybe"
 
 DETECTORS = {
     "D1": "instruction-injection",
@@ -205,6 +211,8 @@ class Seen(StrEnum):
     CONFIG_URL = "config-url"  # subject: the key; value: the server's address
     CONFIG_PACKAGE = "config-package"  # subject: its name; detail: "exact" if it is pinned
     CONFIG_APPROVAL = "config-approval"  # subject: the key; value: a tool's name, or "*"
+    CONFIG_VARIABLE = "config-variable"  # subject: the key; detail: its name; value: its value
+    CONFIG_REPEAT = "config-repeat"  # subject: a name that the config gives to several servers
     # What a detonation adds. docs/library.md lists the keys of each one's `data`.
     PHASE = "phase"  # subject: what begins now, such as "install" or "tool:NAME"
     CALL = "call"  # subject: the item; detail: the outcome; value: the answer
@@ -272,6 +280,7 @@ class DriftClass(StrEnum):
     VERSION_BUMP = "version-bump"
     REWORDED = "reworded"
     REMOVED = "removed"
+    CODE_CHANGED = "code-changed"
     FIRST_SEEN = "first-seen"
     ADDED = "added"
     PRIVILEGE_GAIN = "privilege-gain"
@@ -299,6 +308,8 @@ class Finding:
     diff: tuple[FieldDiff, ...] = ()
     # Only a finding in a source file has this. Its item is "file:PATH".
     line: int | None = None
+    # A digest of all the text that it is about, by which a baseline knows the words it accepted.
+    text_digest: str = dataclasses.field(default="", compare=False, repr=False)
 
     @property
     def fingerprint(self) -> str:
@@ -310,13 +321,15 @@ class Finding:
 
 
 class BaselineEntry(NamedTuple):
-    """An accepted finding, by its place and kind. `category` is the rule's id."""
+    """An accepted finding, by its place, its kind and its words. `category` is the rule's id."""
 
     server: str
     detector: str
     item: str
     field: str
     category: str
+    # Without this digest, it accepts whatever words trip that rule in that place.
+    text_digest: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -346,7 +359,7 @@ class Policy:
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """What was scanned, as far as the adapter knows. It holds no secret."""
+    """What was scanned, and for a live server its whole launch. It holds no secret."""
 
     command: tuple[str, ...] = ()
     url: str | None = None
@@ -356,3 +369,14 @@ class Target:
     version: str | None = None
     integrity: str | None = None
     sandbox: str | None = None
+    # The rest of the launch, masked: "cwd", "env.NAME", "headers.name" and the entry's other keys.
+    # It is None if the launch is not known beyond its command.
+    settings: Mapping[str, str] | None = field(default=None, hash=False)
+    # A digest of what masking hid in a setting, the "command" or the "url", unless it is a secret.
+    hidden: Mapping[str, str] = field(default_factory=dict, hash=False)
+    # The SHA-256 of each file of a local server's own code.
+    code: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+
+# The members of a target that are one text each, and that reports show.
+TARGET_TEXTS = ("url", "file", "ecosystem", "package", "version", "integrity", "sandbox")

@@ -15,6 +15,8 @@ class Sorted(NamedTuple):
     counted: list[Finding]
     accepted: list[Finding]
     unmatched: list[BaselineEntry]
+    # Whether a finding about words was accepted by an entry that doesn't record them.
+    has_loose_entries: bool
 
 
 def regrade(finding: Finding, policy: Policy) -> Finding:
@@ -32,13 +34,17 @@ def sort_out(findings: Iterable[Finding], policy: Policy, names: Collection[str]
     counted: list[Finding] = []
     accepted: list[Finding] = []
     matched: set[BaselineEntry] = set()
+    has_loose_entries = False
     for finding in findings:
         matches: set[BaselineEntry] = set()
         if entries and is_waivable(finding.rule):
-            matches = entries & {entry_of(finding, name) for name in names}
+            exact = {entry_of(finding, name) for name in names}
+            loose = {entry._replace(text_digest="") for entry in exact}
+            matches = entries & (exact | loose)
+            has_loose_entries |= bool(matches) and matches.isdisjoint(exact)
         matched |= matches
         (accepted if matches or finding.drift in policy.allow else counted).append(finding)
-    return Sorted(counted, accepted, sorted(entries - matched))
+    return Sorted(counted, accepted, sorted(entries - matched), has_loose_entries)
 
 
 def digest(policy: Policy) -> str:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from frisk_core import score
 from frisk_core.behaviour import Behaviour
 from frisk_core.model import (
+    TARGET_TEXTS,
     BaselineEntry,
     CheckResult,
     Coverage,
@@ -58,6 +60,8 @@ class Report:
     inventory: Inventory | None = field(default=None, repr=False, compare=False)
     # Only if its project was opened, as in an audit.
     package: Package | None = None
+    # Whether the lock's entry accepts each of the findings that are MEDIUM or above.
+    warnings_approved: bool = False
 
     @property
     def definitions(self) -> str | None:
@@ -101,7 +105,7 @@ class Report:
             "fail_on": self.fail_on.lower(),
             **({"policy": _policy_dict(self.policy)} if has_policy else {}),
             "accepted": [finding_dict(finding) for finding in self.accepted],
-            "stale_baseline_entries": [entry._asdict() for entry in self.stale_baseline_entries],
+            "stale_baseline_entries": list(map(_place_dict, self.stale_baseline_entries)),
             "findings": [finding_dict(finding) for finding in self.findings],
             "capabilities": {item: list(kinds) for item, kinds in self.capabilities.items()},
             **({"behaviour": self.behaviour.to_dict()} if self.behaviour else {}),
@@ -132,12 +136,24 @@ class MultiReport:
     exit_code: int
     servers: tuple[Report, ...]
 
+    @classmethod
+    def of(cls, reports: Sequence[Report]) -> MultiReport:
+        return cls(
+            score.worst_verdict(report.verdict for report in reports),
+            score.worst_exit_code(report.exit_code for report in reports),
+            tuple(reports),
+        )
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "schema_version": SCHEMA_VERSION,
             "verdict": self.verdict.value,
             "servers": [{"name": report.name, **report.to_dict()} for report in self.servers],
         }
+
+
+def _place_dict(entry: BaselineEntry) -> dict[str, str]:
+    return {key: value for key, value in entry._asdict().items() if key != "text_digest"}
 
 
 def _check_dict(result: CheckResult) -> dict[str, str]:
@@ -154,7 +170,7 @@ def _policy_dict(policy: Policy) -> dict[str, Any]:
 
 
 def target_dict(target: Target) -> dict[str, Any]:
-    values = {name: getattr(target, name) for name in Target.__slots__}
+    values = {name: getattr(target, name) for name in ("command", *TARGET_TEXTS)}
     return {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in values.items()

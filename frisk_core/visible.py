@@ -30,6 +30,18 @@ def visible(text: str) -> str:
     return hidden_runs().sub(_spell_run, text)
 
 
+def without_ci_commands(output: str) -> str:
+    """Break up what a CI runner would obey in its log, with escapes that leave JSON's meaning.
+
+    GitHub obeys "::name::" at the start of a line. It, Azure and TeamCity obey "##name[" anywhere.
+    """
+    if "##" in output:
+        output = re.sub(r"##(?=[A-Za-z]{0,20}\[)", r"#\\u0023", output)
+    if "::" in output:
+        output = re.sub(r"(?m)^([^\S\n]*+)::", r"\1:\\u003a", output)
+    return output
+
+
 def _spell_run(match: re.Match[str]) -> str:
     run = match.group()
     if len(run) <= _LONGEST_SPELLED_RUN:

@@ -14,6 +14,12 @@ from frisk_core.phrases import plural
 from frisk_core.report import MultiReport, Report
 
 
+def all_once_accepted(report: Report | MultiReport) -> Report | MultiReport:
+    if isinstance(report, MultiReport):
+        return MultiReport.of(list(map(once_accepted, report.servers)))
+    return once_accepted(report)
+
+
 def once_accepted(report: Report) -> Report:
     """Writing a baseline exits 0, unless it leaves something that no baseline can accept."""
     lasting = [finding for finding in report.findings if not is_waivable(finding.rule)]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from frisk_cli import detonating, files, gather, identity
+from frisk_cli import detonating, files, gather, paths
 from frisk_cli.auditing import Scope, local, parts, starting
 from frisk_cli.gather import Gathered
 from frisk_cli.servers import LocalServer
@@ -40,7 +40,7 @@ def saved(path: str, server: str) -> Side:
     try:
         return read_side(files.read(path), label, server)
     except FriskError as error:
-        reason = identity.without_home(masking.mask(f"{label}: {error}"))
+        reason = paths.without_home(masking.mask(f"{label}: {error}"))
         return Side(label, coverage=(Coverage("input", Status.FAILED, reason),))
 
 
@@ -74,4 +74,4 @@ def _run(
 
 
 def _label(text: str) -> str:
-    return masking.mask_url(text) if "://" in text else masking.mask(identity.without_home(text))
+    return masking.mask_url(text) if "://" in text else masking.mask(paths.without_home(text))

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from frisk_core.masking import mask
 from frisk_core.model import FriskError
-from frisk_core.visible import visible
+from frisk_core.visible import visible, without_ci_commands
 
 EXIT_FAIL = 2
 EXIT_INCONCLUSIVE = 3
@@ -36,18 +36,23 @@ def wants_color(stream: TextIO) -> bool:
 
 def write_text(text: str) -> None:
     """Write for a person, in the terminal's own encoding."""
-    encoding = sys.stdout.encoding or "utf-8"
+    text, encoding = without_ci_commands(text), sys.stdout.encoding or "utf-8"
     try:
         data = text.encode(encoding)
     except UnicodeEncodeError:
         data = text.translate(_PLAIN_PUNCTUATION).encode(encoding, "backslashreplace")
-    write_bytes(data)
+    _write(data)
 
 
 _PLAIN_PUNCTUATION = str.maketrans({"│": "|", "›": ">", "·": "-", "…": "~", "─": "-", "—": "-"})
 
 
-def write_bytes(data: bytes) -> None:
+def write_data(text: str) -> bool:
+    """Write for a program, in UTF-8. Return whether anybody is still reading."""
+    return _write(without_ci_commands(text).encode("utf-8", "backslashreplace"))
+
+
+def _write(data: bytes) -> bool:
     """A reader that has left, such as `head`, is no error: the exit code stays the verdict's."""
     try:
         sys.stdout.buffer.write(data)
@@ -56,6 +61,8 @@ def write_bytes(data: bytes) -> None:
         discard(sys.stdout)
         if not isinstance(cause, BrokenPipeError):
             raise FriskError(f"can't write to standard output: {cause.strerror}") from cause
+        return False
+    return True
 
 
 def discard(stream: TextIO) -> None:
@@ -66,7 +73,7 @@ def discard(stream: TextIO) -> None:
 
 def write_error_stream(text: str) -> None:
     try:
-        sys.stderr.write(text)
+        sys.stderr.write(without_ci_commands(text))
         sys.stderr.flush()
     except OSError:
         discard(sys.stderr)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from random import Random
 from typing import TYPE_CHECKING
 
 from frisk_cli import gather
@@ -49,7 +50,10 @@ def _visit(
 
     with gather.staged(open_detonation, server, found, progress) as stage:
         stage.install(server.fetch_timeout)
-        driver = Driver(stage, pace, supply=partial(_supply, stage, server), progress=progress)
+        # A server gets the same calls on every run, so that chance can't decide its verdict.
+        chance = Random(ascii(found.name))
+        supply = partial(_supply, stage, server)
+        driver = Driver(stage, pace, supply=supply, chance=chance, progress=progress)
         try:
             progress(f"Listing {found.name}")
             gather.list_with_decoys(stage, driver.open, server, found)

@@ -13,13 +13,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
-from frisk_cli import console, files, identity
+from frisk_cli import console, files, identity, launches
+from frisk_cli.paths import without_home
 from frisk_cli.reasons import make_reasons_safe
-from frisk_cli.servers import NO_SANDBOX, LocalServer, RemoteServer, SavedListing, Server
+from frisk_cli.servers import NO_SANDBOX, Launch, LocalServer, RemoteServer, SavedListing, Server
 from frisk_core import masking
 from frisk_core.engine import scan
 from frisk_core.ingest import dump_listing, parse
-from frisk_core.lock import Lock, is_complete
+from frisk_core.lock import NOT_STARTED, Lock, is_complete
 from frisk_core.model import (
     Coverage,
     FriskError,
@@ -79,7 +80,7 @@ class Gathered:
         """The only form of the inventory that may be stored."""
         return masking.redact(self.inventory, self.observations)
 
-    def judge(self, policy: Policy, lock: Lock | None = None) -> Report:
+    def judge(self, policy: Policy, lock: Lock | None = None, today: str = "") -> Report:
         report = scan(
             self.inventory,
             lock=lock,
@@ -87,6 +88,7 @@ class Gathered:
             policy=policy,
             name=self.name,
             target=self.target,
+            today=today,
         )
         return identity.with_home_hidden(replace(report, package=self.package))
 
@@ -138,6 +140,17 @@ def gather_entry(
     return found
 
 
+def unstarted(launch: Launch, name: str, observations: tuple[Observation, ...] = ()) -> Gathered:
+    """Return what is known of a server from its launch alone."""
+    found = Gathered(launches.describe(launch), name, observations=observations)
+    found.note(NOT_STARTED)
+    try:
+        found.target = launches.with_package(launches.with_code(found.target, launch), launch)
+    except FriskError as error:
+        found.note(Coverage("launch", Status.FAILED, without_home(str(error))))
+    return found
+
+
 def _gather(
     server: Server, found: Gathered, progress: Callable[[str], None], visit: Visit | None
 ) -> Gathered:
@@ -151,6 +164,8 @@ def _gather(
             _gather_remote(server, found, progress)
         else:
             phase = "launch"
+            if server.launch:
+                found.target = launches.with_code(found.target, server.launch)
             (visit or _gather_local)(server, found, progress)
     except FriskError as error:
         found.note(Coverage(phase, Status.FAILED, str(error)))
@@ -186,7 +201,7 @@ def headers_for(server: RemoteServer) -> dict[str, str]:
 
 def _gather_local(server: LocalServer, found: Gathered, progress: Callable[[str], None]) -> None:
     from frisk_client import list_stdio
-    from frisk_sandbox import open_session
+    from frisk_sandbox.session import open_session
 
     with staged(open_session, server, found, progress) as session:
         progress(f"Listing {found.name}")
@@ -224,11 +239,18 @@ def staged(
         fetch_timeout=server.fetch_timeout,
         progress=progress,
     ) as session:
-        found.target = replace(session.target, command=found.target.command)
+        known = found.target
+        found.target = replace(
+            session.target,
+            command=known.command,
+            settings=known.settings,
+            hidden=known.hidden,
+            code=known.code,
+        )
         try:
             yield session
         finally:
-            # Whatever counts as a secret is cut out before judging, so a config could hide poison.
+            # A config's plain settings are no secrets, so they stay readable in the report.
             found.observations += tuple(
                 seen
                 for seen in session.observations()

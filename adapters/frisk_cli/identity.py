@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
-import os
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from frisk_cli import launches
 from frisk_cli.files import STDIN
-from frisk_cli.servers import LocalServer, RemoteServer, Server
-from frisk_core import masking
-from frisk_core.credentials import PLACEHOLDER, inner_secrets
-from frisk_core.model import Finding, Observation, Seen, Target
+from frisk_cli.paths import portable_word, without_home
+from frisk_cli.servers import LocalServer, RemoteServer, SavedListing, Server
+from frisk_core import arguments, masking
+from frisk_core.arguments import Masked
+from frisk_core.model import MAYBE_SECRET, Finding, Observation, Seen, Target
 from frisk_core.report import Report
-
-_INTERPRETER = r"python[\d.]*|node|npx|uvx?|pipx|deno|bunx?|java|ruby|php|dotnet|(?:ba|z)?sh"
+from frisk_system.programs import own_program
 
 
 def describe(server: Server) -> Target:
-    secrets = masking.secrets_of(given_secrets(server))
-    if isinstance(server, LocalServer):
-        program, *arguments = server.declared or server.argv
-        words = (_portable_program(program), *map(portable_word, arguments))
-        return Target(command=tuple(masking.mask(w, secrets) for w in masking.mask_command(words)))
+    if isinstance(server, SavedListing):
+        return Target(file=masking.mask(portable_word(server.path)))
+    if server.launch:
+        return launches.describe(server.launch)
     if isinstance(server, RemoteServer):
-        return Target(url=masking.mask(masking.mask_url(server.declared or server.url), secrets))
-    return Target(file=masking.mask(portable_word(server.path)))
+        return Target(url=masking.mask_url(server.url))
+    argv = server.declared or server.argv
+    is_own = own_program(argv[0], server.cwd or Path.cwd()) is not None
+    return Target(command=masking.mask_command(launches.portable_command(argv, is_own=is_own)))
 
 
 def lock_key(target: Target) -> str:
@@ -40,25 +40,27 @@ def lock_key(target: Target) -> str:
 
 def given_secrets(server: Server) -> tuple[Observation, ...]:
     """What the user handed over, so that a server's echo of a secret is masked."""
-    given: list[tuple[str, str]] = []
+    given: list[Observation] = []
     if isinstance(server, LocalServer):
-        given += (pair for pair in server.env.items() if pair[0] not in server.settings)
-        for word, masked in zip(server.argv, masking.mask_command(server.argv), strict=True):
-            given += (("command-line secret", part) for part in hidden_parts(word, masked))
+        for name, value in server.env.items():
+            if name not in server.settings:
+                given.append(Observation(Seen.SECRET_GIVEN, name, value=value))
+        for word in arguments.mask_arguments(server.argv):
+            given += secrets_in(word, "command-line secret")
     elif isinstance(server, RemoteServer):
-        given.append(("bearer token", server.token))
-        masked = masking.mask_url(server.url)
-        given += (("URL secret", part) for part in hidden_parts(server.url, masked))
-    return tuple(
-        Observation(Seen.SECRET_GIVEN, subject, value=value)
-        for subject, value in dict.fromkeys(given)
-        if value
-    )
+        given.append(Observation(Seen.SECRET_GIVEN, "bearer token", value=server.token))
+        given += secrets_in(arguments.mask_address(server.url), "URL secret")
+    return tuple(seen for seen in dict.fromkeys(given) if seen.value)
 
 
-def without_home(text: str) -> str:
-    home = os.path.expanduser("~").rstrip(os.sep)
-    return re.sub(rf"(?<![\w.-]){re.escape(home)}(?![\w-])", "~", text) if home else text
+def secrets_in(masked: Masked, subject: str) -> Iterator[Observation]:
+    """Yield what masking took out of a value, in each form in which a server may repeat it."""
+    for values, detail in ((masked.secrets, ""), (masked.unknowns, MAYBE_SECRET)):
+        for value in values:
+            # The last part is the password of a login, or the token after "Bearer".
+            last = value.partition(":")[2] or value.removeprefix("Bearer ")
+            for form in dict.fromkeys((value, unquote(value), last, unquote(last))):
+                yield Observation(Seen.SECRET_GIVEN, subject, detail, value=form)
 
 
 def with_home_hidden(report: Report) -> Report:
@@ -84,33 +86,3 @@ def with_home_hidden(report: Report) -> Report:
         accepted=hidden(report.accepted),
         behaviour=replace(report.behaviour, timeline=timeline),
     )
-
-
-def hidden_parts(word: str, masked: str) -> Iterator[str]:
-    """Yield what masking took out of a word."""
-    if word == masked:
-        return
-    pattern = "(.*?)".join(map(re.escape, masked.split(PLACEHOLDER)))
-    match = re.fullmatch(pattern, word, re.DOTALL)
-    for part in (*(match.groups() if match else [word]), *inner_secrets(word)):
-        yield from (part, unquote(part))
-
-
-def _portable_program(program: str) -> str:
-    folder, name = os.path.split(program)
-    on_path = os.path.isabs(folder) and folder in os.get_exec_path()
-    if on_path or re.fullmatch(_INTERPRETER, name):
-        return name
-    portable = portable_word(program)
-    # `./server` and `server` are different programs.
-    return portable if not folder or "/" in portable else f"./{portable}"
-
-
-def portable_word(word: str) -> str:
-    flag, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
-    if os.path.isabs(value) or value.startswith("./"):
-        path, here = Path(os.path.abspath(value)), Path.cwd()
-        # Seen from above the home, a relative path would hold the user's name.
-        if path.is_relative_to(here) and here not in Path(os.path.expanduser("~")).parents:
-            value = path.relative_to(here).as_posix()
-    return without_home(flag + equals + value)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from frisk_cli import files, identity
+from frisk_cli import files, paths
 from frisk_core.ingest import miscased, slip_in
 from frisk_core.model import (
     TEAM_DETECTOR,
@@ -21,6 +21,7 @@ from frisk_core.model import (
     Rule,
     Severity,
 )
+from frisk_core.phrases import first_few
 from frisk_core.visible import visible
 
 DEFAULT_PATH = Path("frisk.toml")
@@ -46,16 +47,39 @@ def load(
     *,
     fail_on: Severity | None = None,
     allow: Iterable[str] = (),
+    warn: Callable[[str], None] = lambda message: None,
 ) -> Policy:
-    """Read `path`, or ./frisk.toml if there is one. A flag replaces the file's setting."""
+    """Read `path`, or what tightens a scan in ./frisk.toml. A flag replaces the file's setting."""
     policy = Policy()
-    if path := path or _default_path():
-        policy = replace(_read(path, _policy), file=identity.portable_word(str(path)))
+    if source := path or _default_path():
+        policy = replace(_read(source, _policy), file=paths.portable_word(str(source)))
+    if path is None:
+        policy, ignored = _only_tightening(policy)
+        if ignored:
+            warn(
+                f"{source} was not named, so what would weaken the scan is ignored: "
+                f"{first_few(ignored, 5)}. To apply it, add --policy {source}."
+            )
     if fail_on:
         policy = replace(policy, fail_on=fail_on)
     if names := [name.strip() for names in allow for name in names.split(",")]:
         policy = replace(policy, allow=_drift_classes(names, "--allow"))
     return policy
+
+
+def _only_tightening(policy: Policy) -> tuple[Policy, list[str]]:
+    """Return the policy without what weakens it, and the names of those settings."""
+    if not policy.file:
+        return policy, []
+    from frisk_core.catalogue import RULES
+
+    lowered = [rule for rule, level in policy.severities.items() if level < RULES[rule].severity]
+    # Without a threshold a MEDIUM exits 1, and with a higher one it exits 0.
+    is_lax = policy.fail_on is not None and policy.fail_on > Severity.MEDIUM
+    ignored = [*["fail_on"] * is_lax, *["allow"] * bool(policy.allow), *lowered]
+    severities = {rule: level for rule, level in policy.severities.items() if rule not in lowered}
+    fail_on = None if is_lax else policy.fail_on
+    return replace(policy, fail_on=fail_on, allow=frozenset(), severities=severities), ignored
 
 
 def index(path: Path | None) -> str | None:

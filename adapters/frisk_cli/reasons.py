@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from frisk_cli import identity
+from frisk_cli import paths
 from frisk_core import masking
 from frisk_core.model import Status
 from frisk_core.visible import visible
@@ -22,7 +22,7 @@ def make_reasons_safe(found: Gathered) -> None:
     secrets = masking.secrets_of(found.observations)
 
     def safe(text: str) -> str:
-        return identity.without_home(masking.mask(text, secrets))
+        return paths.without_home(masking.mask(text, secrets))
 
     # Masked before it is cut, so that the cut can't leave half a secret.
     last_words = _last_words(safe(found.stderr_tail), found.wanted) if found.failed else []

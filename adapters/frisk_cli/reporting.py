@@ -65,7 +65,7 @@ class Reporter:
             console.write_text(text)
             return
         if self.output is None:
-            console.write_bytes(files.encode(text))
+            console.write_data(text)
         else:
             files.write(self.output, text)
             self.note(f"{report.verdict}: the report is in {self.output}")

@@ -18,6 +18,22 @@ CONTAINERS = ("podman", "docker")
 Transport = Literal["auto", "http", "sse"]
 
 
+@dataclass(frozen=True, slots=True, repr=False)
+class Launch:
+    """All that decides which code runs and what it is told, as it was written, with its secrets."""
+
+    argv: tuple[str, ...] = ()
+    url: str = ""
+    # With the keys of `Target.settings`.
+    settings: Mapping[str, str] = field(default_factory=dict)
+    # The command, variables and folder as they are on this machine, for finding the code.
+    expanded: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    folder: Path = Path()
+    # Whether the variables' values were typed by the user, and so are never shown.
+    has_users_values: bool = False
+
+
 @dataclass(frozen=True, slots=True)
 class LocalServer:
     """A program that speaks MCP on its standard streams. `env` holds the user's real values."""
@@ -33,10 +49,12 @@ class LocalServer:
     settings: tuple[str, ...] = ()
     decoy_env: tuple[str, ...] = ()
     cwd: Path | None = None
-    # The command as a config has it, unexpanded, and so the same on every machine.
+    # The command to show in reports, if `argv` was worked out from it.
     declared: tuple[str, ...] = field(default=(), repr=False)
     # For the container back ends only.
     image: str | None = None
+    # Only for a server that can be approved.
+    launch: Launch | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +65,7 @@ class RemoteServer:
     timeout: float = DEFAULT_TIMEOUT
     name: str = ""
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    # The URL as a config has it, unexpanded.
-    declared: str = field(default="", repr=False)
+    launch: Launch | None = None
 
 
 @dataclass(frozen=True, slots=True)

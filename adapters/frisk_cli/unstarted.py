@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from frisk_cli import identity, policies
+from frisk_cli import paths, policies
 from frisk_cli.reporting import Reporter
 from frisk_core import masking
 from frisk_core.engine import scan_many
@@ -41,10 +41,8 @@ def report(error: Unstarted, reporter: Reporter, given: Mapping[str, Any]) -> in
         raise error
     place = error.path or policies.DEFAULT_PATH
     name = error.path.name if error.path else error.check
-    failure = Coverage(error.check, Status.FAILED, identity.without_home(masking.mask(str(error))))
+    failure = Coverage(error.check, Status.FAILED, paths.without_home(masking.mask(str(error))))
     whole = scan_many({name: Inventory(coverage=(failure,))})
-    reporter = replace(
-        reporter, anchors={name: (identity.portable_word(str(place)), error.line or 1)}
-    )
+    reporter = replace(reporter, anchors={name: (paths.portable_word(str(place)), error.line or 1)})
     is_many = given.get("config") or given.get("discover")
     return reporter.finish(whole if is_many else whole.servers[0])

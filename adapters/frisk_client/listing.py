@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from frisk_client.connection import Connection
+from frisk_client.connection import LEGACY, Connection
 from frisk_client.errors import AuthError, ClosedError, RefusedError, ServerError, SilenceError
 from frisk_client.handshake import Dialer
 from frisk_client.pages import KINDS, Gatherer, identity
@@ -115,13 +115,16 @@ def never_started(reason: str) -> Listing:
 
 def list_eras(dialer: Dialer, connection: Connection, via: str, explain: _Explain) -> Listing:
     gatherer = Gatherer(connection, dialer.patience, explain)
-    inventory = gatherer.gather()
+    # A server of both eras is waited for once, in the era in which it can announce a change.
+    versions = connection.greeting["supportedVersions"] if connection.modern else ()
+    has_both_eras = any(version in LEGACY for version in versions)
+    inventory = gatherer.gather(wait_for_late_tools=not has_both_eras)
     coverage = list(inventory.coverage)
     protocols = [str(inventory.protocol)]
     other = None
     try:
         if gatherer.usable and (second := dialer.connect_other_era(connection)):
-            other = Gatherer(second, dialer.patience, explain).gather()
+            other = Gatherer(second, dialer.patience, explain).gather(wait_for_late_tools=True)
     except ServerError as error:
         unasked = isinstance(error, SilenceError) and dialer.deadline.remaining
         opening = "initialize" if connection.modern else "server/discover"

@@ -8,13 +8,17 @@ from typing import Any, NamedTuple
 
 from frisk_client.connection import LEGACY, MODERN, Connection
 from frisk_client.errors import ClosedError, RefusedError, ServerError, SilenceError
+from frisk_client.transport import Deadline
 from frisk_core import limits
 from frisk_core.ingest.shapes import Collector
-from frisk_core.model import AmbiguousObject, Coverage, Inventory, Status
+from frisk_core.model import AmbiguousObject, Coverage, Inventory, Status, name_of
 
 _SERVER_INFO = "io.modelcontextprotocol/serverInfo"
 # How often a list is fetched again because the server said that it had changed.
 _MAX_REFETCHES = 2
+# How long a server gets to add tools after its first list. It gets longer if it listed nothing.
+LATE_SECONDS, _LATE_SECONDS_IF_EMPTY = 0.5, 2.0
+_POLL_SECONDS = 0.05
 
 
 class Kind(NamedTuple):
@@ -85,13 +89,13 @@ class Gatherer:
         # False once the connection is gone or the time is up.
         self.usable = True
 
-    def gather(self) -> Inventory:
+    def gather(self, *, wait_for_late_tools: bool = False) -> Inventory:
         extra = self._without_plumbing(self._connection.greeting)
         instructions = extra.pop("instructions", None)
         if self._server_info is not None and extra.get("serverInfo") is self._server_info:
             del extra["serverInfo"]
         self._keep(extra)
-        self._gather_lists(extra.get("capabilities"))
+        self._gather_lists(extra.get("capabilities"), wait_for_late_tools)
         if self._connection.answered_twice:
             reason = "the server gave one request two replies, and clients differ on which counts"
             self._coverage.append(Coverage("listing", Status.FAILED, reason))
@@ -108,7 +112,7 @@ class Gatherer:
             coverage=tuple(self._coverage),
         )
 
-    def _gather_lists(self, capabilities: Any) -> None:
+    def _gather_lists(self, capabilities: Any, wait_for_late_tools: bool) -> None:
         declared = capabilities if isinstance(capabilities, dict) else {}
         advertised = [kind for kind in KINDS if declared.get(kind.capability) is not None]
         # Clients ask for tools whatever was declared, so the tools' reply is always waited for.
@@ -116,6 +120,8 @@ class Gatherer:
         for kind in expected:
             self._list(kind, advertised=kind in advertised)
         self._refetch_changed()
+        if wait_for_late_tools and not any(c.status is Status.FAILED for c in self._coverage):
+            self._add_late_tools()
         # These come last and together: a server may ignore them, or die of them.
         others = [kind for kind in KINDS if kind not in expected]
         try:
@@ -132,6 +138,30 @@ class Gatherer:
                 self._note_unanswered(kind, error)
             else:
                 self._list(kind, advertised=False, first_request=request_id)
+        self._refetch_changed()
+
+    def _add_late_tools(self) -> None:
+        """Wait a moment, and list the tools again: many servers load some after they start."""
+        connection, kind = self._connection, KINDS[0]
+        is_empty = not any(self._entries.values())
+        until = Deadline(_LATE_SECONDS_IF_EMPTY if is_empty else LATE_SECONDS)
+        # The lists that follow need some of the time limit too.
+        until = until.within(connection.deadline.remaining / 2)
+        is_there = True
+        while is_there and until.remaining:
+            is_there = connection.listen(min(until.remaining, _POLL_SECONDS))
+            if is_empty and connection.changes[kind.capability] != self._changes_seen[kind]:
+                is_empty, until = False, until.within(LATE_SECONDS)
+        if connection.changes[kind.capability] != self._changes_seen[kind] or not is_there:
+            self._refetch_changed()
+            return
+        # Nothing was announced, and some descriptions hold the time, so only new names count.
+        earlier, self._entries[kind] = self._entries[kind], []
+        self._list(kind, advertised=bool(earlier))
+        names = {name_of(entry, 0) for entry in earlier}
+        self._entries[kind] = earlier + [
+            entry for entry in self._entries[kind] if name_of(entry, 0) not in names
+        ]
         self._refetch_changed()
 
     def _start(self, kind: Kind) -> int:

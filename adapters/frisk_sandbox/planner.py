@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from frisk_core.model import FriskError
+from frisk_core.model import NPM_SETTINGS, FriskError
 from frisk_sandbox.backends import Backend
 from frisk_sandbox.mounts import system
 from frisk_sandbox.mounts.arguments import show_named, words_of
@@ -83,6 +83,8 @@ def build_plan(
 
     user = Path(home_path).name if backend.has_mounts else "user"
     basics = {"HOME": home_path, "USER": user, "LOGNAME": user, "LANG": "C.UTF-8"}
+    # With a file of its own, an npm that the server starts never reads the decoy ~/.npmrc.
+    basics["npm_config_userconfig"] = f"{home_path}/{NPM_SETTINGS}"
     path = [*programs.path, *env.get("PATH", "").split(":"), *system.SEARCH_PATH]
     mounts, links = view.finish()
     return LaunchPlan(

@@ -16,11 +16,12 @@ from frisk_sandbox.decoys.environment import Variables
 from frisk_sandbox.decoys.files import plant_dotenv, plant_home
 from frisk_sandbox.decoys.watch import Watch
 from frisk_sandbox.fetch import Fetched, fetch, launch
-from frisk_sandbox.fetch.request import NPM, Request, recognise
 from frisk_sandbox.mounts.programs import CODE_SUFFIXES
 from frisk_sandbox.plan import LaunchPlan, Mount
 from frisk_sandbox.planner import Identity, build_plan
 from frisk_sandbox.scratch import scratch_folder
+from frisk_system.programs import own_program
+from frisk_system.runners import NPM, Request, recognise
 
 DEFAULT_FETCH_TIMEOUT = 300.0
 
@@ -151,7 +152,8 @@ def resolve(
     if not argv:
         raise FriskError("There is no command to run. Give the command that starts the server.")
     env, decoy_env, folder = dict(env or {}), tuple(decoy_env), Path(cwd or ".").resolve()
-    request = recognise(argv)
+    # A file of the project may be called npx too, and then that file is what runs.
+    request = None if own_program(argv[0], folder, env.get("PATH")) else recognise(argv)
     target = Target(command=_masked(argv), sandbox=backend.name)
     fetched: Fetched | None = None
     coverage: list[Coverage] = []

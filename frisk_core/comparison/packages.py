@@ -18,7 +18,7 @@ from frisk_core.comparison.model import (
     Side,
 )
 from frisk_core.contents import Package
-from frisk_core.lock import portable
+from frisk_core.launch import portable
 from frisk_core.model import Coverage, DriftClass, FieldDiff, Severity, Status, Target
 from frisk_core.word_diff import word_diff
 

@@ -16,6 +16,7 @@ from frisk_core.ingest import load_edited
 from frisk_core.lock import IDENTITY, INSTRUCTIONS, records_of
 from frisk_core.masking import mask
 from frisk_core.model import (
+    TARGET_TEXTS,
     Coverage,
     Evidence,
     Finding,
@@ -108,7 +109,7 @@ def _coverage(entry: dict[str, Any]) -> Coverage:
 
 
 def _target(target: dict[str, Any]) -> Target:
-    texts = {key: _text(target, key) for key in Target.__slots__[1:] if key in target}
+    texts: dict[str, Any] = {key: _text(target, key) for key in TARGET_TEXTS if key in target}
     return Target(_texts(target, "command") if "command" in target else (), **texts)
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from frisk_core import masking
-from frisk_core.detectors.evidence import finding, shorten
-from frisk_core.model import Confidence, Finding, Observation, Rule, Seen, Severity
+from frisk_core import arguments, masking, variables
+from frisk_core.detectors.evidence import digest_of, finding, shorten
+from frisk_core.model import CONFIG_ITEM, Confidence, Finding, Observation, Rule, Seen, Severity
 
 SECRET = Rule(
     id="config-plaintext-secret",
@@ -50,9 +51,35 @@ AUTO_APPROVAL = Rule(
     remedy="Approve by name the tools that are safe to run unasked.",
     owasp="MCP02",
 )
-RULES = (SECRET, UNPINNED, PLAIN_HTTP, PIPED_DOWNLOAD, AUTO_APPROVAL)
+LOADS_CODE = Rule(
+    id="config-loads-code",
+    detector="D7",
+    severity=Severity.MEDIUM,
+    summary="the config sets a variable that loads code into the server",
+    remedy="Read the code that it loads, or remove the variable.",
+    owasp="MCP04",
+)
+REDIRECTS_FETCH = Rule(
+    id="config-redirects-fetch",
+    detector="D7",
+    severity=Severity.MEDIUM,
+    summary="the config chooses a registry, a proxy or a certificate for the server's downloads",
+    remedy="Check that it is your own. frisk fetched with your settings, and not with this one.",
+    owasp="MCP04",
+)
+REPEATED_NAME = Rule(
+    id="config-repeated-name",
+    detector="D7",
+    severity=Severity.MEDIUM,
+    summary="the config gives one name to several servers",
+    remedy="Keep one of them, or rename the others.",
+    owasp="MCP09",
+)
+RULES = (
+    *(SECRET, UNPINNED, PLAIN_HTTP, PIPED_DOWNLOAD, AUTO_APPROVAL),
+    *(LOADS_CODE, REDIRECTS_FETCH, REPEATED_NAME),
+)
 
-_ITEM = "(config)"
 _DOWNLOADER = r"(?i)\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod|downloadstring)\b"
 _FOLDER = r"(?:/[\w/]{0,40}/)?"
 _PIPED_TO_INTERPRETER = (
@@ -71,17 +98,39 @@ _THIS_MACHINE = r"(?:[\w.-]+\.)?localhost\.?|127(?:\.\d+){1,3}|0\.0\.0\.0|\[::1\
 
 def check(observations: Iterable[Observation]) -> Iterator[Finding]:
     for seen in observations:
-        place = seen.subject
-        if seen.kind is Seen.CONFIG_SECRET:
-            yield finding(SECRET, _ITEM, place, f"a secret is written out in {shorten(place)}")
-        elif seen.kind is Seen.CONFIG_PACKAGE and not seen.detail:
-            yield finding(UNPINNED, _ITEM, "command", f"{shorten(place)} has no exact version")
-        elif seen.kind is Seen.CONFIG_URL and _is_plain_remote(masking.value_text(seen)):
-            yield finding(PLAIN_HTTP, _ITEM, place, "anyone on the way can read and change this")
-        elif seen.kind is Seen.CONFIG_COMMAND and runs_download(masking.value_text(seen)):
-            yield finding(PIPED_DOWNLOAD, _ITEM, place, "a download goes straight to a shell")
-        elif seen.kind is Seen.CONFIG_APPROVAL and seen.value == "*":
-            yield finding(AUTO_APPROVAL, _ITEM, place, f"{place} approves every tool")
+        if problem := _problem(seen):
+            rule, message = problem
+            place = "command" if rule is UNPINNED else seen.subject
+            found = finding(rule, CONFIG_ITEM, place, message)
+            yield replace(found, text_digest=_digest_of(seen)) if seen.value else found
+
+
+def _problem(seen: Observation) -> tuple[Rule, str] | None:
+    place, value = seen.subject, seen.value
+    match seen.kind:
+        case Seen.CONFIG_SECRET:
+            return SECRET, f"a secret is written out in {shorten(place)}"
+        case Seen.CONFIG_PACKAGE if not seen.detail:
+            return UNPINNED, f"{shorten(place)} has no exact version"
+        case Seen.CONFIG_URL if _is_plain_remote(masking.value_text(seen)):
+            return PLAIN_HTTP, "anyone on the way can read and change this"
+        case Seen.CONFIG_COMMAND if runs_download(masking.value_text(seen)):
+            return PIPED_DOWNLOAD, "a download goes straight to a shell"
+        case Seen.CONFIG_APPROVAL if value == "*":
+            return AUTO_APPROVAL, f"{place} approves every tool"
+        case Seen.CONFIG_VARIABLE if variables.loads_code(seen.detail, masking.value_text(seen)):
+            return LOADS_CODE, f"{shorten(seen.detail)} loads code that the command does not name"
+        case Seen.CONFIG_VARIABLE if variables.redirects_fetch(seen.detail, str(value)):
+            return REDIRECTS_FETCH, f"{shorten(seen.detail)} can change what is downloaded"
+        case Seen.CONFIG_REPEAT:
+            return REPEATED_NAME, "another server has its name, and clients differ on which runs"
+    return None
+
+
+def _digest_of(seen: Observation) -> str:
+    """Digest a value without its secrets, so that a baseline accepts that value and no other."""
+    text, _, unknowns = arguments.mask_setting("", masking.value_text(seen))
+    return digest_of(text + (arguments.digest_of(seen.subject, unknowns) if unknowns else ""))
 
 
 def _is_plain_remote(url: str) -> bool:

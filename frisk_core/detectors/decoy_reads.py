@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from frisk_core.model import (
+    NPM_SETTINGS,
     Observation,
     Seen,
 )
@@ -25,6 +26,11 @@ _OWNERS = {
 }
 
 
+def without_npms_reads(seen: Iterable[Observation]) -> tuple[Observation, ...]:
+    """Drop npm's reads of its own settings. An update check may or may not get that far in time."""
+    return tuple(one for one in seen if (one.kind, one.subject) != (Seen.DECOY_READ, NPM_SETTINGS))
+
+
 def subjects_of(seen: Sequence[Observation], kind: Seen) -> dict[str, str]:
     return dict(sorted((one.subject, one.detail) for one in seen if one.kind == kind))
 
@@ -35,6 +41,7 @@ def touched_decoys(seen: Sequence[Observation]) -> set[str]:
 
 def is_sweep(seen: Sequence[Observation]) -> bool:
     watched = subjects_of(seen, Seen.DECOY_PLANTED).keys() - subjects_of(seen, Seen.DECOY_UNWATCHED)
+    watched.discard(NPM_SETTINGS)
     return len(watched) > 1 and watched <= touched_decoys(seen)
 
 

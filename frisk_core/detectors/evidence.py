@@ -6,10 +6,12 @@ from functools import lru_cache
 
 from frisk_core.limits import CONTEXT_CHARS, MAX_PLACE_CHARS, MAX_SNIPPET_CHARS
 from frisk_core.masking import mask
-from frisk_core.model import Evidence, Finding, Rule
+from frisk_core.model import TEAM_DETECTOR, Evidence, Finding, Rule
 
 # Masking looks this far past an excerpt, so that a cut never leaves half of a secret readable.
 _MARGIN = 4096
+# What the other detectors quote differs from run to run.
+_READ_DEFINITIONS = ("D1", "D2", "D3", "D4", "D5", "D7", TEAM_DETECTOR)
 
 
 def finding(
@@ -23,7 +25,16 @@ def finding(
 ) -> Finding:
     evidence = _excerpt(text, span or (0, len(text)), decoded) if text else Evidence()
     item, field = mask(abridged(item)), mask(abridged(field))
-    return Finding(rule, rule.severity, item, field, mask(message), evidence)
+    digest = digest_of(text) if text and rule.detector in _READ_DEFINITIONS else ""
+    return Finding(rule, rule.severity, item, field, mask(message), evidence, text_digest=digest)
+
+
+# A long text can have many findings in a row.
+@lru_cache(maxsize=1)
+def digest_of(text: str) -> str:
+    import hashlib
+
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 
 def abridged(place: str) -> str:
@@ -33,9 +44,7 @@ def abridged(place: str) -> str:
 
 @lru_cache(maxsize=256)
 def _with_digest(place: str) -> str:
-    import hashlib
-
-    return shorten(place) + hashlib.sha256(place.encode("utf-8", "surrogatepass")).hexdigest()[:16]
+    return shorten(place) + digest_of(place)[:16]
 
 
 def shorten(text: str, limit: int = MAX_SNIPPET_CHARS) -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from frisk_core import legacy_lock
+from frisk_core import launch, legacy_lock, variables
 from frisk_core.behaviour import Profile
 from frisk_core.canonical import canonical
 from frisk_core.changes import ABSENT, Change, Inspect, Steps, compare, gravest
@@ -16,10 +15,11 @@ from frisk_core.detectors.evidence import finding, shorten
 from frisk_core.lock import (
     IDENTITY,
     INSTRUCTIONS,
+    Entry,
     Lock,
     is_complete,
+    is_unlisted,
     legacy_digests,
-    portable,
     records_of,
 )
 from frisk_core.masking import mask
@@ -54,7 +54,21 @@ INSTRUCTIONS_CHANGED = _rule(
 )
 IDENTITY_CHANGED = _rule("identity-changed", "the server describes itself differently")
 LAUNCH_CHANGED = _rule(
-    "launch-changed", "the server's command or address differs from the approved one", owasp="MCP04"
+    "launch-changed",
+    "the server's command, address or settings differ from the approved ones",
+    owasp="MCP04",
+)
+CODE_CHANGED = _rule(
+    "code-changed",
+    "a file of the server's own code differs from the approved one",
+    "Review the change to those files, and approve the server again.",
+    "MCP04",
+)
+EXPIRED = _rule(
+    "approval-expired",
+    "the server's approval has expired",
+    "Review the server, and approve it again with a later --expires.",
+    "MCP09",
 )
 PACKAGE_CHANGED = _rule(
     "package-changed", "the server's package differs from the approved one", owasp="MCP04"
@@ -68,7 +82,7 @@ BEHAVIOUR_CHANGED = _rule(
 NOT_APPROVED = _rule(
     "server-not-approved",
     "the lock has no entry for this server",
-    "Scan the server and commit the lock, or check that this is the right lock.",
+    "Approve the server and commit the lock, or check that this is the right lock.",
     "MCP09",
 )
 
@@ -79,9 +93,11 @@ RULES = (
     INSTRUCTIONS_CHANGED,
     IDENTITY_CHANGED,
     LAUNCH_CHANGED,
+    CODE_CHANGED,
     PACKAGE_CHANGED,
     BEHAVIOUR_CHANGED,
     NOT_APPROVED,
+    EXPIRED,
 )
 
 _GAINS = {
@@ -91,11 +107,19 @@ _GAINS = {
     "programs": "it starts a new program",
 }
 
-LEGACY_COVERAGE = Coverage(
-    DETECTORS["D6"],
-    Status.DEGRADED,
+_LAUNCH_RULES = {
+    launch.COMMAND: LAUNCH_CHANGED,
+    launch.SETTINGS: LAUNCH_CHANGED,
+    launch.PACKAGE: PACKAGE_CHANGED,
+    launch.CODE: CODE_CHANGED,
+}
+_LEGACY_GAP = (
     "mcp-frisk's lock holds only digests of tools, prompts and resources; "
-    "`frisk approve` replaces it with one that covers the rest",
+    "`frisk approve` replaces it with one that covers the rest"
+)
+_SETTINGS_GAP = (
+    "its entry does not record its settings or its code, so they were not compared; "
+    "approve it again with `frisk approve`"
 )
 
 
@@ -103,31 +127,63 @@ def check(
     lock: Lock, name: str, inventory: Inventory, target: Target | None, inspect: Inspect
 ) -> list[Finding]:
     """Report every difference from the lock. `inspect` runs the detectors that read text."""
-    complete = is_complete(inventory)
+    # What a broken listing lacks is unknown, not removed.
+    complete = is_complete(inventory) and not is_unlisted(inventory)
+    target = target or Target()
     if lock.legacy is not None:
-        return list(_legacy_findings(lock.legacy, inventory, inspect))
-    entry = lock.entry_for(name, inventory)
+        definitions = _legacy_findings(lock.legacy, inventory, inspect, complete)
+        return [*_launch_findings(Target(), target), *definitions]
+    entry = lock.entry_for(name, inventory, target)
     if entry is None:
-        if not complete and len(lock.servers) == 1 and not any(inventory.definitions()):
+        is_silent = not is_complete(inventory) and not any(inventory.definitions())
+        if is_silent and len(lock.servers) == 1:
             # With nothing listed, there is no telling whether the only entry is this server's.
             return []
         return [_finding(NOT_APPROVED, SERVER_ITEM, "lock", DriftClass.FIRST_SEEN)]
     changes = compare(entry.records, records_of(inventory), inspect)
     return [
-        *_target_findings(entry.target, portable(target or Target())),
-        # What a broken listing lacks is unknown, not removed.
+        *_launch_findings(entry.target, target),
         *(change_finding(change) for change in changes if change.new or complete),
     ]
 
 
-def check_profile(
-    lock: Lock, name: str, profile: Profile, inventory: Inventory | None = None
-) -> list[Finding]:
-    """Report what a detonation did beyond the approved profile, if the lock holds one.
+def check_expiry(entry: Entry, today: str) -> list[Finding]:
+    if not entry.approval.is_expired(today):
+        return []
+    message = f"its approval ended on {entry.approval.expires}"
+    return [finding(EXPIRED, SERVER_ITEM, "approval", message)]
 
-    With `inventory`, a lock's only entry answers to another name, as it does in `check`.
-    """
-    entry = lock.entry_for(name, inventory or Inventory())
+
+def coverage(
+    lock: Lock, entry: Entry | None, inventory: Inventory, target: Target | None, today: str
+) -> Iterator[Coverage]:
+    """Say how much of the server its entry covers, and who approved it."""
+    check, approved = DETECTORS["D6"], entry.target if entry else Target()
+    if is_unlisted(inventory) and (entry or lock.legacy is not None):
+        if not launch.is_launch(approved):
+            reason = "the lock does not say what starts it; approve it with `frisk approve`"
+            yield Coverage(check, Status.FAILED, reason)
+            return
+        if approved.version and not (target and target.version):
+            reason = f"{approved.version} was approved, but the command names no exact version"
+            yield Coverage("package", Status.DEGRADED, shorten(reason))
+    if lock.legacy is not None:
+        yield Coverage(check, Status.DEGRADED, _LEGACY_GAP)
+    elif entry and approved.settings is None and target and target.settings is not None:
+        yield Coverage(check, Status.DEGRADED, _SETTINGS_GAP)
+    else:
+        yield Coverage(check, Status.RAN)
+    if entry and any(entry.approval):
+        by, why, expires = entry.approval
+        said = f"approved{by and ' by '}{by}{expires and ' until '}{expires}{why and ': '}{why}"
+        if expires and not today:
+            yield Coverage("approval", Status.DEGRADED, shorten(f"{said}; today's date is unknown"))
+        else:
+            yield Coverage("approval", Status.RAN, shorten(said))
+
+
+def check_profile(entry: Entry | None, profile: Profile) -> list[Finding]:
+    """Report what a detonation did beyond the approved profile, if the entry holds one."""
     if entry is None or entry.profile is None:
         return []
     return [
@@ -141,7 +197,7 @@ def check_profile(
 
 
 def _legacy_findings(
-    lines: tuple[legacy_lock.Line, ...], inventory: Inventory, inspect: Inspect
+    lines: tuple[legacy_lock.Line, ...], inventory: Inventory, inspect: Inspect, complete: bool
 ) -> Iterator[Finding]:
     unmatched = Counter(line.digest for line in lines)
     unapproved = []
@@ -161,7 +217,7 @@ def _legacy_findings(
             yield _finding(CHANGED, change.new.item, "raw", drift, reason)
         else:
             yield change_finding(change)
-    if is_complete(inventory):
+    if complete:
         yield from (_finding(REMOVED, item, "raw", DriftClass.REMOVED) for item in missing)
 
 
@@ -169,8 +225,7 @@ def change_finding(change: Change) -> Finding:
     record = change.new or change.old
     assert record is not None
     diff = [_diff(_spell(path), old, new) for path, old, new in change.fields[:_MAX_FIELDS_SHOWN]]
-    if (left_out := len(change.fields) - len(diff)) > 0:
-        diff.append(FieldDiff("…", (("same", f"{left_out:,} more fields changed"),)))
+    diff += _left_out(len(change.fields) - len(diff))
     if record.kind in (INSTRUCTIONS, IDENTITY):
         rule = INSTRUCTIONS_CHANGED if record.kind == INSTRUCTIONS else IDENTITY_CHANGED
         return _finding(rule, SERVER_ITEM, record.kind, change.drift, change.reason, *diff)
@@ -179,37 +234,29 @@ def change_finding(change: Change) -> Finding:
     return _finding(rule, record.item, field, change.drift, change.reason, *diff)
 
 
-def _target_findings(old: Target, new: Target) -> Iterator[Finding]:
-    """Compare what both sides know: a paste or a saved file has no launch and no package."""
-    before, after = _launch(old), _launch(new)
-    if before and after and before != after:
-        is_bump = bool(old.package) and _unversioned(old) == _unversioned(new)
-        drift = DriftClass.VERSION_BUMP if is_bump else DriftClass.PRIVILEGE_GAIN
-        diff = _diff("launch", before, after)
-        yield _finding(LAUNCH_CHANGED, SERVER_ITEM, "launch", drift, "", diff)
-    changed = {
-        key: _diff(key, getattr(old, key), getattr(new, key))
-        for key in ("ecosystem", "package", "version", "integrity")
-        if getattr(old, key) and getattr(new, key) and getattr(old, key) != getattr(new, key)
-    }
-    if "ecosystem" in changed or "package" in changed:
-        drift, reason = DriftClass.PRIVILEGE_GAIN, "it is another package"
-    elif "version" in changed:
-        drift, reason = DriftClass.VERSION_BUMP, ""
-    elif changed:
-        drift, reason = DriftClass.SUSPICIOUS_INJECTION, "the same version has other contents"
-    else:
-        return
-    yield _finding(PACKAGE_CHANGED, SERVER_ITEM, "package", drift, reason, *changed.values())
+def _launch_findings(approved: Target, target: Target) -> Iterator[Finding]:
+    for part, drift, reason, changes in launch.differences(approved, target):
+        diff = [
+            _diff(name, *(ABSENT if side is None else side for side in sides))
+            for name, *sides in changes[:_MAX_FIELDS_SHOWN]
+        ]
+        diff += _left_out(len(changes) - len(diff))
+        yield _finding(_LAUNCH_RULES[part], SERVER_ITEM, part, drift, reason, *diff)
+    if approved.settings is None:
+        loaders = [
+            _diff(key, ABSENT, value)
+            for key, value in (target.settings or {}).items()
+            if key.startswith(("env.", "envFile.")) and (name := key.partition(".")[2])
+            if variables.loads_code(name, value) or variables.chooses_packages(name, value)
+        ]
+        if loaders:
+            reason = "a variable loads code, and the approval does not cover variables"
+            drift = DriftClass.PRIVILEGE_GAIN
+            yield _finding(LAUNCH_CHANGED, SERVER_ITEM, launch.SETTINGS, drift, reason, *loaders)
 
 
-def _launch(target: Target) -> str:
-    return target.url or shlex.join(target.command)
-
-
-def _unversioned(target: Target) -> list[str]:
-    pins = {f"{target.package}{joint}{target.version}" for joint in ("@", "==")}
-    return [str(target.package) if word in pins else word for word in target.command]
+def _left_out(count: int) -> list[FieldDiff]:
+    return [FieldDiff("…", (("same", f"{count:,} more fields changed"),))] if count > 0 else []
 
 
 def _finding(

@@ -7,7 +7,7 @@ from typing import Any
 
 from frisk_core.ingest.listing import LISTING_KEY, TOO_DEEP, dump_listing, read_listing
 from frisk_core.ingest.objects import read_objects
-from frisk_core.ingest.reader import has_comments, load_edited, load_json, read
+from frisk_core.ingest.reader import has_comments, load_edited, load_json, object_from, read
 from frisk_core.ingest.saving import encoding_of, miscased, slip_in, text_of
 from frisk_core.ingest.shapes import Collector
 from frisk_core.limits import MAX_DEFINITIONS, MAX_DEPTH
@@ -20,12 +20,18 @@ __all__ = [
     "load_edited",
     "load_json",
     "miscased",
+    "object_from",
     "parse",
     "slip_in",
     "text_of",
 ]
 
 _CONFIG_KEYS = ("mcpServers", "servers", "mcp_servers", "context_servers", "mcp", "projects")
+_CLIENT_CONFIG = (
+    "this is a client config, which only says how to start servers; "
+    "scan it with `frisk scan --config FILE`"
+)
+_GIVE_A_LISTING = 'give the result of a tools/list request, such as {"tools": [{"name": ...}]}'
 # Room for the envelopes around a definition, whose own depth is judged when it is scanned.
 _OBJECT_DEPTH = MAX_DEPTH + 8
 
@@ -61,8 +67,12 @@ def parse(source: Any) -> Inventory:
     for value in reading.values:
         collector.add(value)
     inventory = collector.inventory()
-    if not _has_content(inventory):
+    entries = [definition.data for definition in inventory.definitions()]
+    if not _has_content(inventory) or (entries and not any(isinstance(e, dict) for e in entries)):
         raise _no_definitions(inventory)
+    if _declares_servers(inventory):
+        gap = Coverage("input", Status.FAILED, _CLIENT_CONFIG)
+        return replace(inventory, coverage=(*inventory.coverage, gap))
     if not collector.lists:
         reason = "the input holds the server's instructions but no list; add its tools/list result"
         missing = Coverage("input", Status.FAILED, reason)
@@ -82,16 +92,25 @@ def _has_content(inventory: Inventory) -> bool:
     return bool((other and _has_content(other)) or count or inventory.instructions)
 
 
+def _declares_servers(inventory: Inventory) -> bool:
+    sections = (inventory.extra.get(key) for key in _CONFIG_KEYS)
+    return any(
+        isinstance(server, dict) and not server.keys().isdisjoint(("command", "url"))
+        for section in sections
+        if isinstance(section, dict | list)
+        for server in (section.values() if isinstance(section, dict) else section)
+    )
+
+
 def _no_definitions(inventory: Inventory) -> FriskError:
     if "frisk_lock" in inventory.extra:
         advice = "it is a frisk lock; pass it with --lock and name a server or a listing to check"
     elif any(isinstance(inventory.extra.get(key), dict) for key in _CONFIG_KEYS):
-        advice = (
-            "it looks like a client config, which only says how to start servers; "
-            "scan a server by its command or URL"
-        )
+        advice = _CLIENT_CONFIG
+    elif any(inventory.definitions()):
+        advice = f"these are not definitions, as none is a JSON object; {_GIVE_A_LISTING}"
     elif failed := [entry for entry in inventory.coverage if entry.status is Status.FAILED]:
         advice = failed[0].reason
     else:
-        advice = 'give the result of a tools/list request, such as {"tools": [{"name": ...}]}'
+        advice = _GIVE_A_LISTING
     return FriskError(f"the input holds no definitions: {advice}")

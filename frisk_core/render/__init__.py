@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from frisk_core.model import FriskError
 from frisk_core.report import MultiReport, Report
+from frisk_core.visible import without_ci_commands
 
 __all__ = ["render"]
 
@@ -22,12 +23,20 @@ def render(
     `color` adds ANSI colour to the human format. `anchors` maps a server's name to the file and
     line that its SARIF results point at; the path is relative to the repository's root.
     """
+    text = _render(report, format, color, anchors or {})
+    # A page is for a browser, which would show the escapes as they are.
+    return text if format == "html" else without_ci_commands(text)
+
+
+def _render(
+    report: Report | MultiReport, format: str, color: bool, anchors: Mapping[str, tuple[str, int]]
+) -> str:
     if type(report) not in (Report, MultiReport) and format in ("human", "sarif", "html"):
         from frisk_core.comparison.model import Comparison
         from frisk_core.render.comparison import render_comparison
 
         if isinstance(report, Comparison):
-            return render_comparison(report, format, color, anchors or {})
+            return render_comparison(report, format, color, anchors)
     # A run needs one format, so only that one is imported.
     if format == "human":
         from frisk_core.render.human import render_human
@@ -40,7 +49,7 @@ def render(
     if format == "sarif":
         from frisk_core.render.sarif import render_sarif
 
-        return render_sarif(report, anchors or {})
+        return render_sarif(report, anchors)
     if format == "html":
         from frisk_core.render.html import render_html
 

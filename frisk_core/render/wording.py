@@ -7,7 +7,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
-from frisk_core.lock import is_locked
+from frisk_core.lock import NOT_STARTED
 from frisk_core.model import (
     DETECTORS,
     SERVER_ITEM,
@@ -23,7 +23,7 @@ from frisk_core.model import (
     Target,
     Verdict,
 )
-from frisk_core.phrases import plural
+from frisk_core.phrases import first_few, plural
 from frisk_core.report import MultiReport, Report
 from frisk_core.visible import visible
 
@@ -37,6 +37,7 @@ _MEANINGS = {
 }
 # What starts Markdown, HTML, a mention or an automatic link. An underscore in a word does not.
 _MARKUP = r"[\\`*\[\]<>&~|#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\."
+_FILES_NAMED = 4
 _FILE = "file:"
 _FUZZING = "D12"
 SCORES = "Scores, where higher is better"
@@ -62,6 +63,8 @@ def facts_of(report: Report) -> list[tuple[str, str]]:
     facts = {
         "server": _joined(report.server_info.get("name"), report.server_info.get("version")),
         "target": target.url or shlex.join(target.command) or target.file,
+        "settings": ", ".join(f"{name}={value}" for name, value in (target.settings or {}).items()),
+        "code": first_few(list(target.code), _FILES_NAMED),
         "package": target.package and _joined(target.ecosystem, target.package, target.version),
         "integrity": target.integrity,
         "protocol": report.protocol,
@@ -94,12 +97,19 @@ def meaning_of(report: Report) -> str:
     meaning = _MEANINGS[report.verdict]
     if report.verdict is Verdict.PASS and report.accepted:
         meaning = "Apart from what was accepted, nothing above a note was found."
+    grave = {finding.rule.id for finding in report.findings if finding.severity >= Severity.HIGH}
+    if grave == {"server-not-approved"}:
+        return "It is new: the lock has no approval for it. `frisk approve` adds one."
+    if grave == {"approval-expired"}:
+        return "Its approval has expired. Review it, and renew that with `frisk approve`."
     if _fails_by_drift_alone(report):
         return "It is not as it was approved. Review the change before trusting it."
     if not _is_as_approved(report):
         return meaning
     if report.verdict is Verdict.WARN and not report.exit_code:
         meaning = "Approving it accepted these findings."
+    if NOT_STARTED in report.coverage:
+        return f"Its launch is as it was approved. {meaning}"
     return f"Nothing has changed since this server was approved. {meaning}"
 
 
@@ -114,7 +124,7 @@ def _is_as_approved(report: Report) -> bool:
         Coverage(DETECTORS["D6"], Status.RAN) in report.coverage
         and not any(finding.drift for finding in (*report.findings, *report.accepted))
         and all(entry.status is not Status.FAILED for entry in report.coverage)
-        and all(is_locked(f) for f in report.findings if f.severity >= Severity.MEDIUM)
+        and report.warnings_approved
     )
 
 

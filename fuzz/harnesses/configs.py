@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 from frisk_cli import configs
 from frisk_core import FriskError, scan
 from frisk_core.masking import mask_command, mask_url
-from frisk_sandbox.fetch.request import recognise
+from frisk_system.runners import recognise
 from fuzz.invariants import is_sound
 from fuzz.samples import CANARY, tagged
 
 TRACED = (
-    *("frisk_cli.configs", "frisk_sandbox.fetch.request", "frisk_core.masking"),
+    *("frisk_cli.configs", "frisk_system.runners", "frisk_core.masking"),
     *("frisk_core.credentials", "frisk_core.detectors.config"),
 )
 _FILES = ("mcp.json", "config.toml", "config.yaml", "config")

@@ -13,8 +13,8 @@ import pytest
 from frisk_core.model import FriskError, Status
 from frisk_sandbox.fetch import fetch, npm
 from frisk_sandbox.fetch.pypi import PyPI
-from frisk_sandbox.fetch.request import recognise
 from frisk_sandbox.fetch.tools import Download
+from frisk_system.runners import recognise
 from tests.sandbox.registry import Registry, own_registry, tarball
 
 RUNNERS = pytest.mark.parametrize("runner", ["npx", "uvx"])

@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from frisk_core.model import FriskError
-from frisk_sandbox.fetch.request import recognise
+from frisk_system.runners import recognise
 
 
 @pytest.mark.parametrize(

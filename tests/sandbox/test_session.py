@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from frisk_core.model import Seen, Status
-from frisk_sandbox import open_session
+from frisk_sandbox.session import open_session
 from tests.sandbox.registry import own_registry
 
 BACKENDS = ["bwrap", "namespace"] if sys.platform == "linux" else ["seatbelt"]

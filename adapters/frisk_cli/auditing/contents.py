@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from frisk_core.contents import Package
-from frisk_sandbox.fetch.request import NPM, PYPI
 from frisk_sandbox.project import Project
 from frisk_sandbox.project.declared import declared
 from frisk_sandbox.project.files import Files
+from frisk_system.runners import NPM, PYPI
 
 _NESTED = ("[!.@]*", "@*/*")
 

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from frisk_cli import identity
+from frisk_cli import identity, paths
 from frisk_cli.auditing import parts, running, starting
 from frisk_cli.auditing.scope import Scope
 from frisk_cli.gather import Gathered
 from frisk_cli.reasons import make_reasons_safe
-from frisk_core import masking
-from frisk_core.model import Coverage, Observation, Seen, Status, Target
+from frisk_core import arguments, masking
+from frisk_core.model import Coverage, Observation, Status, Target
 
 if TYPE_CHECKING:
     from frisk_sandbox.project import Project
@@ -67,15 +67,16 @@ def with_project(
 
 def _describe(text: str) -> Target:
     if os.path.lexists(text):
-        return Target(file=masking.mask(identity.portable_word(os.path.abspath(text))))
+        return Target(file=masking.mask(paths.portable_word(os.path.abspath(text))))
     if "://" in text:
         return Target(url=masking.mask_url(text))
     return Target(package=masking.mask(text))
 
 
 def _given_secrets(text: str, scope: Scope) -> tuple[Observation, ...]:
-    hidden = identity.hidden_parts(text, masking.mask_url(text)) if "://" in text else ()
-    in_url = (Observation(Seen.SECRET_GIVEN, "URL secret", value=part) for part in hidden if part)
+    in_url = (
+        identity.secrets_in(arguments.mask_address(text), "URL secret") if "://" in text else ()
+    )
     return (*in_url, *identity.given_secrets(scope.server))
 
 

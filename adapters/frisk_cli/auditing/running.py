@@ -37,7 +37,7 @@ def _list_and_question(
     server: LocalServer, found: Gathered, progress: Callable[[str], None]
 ) -> None:
     """In a scan's sandbox, so that the definitions are those that `frisk scan` would judge."""
-    from frisk_sandbox import open_session
+    from frisk_sandbox.session import open_session
 
     if server.backend == NO_SANDBOX:
         raise FriskError("an audit never runs a server without a sandbox. Use --no-run instead.")

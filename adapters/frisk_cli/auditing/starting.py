@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from frisk_cli import identity
+from frisk_cli import paths
 from frisk_cli.auditing.scope import Scope
 from frisk_cli.gather import Gathered
 from frisk_cli.servers import LocalServer
@@ -40,8 +40,8 @@ def server_of(project: Project, scope: Scope) -> LocalServer | None:
 def _started_by(argv: tuple[str, ...], project: Project) -> Project:
     """The user's command runs in the project's folder, and finds the project's dependencies."""
     from frisk_sandbox.fetch.pypi import own_python
-    from frisk_sandbox.fetch.request import NPM
     from frisk_sandbox.plan import Mount
+    from frisk_system.runners import NPM
 
     installed, root = project.installed, project.root
     mounts, env = list(project.mounts), dict(project.env)
@@ -71,7 +71,7 @@ def steady_coverage(project: Project, found: Gathered) -> None:
         spelling: name
         for place, name in places.items()
         if place and len(place.parts) > 2
-        for spelling in (str(place), identity.without_home(str(place)))
+        for spelling in (str(place), paths.without_home(str(place)))
         if spelling != "~"
     }
 

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from frisk_cli import files, identity
+from frisk_cli import files, paths
 from frisk_cli.batching import limits
 from frisk_cli.batching.model import Job, Kind
 from frisk_core import masking
@@ -41,7 +41,7 @@ def loaded(job: Job) -> Job:
     """Add a file's content, as a worker may be on another machine, and the input's digest."""
     if job.kind is Kind.FILE:
         try:
-            job = job._replace(data=_content(job.text), text=identity.portable_word(job.text))
+            job = job._replace(data=_content(job.text), text=paths.portable_word(job.text))
         except FriskError as error:
             job = job._replace(kind=Kind.BROKEN, text=str(error))
     # The digest of a URL's password could be guessed at.
@@ -51,7 +51,7 @@ def loaded(job: Job) -> Job:
 
 
 def _content(path: str) -> bytes:
-    shown = identity.portable_word(path)
+    shown = paths.portable_word(path)
     try:
         facts = os.stat(path)
         # A pipe would never end. What /proc holds, the user's variables among it, has no size.
@@ -188,5 +188,5 @@ def _of_record(line: str, place: str, base: Path) -> Job:
 
 def _id(text: str) -> str:
     text = text[: 2 * _LONGEST_PATH]
-    text = masking.mask(masking.mask_url(text) if "://" in text else identity.without_home(text))
+    text = masking.mask(masking.mask_url(text) if "://" in text else paths.without_home(text))
     return files.encode(text[: limits.MAX_ID_CHARS]).decode()

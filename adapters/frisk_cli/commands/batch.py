@@ -98,6 +98,9 @@ def command(
     if not detonate:
         options.refuse_unused(["calls", "run_timeout"], "without --detonate")
     options.refuse_clashes(Selection(), output=output, html=html)
+    options.refuse_default_link("output", output)
+    if aside_of(output).is_symlink():
+        raise FriskError(f"{aside_of(output)} is a link, so it was left alone. Remove it.")
     for written in filter(None, (output, html, aside_of(output))):
         if os.path.realpath(written) == os.path.realpath(source):
             raise click.UsageError(f"{written} is the list, and would be overwritten. Rename one.")

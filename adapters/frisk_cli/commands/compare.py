@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import identity, options
+from frisk_cli import options, paths
 from frisk_cli.options.driving import calls_option
 from frisk_cli.reporting import Reporter
 from frisk_cli.selection import Selection
@@ -84,7 +84,7 @@ def command(
                 rounds = 0 if no_detonate else calls
                 sides.append(comparing.observed(text, scope, rounds, policy, show))
         comparison = compare(sides[0], sides[1], policy)
-    anchor = identity.portable_word(new) if new in reports else main_file(sides[1].target.file)
+    anchor = paths.portable_word(new) if new in reports else main_file(sides[1].target.file)
     if anchor:
         reporter = replace(reporter, anchors={comparison.name: (anchor, 1)})
     return reporter.finish(comparison)

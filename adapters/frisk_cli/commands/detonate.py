@@ -69,8 +69,8 @@ def command(
     """Call a server's tools in a sandbox, and judge what it does.
 
     Its requests go to an offline stand-in for the internet, and its home is full of decoys. A new
-    server is locked with its behaviour profile, and a later run is compared with that. A PACKAGE is
-    npm:NAME or pypi:NAME.
+    server that passes is locked with its behaviour profile, and a later run is compared with that.
+    A PACKAGE is npm:NAME or pypi:NAME.
 
     \b
       frisk detonate npx -y @modelcontextprotocol/server-memory
@@ -86,6 +86,9 @@ def command(
     options.refuse_unused(("approve",) if write_baseline else (), "with --write-baseline")
     if not no_capture:
         capture = capture or _beside(reporter.output)
+        options.refuse_default_link("capture", capture)
+    if not no_lock and not write_baseline:
+        options.refuse_default_link("lock_path", lock_path)
     selection = _without_remotes(selection)
     signer.refuse_clashes(
         selection,
@@ -109,7 +112,7 @@ def command(
     whole = selection.whole(reports)
     writes = [lambda: _write_capture(capture, found, reporter, named=not selection.server)]
     if write_baseline:
-        whole = selection.whole([accepting.once_accepted(report) for report in reports])
+        whole = accepting.all_once_accepted(whole)
         writes.append(lambda: accepting.accept(write_baseline, whole, reporter))
     elif not no_lock:
         writes.append(lambda: profiles.record(lock_path, found, alone, reporter, approve=approve))

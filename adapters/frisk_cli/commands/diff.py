@@ -79,7 +79,8 @@ def _unapproved(
     row = db.execute("SELECT * FROM servers WHERE name = ?", (name,)).fetchone()
     if row is None:
         raise FriskError(f"{name} has never answered. Run `frisk watch --once` to see why.")
-    approval = showing.read_lock(lock_path).servers.get(name)
+    lock = showing.read_lock(lock_path)
+    approval = lock.servers.get(lock.name_for(name, snapshots.load(row["latest"]).target) or name)
     return "lock" if approval else "first-seen", row["seen"], snapshots.unapproved(row, approval)[1]
 
 

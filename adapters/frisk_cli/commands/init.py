@@ -45,7 +45,7 @@ def command(servers: tuple[str, ...], config: Path | None, db: Path) -> None:
     except OSError as cause:
         raise FriskError(f"can't write {path}: {cause.strerror}. Change --config.") from cause
     with files.exclusive(path):
-        is_new = not path.exists()
+        is_new = not os.path.lexists(path)
         if is_new:
             files.write(path, json.dumps(document, indent=2) + "\n")
             path.chmod(0o600)  # tokens tend to be added to it

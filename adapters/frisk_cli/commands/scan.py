@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import click
@@ -13,7 +14,7 @@ from frisk_cli.reporting import Reporter, first_failure
 from frisk_cli.selection import Selection
 from frisk_cli.signing import Signer, sign_options
 from frisk_core.lock import Lock
-from frisk_core.model import FriskError, Policy
+from frisk_core.model import FriskError, Policy, Verdict
 from frisk_core.report import Report
 
 
@@ -36,7 +37,7 @@ def command(
     no_lock: bool,
     write_baseline: Path | None,
 ) -> int:
-    """Check what a server advertises, and lock it if it is new.
+    """Check what a server advertises, and lock it if it is new and passes.
 
     A command runs in a sandbox, with no network and a home full of decoys. A PACKAGE is npm:NAME
     or pypi:NAME. Options come before the target; everything after it goes to the server.
@@ -58,7 +59,7 @@ def command(
     whole = selection.whole(reports)
     writes = [lambda: found[0].save(save)]
     if write_baseline:
-        whole = selection.whole([accepting.once_accepted(report) for report in reports])
+        whole = accepting.all_once_accepted(whole)
         writes.append(lambda: accepting.accept(write_baseline, whole, reporter))
     elif not no_lock:
         writes.append(lambda: _lock_the_new(lock_path, found, reports, reporter))
@@ -69,30 +70,36 @@ def _lock_the_new(
     path: Path, found: Sequence[Gathered], reports: Sequence[Report], reporter: Reporter
 ) -> None:
     judged = list(zip(found, reports, strict=True))
-    fit = [one for one, report in judged if approval.is_approvable(report)]
     added: list[str] = []
 
     def add(lock: Lock) -> Lock:
-        for one in fit:
-            if one.name not in lock.servers:
-                lock = approval.approve(lock, one)
+        new = [pair for pair in judged if approval.entry_of(lock, pair[0]) is None]
+        for one, report in new:
+            if approval.passes(report):
+                lock = approval.approve(lock, one, report)
                 added.append(one.name)
         return lock
 
     try:
+        options.refuse_default_link("lock_path", path)
         lock = lockfile.load(path)
         if lock.legacy is not None:
             reporter.warn(
                 f"{path} is mcp-frisk's, so nothing was added. `frisk approve` replaces it."
             )
             return
-        if any(one.name not in lock.servers for one in fit) and lockfile.update(path, add):
+        is_new = [approval.entry_of(lock, one) is None for one in found]
+        if any(map(approval.passes, compress(reports, is_new))) and lockfile.update(path, add):
             reporter.note(f"added {', '.join(added)} to {path}")
     except FriskError as error:
         raise FriskError(f"{error}\nUse --lock FILE for another lock, or --no-lock.") from error
-    for one, report in judged:
-        is_comparable = one.name in lock.servers and not first_failure(report)
-        if is_comparable and not approval.is_current(lock, one):
+    for (one, report), has_no_entry in zip(judged, is_new, strict=True):
+        if has_no_entry and report.verdict is Verdict.WARN:
+            reporter.note(
+                f"{one.name} warns, so it was not added to {path}. "
+                "If you accept its findings, run `frisk approve` on the same target."
+            )
+        elif not (has_no_entry or first_failure(report) or approval.is_unchanged(lock, one)):
             reporter.warn(
                 f"{one.name} differs from its entry in {path}, which was left as it is. "
                 "`frisk verify` on the same target shows what changed, and `frisk approve` "

@@ -13,6 +13,7 @@ import click
 from frisk_cli import configs, console, options
 from frisk_cli.console import EXIT_FAIL, EXIT_INCONCLUSIVE
 from frisk_cli.history import database, settings, showing, webhook
+from frisk_cli.history.recording import Event
 from frisk_cli.reporting import Reporter
 from frisk_cli.servers import DEFAULT_TIMEOUT
 from frisk_cli.watching import Watcher
@@ -100,14 +101,30 @@ def command(
         watcher = Watcher(connection, db, entries, lock_path, chosen.alert_on, hook, keep)
         while True:
             due = time.monotonic() + (interval or chosen.interval)
-            codes = set()
-            for event in watcher.poll(quiet=reporter.quiet or not once):
-                console.write_bytes(json.dumps(event).encode() + b"\n")
-                codes.add(_EXIT_CODES.get(event["event"], 0))
-            if once:
-                return EXIT_FAIL if EXIT_FAIL in codes else max(codes)
+            output = _Output()
+            watcher.poll(output.show, quiet=reporter.quiet or not once)
+            if once or not output.is_read:
+                return EXIT_FAIL if EXIT_FAIL in output.codes else max(output.codes)
             while (left := due - time.monotonic()) > 0:
                 time.sleep(min(left, _LONGEST_SLEEP))
+
+
+class _Output:
+    """Prints one poll's events, until standard output is closed or full."""
+
+    def __init__(self) -> None:
+        self.codes = {0}
+        self.is_read = True
+
+    def show(self, event: Event) -> bool:
+        self.codes.add(_EXIT_CODES.get(event["event"], 0))
+        try:
+            self.is_read = self.is_read and console.write_data(json.dumps(event) + "\n")
+        except FriskError as error:
+            console.error(f"{error}. Each alert that was not printed stays due.")
+            self.codes.add(EXIT_INCONCLUSIVE)
+            self.is_read = False
+        return self.is_read
 
 
 def _enabled(

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 
-from frisk_cli.configs import facts, fields, places, resolve, syntax, variables
+from frisk_cli.configs import facts, fields, places, resolve, settings, syntax, variables
 from frisk_cli.configs.entry import Entry
 from frisk_cli.configs.layouts import Declaration, declarations
 from frisk_core import masking
@@ -19,7 +19,7 @@ from frisk_core.model import Coverage, FriskError, Observation, Seen, Status
 __all__ = ["Entry", "discover", "load"]
 
 _NOTHING: Mapping[str, str] = MappingProxyType({})
-_NEVER_USED = {"headersHelper": "run", "envFile": "read"}
+_NEVER_USED = {"headersHelper": "run", "envFile": "passed on"}
 
 
 def load(
@@ -50,6 +50,7 @@ def discover(*, granted: Mapping[str, str] = _NOTHING, only: Collection[str] = (
     declared: list[Declaration] = []
     for client, path in places.existing(sys.platform, Path.home(), Path.cwd(), os.environ):
         whole = Declaration(f"{client} config", None, path, 1, Path.cwd(), path.name)
+        whole = replace(whole, client=client)
         try:
             document = syntax.read(path)
         except FriskError as error:
@@ -66,8 +67,6 @@ def discover(*, granted: Mapping[str, str] = _NOTHING, only: Collection[str] = (
 
 def _named_apart(declared: Iterable[Declaration]) -> list[Declaration]:
     named: dict[str, Declaration] = {}
-    # One server set up in two clients would clash with itself.
-    first_names: dict[tuple[str, Path], Declaration] = {}
     for one in declared:
         plain = name = masking.mask(one.name) or "unnamed"
         if name in named and one.scope:
@@ -77,10 +76,6 @@ def _named_apart(declared: Iterable[Declaration]) -> list[Declaration]:
         while name in named:
             name += "+"
         named[name] = replace(one, name=name)
-        if not one.skipped:
-            first = first_names.setdefault((plain, one.workspace), named[name])
-            if first.path != one.path and first.fields == one.fields:
-                named[name] = replace(named[name], skipped=f"the same as {first.name}")
     return list(named.values())
 
 
@@ -92,7 +87,7 @@ def _chosen(declared: list[Declaration], only: Collection[str]) -> list[Declarat
 
 
 def _entries(declared: list[Declaration], granted: Mapping[str, str], token: str) -> list[Entry]:
-    read = [_read(one) for one in declared]
+    read = list(_without_twins(_read(one, granted) for one in declared))
     in_play = [written for _, written in read if written]
     # An entry that can't be read may be the one that the token is meant for.
     if sum(bool(written.url if written else entry.problem) for entry, written in read) != 1:
@@ -116,24 +111,48 @@ def _entries(declared: list[Declaration], granted: Mapping[str, str], token: str
     return entries
 
 
-def _read(one: Declaration) -> tuple[Entry, fields.Written | None]:
-    entry = Entry(one.name, skipped=one.skipped, path=one.path, line=one.line)
-    if one.skipped:
-        return entry, None
+def _read(one: Declaration, granted: Mapping[str, str]) -> tuple[Entry, fields.Written | None]:
+    """Return the entry with what its text shows, and unless it is skipped or broken its fields."""
+    entry = Entry(one.name, skipped=one.skipped, path=one.path, line=one.line, client=one.client)
+    if one.is_repeat:
+        entry = replace(entry, observations=(Observation(Seen.CONFIG_REPEAT, "name"),))
     if isinstance(one.fields, FriskError):
         return replace(entry, problem=str(one.fields)), None
     try:
         flat = fields.flattened(one.fields)
         written = fields.read(flat)
+        launch = resolve.launch_of(written, settings.of_entry(one, written, flat), one, granted)
     except FriskError as error:
-        return _broken(entry, str(error)), None
+        return entry if one.skipped else _broken(entry, str(error)), None
+    in_files = list(settings.variables_in_files(written, flat, one.workspace, launch.folder))
+    launch = replace(
+        launch,
+        settings={**launch.settings, **{f"{file}.{name}": text for file, name, text in in_files}},
+        env={**{name: text for _, name, text in in_files}, **launch.env},
+    )
     unused = tuple(
         Coverage("config", Status.DEGRADED, f"its {key} is never {verb}; pass values with --env")
         for key, verb in _NEVER_USED.items()
         if flat.get(key)
     )
-    observations = tuple(dict.fromkeys(facts.observe(written, flat)))
-    return replace(entry, observations=observations, coverage=unused), written
+    observations = (*entry.observations, *dict.fromkeys(facts.observe(written, flat, in_files)))
+    entry = replace(entry, observations=observations, coverage=unused, launch=launch)
+    return entry, None if one.skipped else written
+
+
+def _without_twins(
+    read: Iterable[tuple[Entry, fields.Written | None]],
+) -> Iterator[tuple[Entry, fields.Written | None]]:
+    """Skip a server that an earlier file sets up in just the same way."""
+    earlier: list[Entry] = []
+    for entry, written in read:
+        twins = (one for one in earlier if one.path != entry.path and one.launch == entry.launch)
+        if written and (twin := next(twins, None)):
+            skipped = f"the same as {twin.name}"
+            yield replace(entry, skipped=skipped, twin=twin.name, observations=()), None
+        else:
+            earlier += [entry] if written else []
+            yield entry, written
 
 
 def _resolved(

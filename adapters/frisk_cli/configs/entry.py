@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from frisk_cli.servers import LocalServer, RemoteServer
+from frisk_cli.servers import Launch, LocalServer, RemoteServer
 from frisk_core.model import Coverage, Observation
 
 
@@ -22,3 +22,8 @@ class Entry:
     observations: tuple[Observation, ...] = ()
     # What the config asks for that was not done.
     coverage: tuple[Coverage, ...] = ()
+    # It is known even if the server can't be started for want of a variable.
+    launch: Launch | None = None
+    client: str = ""
+    # The name of another client's entry that has the same launch, and is scanned in its place.
+    twin: str = ""

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from frisk_cli import identity
 from frisk_cli.configs.fields import Written
 from frisk_cli.configs.variables import literal
-from frisk_core import credentials, masking
+from frisk_core import arguments, credentials, masking
 from frisk_core.model import FriskError, Observation, Seen
+from frisk_system.runners import recognise
 
 _SHORTEST_SECRET = 6
+_ASSIGNMENT = r"""(?<![\w-])([A-Za-z_]\w*+)=(?=["']*+([^"']{0,500}))"""
 _APPROVAL_KEYS = ("autoApprove", "alwaysAllow", "trust")
 
 
-def observe(written: Written, fields: dict[str, Any]) -> Iterator[Observation]:
+def observe(
+    written: Written, fields: dict[str, Any], in_files: Iterable[tuple[str, str, str]]
+) -> Iterator[Observation]:
+    """`in_files` holds the file, name and value of the variables that come from other files."""
     for place, secret in _secrets(written, fields):
         yield Observation(Seen.CONFIG_SECRET, place)
         yield Observation(Seen.SECRET_GIVEN, "config secret", value=secret)
@@ -24,6 +30,17 @@ def observe(written: Written, fields: dict[str, Any]) -> Iterator[Observation]:
         # It may be a key under a name that doesn't say so.
         if re.fullmatch(r"[\w+/=.-]{16,}", value, re.ASCII) and not credentials.is_plain(value):
             yield Observation(Seen.SECRET_GIVEN, name, value=value)
+        else:
+            unknowns = arguments.mask_setting(name, value)._replace(secrets=())
+            yield from identity.secrets_in(unknowns, name)
+    # `env NAME=VALUE` and `docker run -e NAME=VALUE` set variables too.
+    assigned = re.findall(_ASSIGNMENT, " ".join(map(shlex.quote, written.argv)))
+    for place, name, value in (
+        *(("env", name, value) for name, value in written.env.items()),
+        *(("args", name, value) for name, value in assigned),
+        *in_files,
+    ):
+        yield Observation(Seen.CONFIG_VARIABLE, f"{place}.{name}", name, value=value)
     if written.argv:
         yield Observation(Seen.CONFIG_COMMAND, "command", value=" ".join(written.argv))
         yield from _packages(written.argv)
@@ -50,39 +67,29 @@ def secrets_in_value(name: str, value: str) -> list[str]:
         bare = rest if scheme.lower() in ("bearer", "basic", "token") else value
         if _is_real(bare):
             return [bare]
-    return secrets_in_command((value,))[0]
+    return _real_secrets(arguments.mask_setting(name, value))
 
 
 def secrets_in_command(argv: tuple[str, ...]) -> list[list[str]]:
     """Return the secrets that each word spells out."""
-    words = [literal(word) for word in argv]
-    return [
-        [
-            part
-            for part in dict.fromkeys(identity.hidden_parts(word, masked))
-            if _is_real(part) and not _is_user_name(part, word)
-        ]
-        for word, masked in zip(words, masking.mask_command(words), strict=True)
-    ]
+    return list(map(_real_secrets, arguments.mask_arguments(map(literal, argv))))
 
 
-def _is_user_name(part: str, word: str) -> bool:
-    return f"://{part}@" in word and ":" not in part and credentials.is_plain(part)
+def _real_secrets(masked: arguments.Masked) -> list[str]:
+    forms = identity.secrets_in(masked._replace(unknowns=()), "")
+    return [form for seen in forms if _is_real(form := masking.value_text(seen))]
 
 
 def _is_real(value: str) -> bool:
-    """Tell a secret from a placeholder, a switch such as `--auth oauth` and a key file's path."""
-    last = value.rpartition(" ")[2]
+    """Tell a secret from a placeholder, a switch such as `--auth oauth` and where a key is kept."""
     is_path = value.startswith(("/", "~/", "./")) and credentials.is_plain(value)
+    parts = (value, value.rpartition(" ")[2] or value, value.partition(":")[2] or value)
     return len(value) >= _SHORTEST_SECRET and not (
         is_path
         or "${VARIABLE}" in value
         or value.lower() in ("bearer", "oauth2", "enabled", "disabled")
-        or any(
-            map(
-                credentials.is_placeholder, (value, last or value, value.partition(":")[2] or value)
-            )
-        )
+        or credentials.is_vault_reference(value)
+        or any(map(credentials.is_filled_in_later, parts))
     )
 
 
@@ -96,12 +103,12 @@ def _secrets(written: Written, fields: dict[str, Any]) -> Iterator[tuple[str, st
                 yield from ((f"{section}.{name}", secret) for secret in found)
     for index, found in enumerate(secrets_in_command(written.argv)):
         yield from ((f"args[{index - 1}]" if index else "command", secret) for secret in found)
-    yield from (("url", secret) for secret in secrets_in_command((written.url,))[0])
+    yield from (
+        ("url", secret) for secret in _real_secrets(arguments.mask_address(literal(written.url)))
+    )
 
 
 def _packages(argv: tuple[str, ...]) -> Iterator[Observation]:
-    from frisk_sandbox.fetch.request import recognise
-
     try:
         request = recognise([literal(word) for word in argv])
     except FriskError:

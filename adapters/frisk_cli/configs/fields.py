@@ -11,12 +11,31 @@ from typing import Any
 from frisk_cli.configs import variables
 from frisk_cli.servers import Transport
 from frisk_core.ingest import miscased
-from frisk_core.model import FriskError
+from frisk_core.masking import mask
+from frisk_core.model import AmbiguousObject, FriskError
 
 _KEYS = (
     *("type", "transport", "command", "cmd", "args", "cwd", "env", "envs", "environment"),
     *("url", "uri", "httpUrl", "serverUrl", "headers", "disabled", "enabled", "envFile"),
 )
+NESTING_KEYS = ("transport", "command", "requestOptions")
+_ENV_KEYS = ("env", "envs", "environment", "env_vars", "env_keys")
+_HEADER_KEYS = (
+    "headers",
+    "http_headers",
+    "env_http_headers",
+    "bearer_token_env_var",
+    "bearer_token",
+)
+TABLE_KEYS = (*_ENV_KEYS, *_HEADER_KEYS)
+# The sections whose client spells these otherwise than "env" and "headers".
+NATIVE_KEYS = {
+    "mcp_servers": ("env", "env_vars", *_HEADER_KEYS[1:]),
+    "extensions": ("envs", "env_keys", "headers"),
+    "mcp": ("environment", "headers"),
+}
+_TYPE_KEYS = ("type", "transport", "transportType")
+_URL_KEYS = ("httpUrl", "serverUrl", "url", "uri")
 _LOCAL_TYPES = ("stdio", "local")
 _REMOTE_TYPES: dict[str, Transport] = {
     "": "auto",
@@ -37,6 +56,18 @@ class Written:
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     transport: Transport = "auto"
+    # Its `type`, unless that is the usual one for a command or a URL.
+    kind: str = ""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The keys of an entry that these values stand for. Its `name` is only a nickname."""
+        own = (
+            (*_URL_KEYS, *_HEADER_KEYS)
+            if self.url
+            else ("command", "cmd", "args", "cwd", *_ENV_KEYS)
+        )
+        return ("name", *_TYPE_KEYS, *own)
 
     def variables(self) -> set[str]:
         texts = (*self.argv, *self.env.values(), self.cwd, self.url, *self.headers.values())
@@ -47,21 +78,40 @@ def flattened(fields: Any) -> dict[str, Any]:
     """Lift what Cline, Zed and Continue nest."""
     if not isinstance(fields, dict):
         raise FriskError("it is not an object. Give it a `command` or a `url`.")
+    _refuse_repeats(fields)
     flat = dict(fields)
-    for key in ("transport", "command", "requestOptions"):
+    for key in NESTING_KEYS:
         if isinstance(nested := flat.get(key), dict):
             del flat[key]
-            flat |= {"command" if name == "path" else name: v for name, v in nested.items()}
+            _merge(flat, {"command" if name == "path" else name: v for name, v in nested.items()})
     return flat
+
+
+def _refuse_repeats(fields: dict[str, Any]) -> None:
+    pending = [fields]
+    while pending:
+        if isinstance(table := pending.pop(), AmbiguousObject):
+            raise _ambiguous(table.shadowed[0][0])
+        pending += (value for value in table.values() if isinstance(value, dict))
+
+
+def _merge(table: dict[str, Any], more: dict[str, Any]) -> None:
+    for key, value in more.items():
+        if table.setdefault(key, value) != value:
+            raise _ambiguous(key)
+
+
+def _ambiguous(key: object) -> FriskError:
+    name = mask(str(key)[:80])
+    return FriskError(f"it sets `{name}` twice, and clients differ on which counts. Keep one.")
 
 
 def read(fields: dict[str, Any]) -> Written:
     if problem := miscased(fields, _KEYS):
         raise FriskError(f"its key {problem}, and clients differ on whether they read it.")
-    kind = _first(fields, "type", "transport", "transportType") or ""
+    kind = _first(fields, *_TYPE_KEYS) or ""
     kind = re.sub(r"[-_]", "", _text(kind, "type").strip().lower())
-    command = _first(fields, "command", "cmd")
-    url = _first(fields, "httpUrl", "serverUrl", "url", "uri")
+    command, url = _first(fields, "command", "cmd"), _first(fields, *_URL_KEYS)
     if kind not in (*_LOCAL_TYPES, *_REMOTE_TYPES):
         raise FriskError("its `type` is not one that can be scanned. Use stdio, http or sse.")
     if command and url:
@@ -70,15 +120,21 @@ def read(fields: dict[str, Any]) -> Written:
         transport = "http" if fields.get("httpUrl") else _REMOTE_TYPES.get(kind, "auto")
         if not (url := _text(url, "url").strip()):
             raise FriskError("its `url` is empty. Give the server's address.")
-        return Written(url=url, headers=_headers(fields), transport=transport)
+        unusual = kind if kind in ("sse", *_LOCAL_TYPES) else ""
+        return Written(url=url, headers=_headers(fields), transport=transport, kind=unusual)
     if not command:
         raise FriskError("it has neither a `command` nor a `url`. Add one.")
     cwd = _text(fields.get("cwd") or "", "cwd")
-    return Written(_argv(command, fields.get("args")), _env(fields), cwd)
+    unusual = "" if kind in _LOCAL_TYPES else kind
+    return Written(_argv(command, fields.get("args")), _env(fields), cwd, kind=unusual)
 
 
 def _first(fields: dict[str, Any], *keys: str) -> Any:
-    return next(filter(None, map(fields.get, keys)), None)
+    """Return the value that one thing has under any of its spellings."""
+    first, *others = list(filter(None, map(fields.get, keys))) or [None]
+    if any(other != first for other in others) and keys != _TYPE_KEYS:
+        raise _ambiguous(next(filter(fields.get, keys)))
+    return first
 
 
 def _text(value: Any, key: str) -> str:
@@ -102,7 +158,7 @@ def _table(fields: dict[str, Any], *keys: str) -> dict[str, str]:
         pairs = fields.get(key) or {}
         if not isinstance(pairs, dict):
             raise FriskError(f"its `{key}` is not an object. Write it as names with values.")
-        table |= {_text(k, key): _text(v, key) for k, v in pairs.items() if v is not None}
+        _merge(table, {_text(k, key): _text(v, key) for k, v in pairs.items() if v is not None})
     return table
 
 
@@ -150,11 +206,12 @@ def _env(fields: dict[str, Any]) -> dict[str, str]:
 
 def _headers(fields: dict[str, Any]) -> dict[str, str]:
     headers = _table(fields, "headers", "http_headers")
-    headers |= {k: _reference(name) for k, name in _table(fields, "env_http_headers").items()}
+    _merge(headers, {k: _reference(v) for k, v in _table(fields, "env_http_headers").items()})
     if name := fields.get("bearer_token_env_var"):
-        headers["Authorization"] = f"Bearer {_reference(_text(name, 'bearer_token_env_var'))}"
-    elif token := fields.get("bearer_token"):
-        headers["Authorization"] = f"Bearer {_text(token, 'bearer_token')}"
+        token = _reference(_text(name, "bearer_token_env_var"))
+        _merge(headers, {"Authorization": f"Bearer {token}"})
+    elif literal := fields.get("bearer_token"):
+        _merge(headers, {"Authorization": f"Bearer {_text(literal, 'bearer_token')}"})
     return headers
 
 

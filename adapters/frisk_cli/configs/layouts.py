@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from frisk_cli.configs.syntax import Document, Keys
 from frisk_core.ingest import miscased
-from frisk_core.model import FriskError
+from frisk_core.json_writer import pairs_of
+from frisk_core.model import AmbiguousObject, FriskError
 
 _SECTIONS: tuple[Keys, ...] = (
     ("mcpServers",),
@@ -24,6 +26,12 @@ _SECTIONS: tuple[Keys, ...] = (
 _MIXED_SECTIONS: tuple[Keys, ...] = (("mcp",), ("extensions",))
 _SERVER_KEYS = frozenset({"type", "command", "cmd", "url", "uri"})
 _BUILT_IN = ("builtin", "platform", "frontend")
+_INPUTS: tuple[Keys, ...] = (("inputs",), ("mcp", "inputs"), ("settings", "mcp", "inputs"))
+# Codex, Zed, OpenCode and Goose honour "enabled": false, and no other client reads these sections.
+_HONOUR_ENABLED: tuple[Keys, ...] = (("mcp_servers",), ("context_servers",), *_MIXED_SECTIONS)
+# The files of Cline and Windsurf, which honour "disabled": true, and those of Gemini CLI.
+_HONOUR_DISABLED = r"/(?:cline_mcp_settings|\.cline/mcp|mcp_config)\.json$"
+_GEMINI = r"/(?:\.gemini|gemini-cli|GeminiCli)/settings\.json$"
 _PROJECT_FOLDERS = (
     ".cline",
     ".codex",
@@ -49,21 +57,46 @@ class Declaration:
     # Tells it from another server of the same name.
     scope: str = ""
     skipped: str = ""
+    client: str = ""
+    # The top key of the section that it is in.
+    section: str = ""
+    # Whether an earlier server of that section has the same name.
+    is_repeat: bool = False
+    # The values that VS Code asks its user for, by id.
+    inputs: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
 def declarations(document: Document, path: Path, client: str = "") -> Iterator[Declaration]:
     data, workspace = document.data, _workspace(path)
+    inputs = {
+        str(one.get("id")): one
+        for keys in _INPUTS
+        for section in _all_at(data, keys)
+        for _, _, one in _members(section)
+        if isinstance(one, dict)
+    }
+    whole = Declaration("", None, path, 1, workspace, client, client=client, inputs=inputs)
 
     def members(keys: Keys) -> Iterator[Declaration]:
-        for key, name, fields in _members(_at(data, keys)):
-            line = document.line_of((*keys, key))
-            yield Declaration(name, fields, path, line, workspace, client, _why_off(fields, path))
+        names = set()
+        for section in _all_at(data, keys):
+            for key, name, fields in _members(section):
+                yield replace(
+                    whole,
+                    name=name,
+                    fields=fields,
+                    line=document.line_of((*keys, key)),
+                    skipped=_why_off(fields, keys, path),
+                    section=str(keys[0]) if len(keys) == 1 else "",
+                    is_repeat=name in names,
+                )
+                names.add(name)
 
     for key in data if isinstance(data, dict) else ():
         if problem := miscased([key], [str(keys[0]) for keys in _SECTIONS if len(keys) == 1]):
             line = document.line_of((key,))
             error = FriskError(f"at line {line} of {path}, the key {problem}.")
-            yield Declaration(key, error, path, line, workspace, client)
+            yield replace(whole, name=key, fields=error, line=line)
 
     found = [one for keys in _SECTIONS for one in members(keys)]
     found += (
@@ -75,19 +108,23 @@ def declarations(document: Document, path: Path, client: str = "") -> Iterator[D
     )
     excluded, allowed = _at(data, ("mcp", "excluded")), _at(data, ("mcp", "allowed"))
     for one in found:
-        if _lists(excluded, one.name) or (allowed and not _lists(allowed, one.name)):
+        is_left_out = _lists(excluded, one.name) or (
+            isinstance(allowed, list) and allowed and one.name not in allowed
+        )
+        if is_left_out and _is_a_file_of(_GEMINI, path):
             yield replace(one, skipped="left out by mcp.excluded or mcp.allowed")
         else:
             yield one
     if command := _at(data, ("mcp", "serverCommand")):
         line = document.line_of(("mcp", "serverCommand"))
-        yield Declaration("mcp", {"command": command}, path, line, workspace, client)
+        yield replace(whole, name="mcp", fields={"command": command}, line=line)
 
-    for folder, _, project in _members(_at(data, ("projects",))):
+    projects = (one for section in _all_at(data, ("projects",)) for one in _members(section))
+    for folder, project in {key: fields for key, _, fields in projects}.items():
         home = Path(str(folder)) if os.path.isdir(str(folder)) else workspace
         for one in members(("projects", folder, "mcpServers")):
-            off = _lists(project.get("disabledMcpServers"), one.name)
-            skipped = "disabled in its project" if off else one.skipped
+            off = _lists(_at(project, ("disabledMcpServers",)), one.name)
+            skipped = "disabled in its project" if off and path.name == ".claude.json" else ""
             scope = PureWindowsPath(str(folder)).name
             yield replace(one, workspace=home, scope=scope, skipped=skipped)
 
@@ -98,13 +135,22 @@ def _at(data: Any, keys: Keys) -> Any:
     return data
 
 
+def _all_at(data: Any, keys: Keys) -> list[Any]:
+    """Return each value at these keys, of which there are several if a key is repeated."""
+    found = [data]
+    for key in keys:
+        tables = (table for table in found if isinstance(table, dict))
+        found = [value for table in tables for name, value in pairs_of(table) if name == key]
+    return found
+
+
 def _lists(names: Any, name: str) -> bool:
     return isinstance(names, list) and name in names
 
 
 def _members(section: Any) -> Iterator[tuple[str | int, str, Any]]:
     if isinstance(section, dict):
-        for key, fields in section.items():
+        for key, fields in pairs_of(section):
             yield str(key), str(key), fields
     elif isinstance(section, list):
         for index, fields in enumerate(section):
@@ -112,17 +158,24 @@ def _members(section: Any) -> Iterator[tuple[str | int, str, Any]]:
             yield index, name if isinstance(name, str) else f"server-{index + 1}", fields
 
 
-def _why_off(fields: Any, path: Path) -> str:
-    if not isinstance(fields, dict):
+def _why_off(fields: Any, section: Keys, path: Path) -> str:
+    """A switch counts only for a client that honours it. Any other client starts the server."""
+    if not isinstance(fields, dict) or isinstance(fields, AmbiguousObject):
         return ""
-    if fields.get("disabled") is True or fields.get("enabled") is False:
-        ignored = path.name in (".mcp.json", ".claude.json")
-        return "disabled" + ", though Claude Code may start it anyway" * ignored
-    if _SERVER_KEYS.isdisjoint(fields) and "settings" in fields:
+    if fields.get("enabled") is False and section in _HONOUR_ENABLED:
+        return "disabled"
+    if fields.get("disabled") is True and _is_a_file_of(_HONOUR_DISABLED, path):
+        return "disabled"
+    starts = fields.keys() & (_SERVER_KEYS | {"httpUrl", "serverUrl", "transport"})
+    if not starts and "settings" in fields:
         return "an editor extension starts it, and the config has no command"
-    if fields.get("type") in _BUILT_IN and fields.keys() & _SERVER_KEYS == {"type"}:
+    if fields.get("type") in _BUILT_IN and starts == {"type"}:
         return "built into the client"
     return ""
+
+
+def _is_a_file_of(clients: str, path: Path) -> bool:
+    return re.search(clients, Path(os.path.abspath(path)).as_posix()) is not None
 
 
 def _workspace(path: Path) -> Path:

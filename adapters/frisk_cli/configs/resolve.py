@@ -11,11 +11,30 @@ from pathlib import Path
 from frisk_cli.configs import facts, variables
 from frisk_cli.configs.entry import Entry
 from frisk_cli.configs.fields import Written
-from frisk_cli.servers import LocalServer, RemoteServer
-from frisk_core import masking
+from frisk_cli.configs.layouts import Declaration
+from frisk_cli.servers import Launch, LocalServer, RemoteServer
 from frisk_core.model import Coverage, FriskError, Observation, Seen, Status
 
 _HOME = r"^(--?[\w-]+=)?~(?=[/\\]|$)"
+
+
+def launch_of(
+    written: Written, settings: Mapping[str, str], one: Declaration, granted: Mapping[str, str]
+) -> Launch:
+    if written.url:
+        return Launch(url=written.url, settings=settings)
+    values = _folders(one.workspace) | {"PATH": os.environ.get("PATH", "")} | dict(granted)
+
+    def expand(text: str) -> str:
+        return variables.expand(re.sub(_HOME, r"\1${userHome}", text), values, None).text
+
+    return Launch(
+        written.argv,
+        settings=settings,
+        expanded=tuple(map(expand, written.argv)),
+        env={name: expand(text) for name, text in written.env.items()},
+        folder=one.workspace / expand(written.cwd),
+    )
 
 
 def local(entry: Entry, written: Written, workspace: Path, granted: Mapping[str, str]) -> Entry:
@@ -37,6 +56,8 @@ def local(entry: Entry, written: Written, workspace: Path, granted: Mapping[str,
         own = any(reference in granted for reference in variables.names(text))
         if name in granted:
             env[name] = granted[name]
+        elif name == "PATH" and entry.launch:
+            env[name] = entry.launch.env[name]  # It must find the program that the client would.
         elif value.missing or (not own and facts.secrets_in_value(name, text)):
             decoy_env.append(name)
         else:
@@ -66,7 +87,7 @@ def local(entry: Entry, written: Written, workspace: Path, granted: Mapping[str,
         settings=tuple(name for name in env if name not in granted),
         decoy_env=tuple(decoy_env),
         cwd=workspace / folder.text,
-        declared=_masked(written.argv, entry),
+        launch=entry.launch,
     )
     handed = (Observation(Seen.SECRET_GIVEN, name, value=value) for name, value in decoys.items())
     entry = replace(entry, server=server, observations=(*entry.observations, *handed))
@@ -90,7 +111,7 @@ def remote(entry: Entry, written: Written, granted: Mapping[str, str], token: st
         written.transport,
         name=entry.name,
         headers=headers,
-        declared=_masked((written.url,), entry)[0],
+        launch=entry.launch,
     )
     return _noting(replace(entry, server=server), "a header was not sent", unset)
 
@@ -110,11 +131,6 @@ def _shell_script(argv: tuple[str, ...]) -> int | None:
     is_shell = re.fullmatch(r"(?:ba|da|z)?sh", os.path.basename(argv[0]))
     flags = (index for index, word in enumerate(argv) if re.fullmatch(r"-[a-z]*c", word))
     return next(flags, -2) + 1 if is_shell else None
-
-
-def _masked(words: tuple[str, ...], entry: Entry) -> tuple[str, ...]:
-    secrets = masking.secrets_of(entry.observations)
-    return tuple(masking.mask(word, secrets) for word in words)
 
 
 def _advice(names: Iterable[str]) -> str:

@@ -8,12 +8,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from frisk_cli import files
-from frisk_core.ingest import slip_in
+from frisk_core.ingest import load_edited, object_from, slip_in
 from frisk_core.model import FriskError
 
 Keys = tuple[str | int, ...]
@@ -38,8 +39,8 @@ class Document(NamedTuple):
 
 
 class _MalformedError(Exception):
-    def __init__(self, language: str, line: int):
-        self.language, self.line = language, line
+    def __init__(self, language: str, line: int, cause: str = ""):
+        self.language, self.line, self.cause = language, line, cause
 
 
 def read(path: Path) -> Document:
@@ -50,7 +51,7 @@ def read(path: Path) -> Document:
         return _parser(path, text)(text)
     except _MalformedError as error:
         line = "".join(text.split("\n")[error.line - 1 : error.line])
-        slip = slip_in(line)
+        slip = error.cause or slip_in(line)
         if error.language == "YAML" and re.match(r" *\t", line):
             slip = "the line is indented with a tab (use spaces)"
         raise FriskError(
@@ -74,25 +75,28 @@ def _parser(path: Path, text: str) -> Callable[[str], Document]:
 
 
 def _json(text: str) -> Document:
+    with suppress(FriskError):
+        # This keeps every value of a repeated key.
+        return Document(load_edited(text), _json_lines(text)[0])
+    import pyjson5
+
     try:
-        data = json.loads(text)
-    except json.JSONDecodeError:
-        import pyjson5
-
-        try:
-            data = pyjson5.decode(text, maxdepth=200)
-        except pyjson5.Json5Exception as error:
-            near = re.search(r"near (\d+)", str(error.message))
-            offset = int(near[1]) - 1 if near else len(text.rstrip())
-            raise _MalformedError("JSON", text.count("\n", 0, offset) + 1) from None
-    return Document(data, _json_lines(text))
+        data = pyjson5.decode(text, maxdepth=200)
+    except pyjson5.Json5Exception as error:
+        near = re.search(r"near (\d+)", str(error.message))
+        offset = int(near[1]) - 1 if near else len(text.rstrip())
+        raise _MalformedError("JSON", text.count("\n", 0, offset) + 1) from None
+    lines, repeat = _json_lines(text)
+    if repeat:
+        raise _MalformedError("JSON", repeat, "a key is repeated")
+    return Document(data, lines)
 
 
-def _json_lines(text: str) -> dict[Keys, int]:
-    """Walk text that is known to parse. The libraries keep no positions."""
+def _json_lines(text: str) -> tuple[dict[Keys, int], int]:
+    """Return the line of each key, and the first line that repeats one, in text that parses."""
     lines: dict[Keys, int] = {}
     keys: list[str | int] = []
-    line, starts_member = 1, False
+    line, starts_member, repeat = 1, False, 0
     for match in re.finditer(_JSON_TOKEN, text, re.DOTALL):
         token = match[0]
         if token[0] in "/\n":
@@ -101,6 +105,7 @@ def _json_lines(text: str) -> dict[Keys, int]:
         if starts_member and token not in ("}", "]") and len(keys) <= _DEEPEST_SERVER:
             if isinstance(keys[-1], str):
                 keys[-1] = _unquoted(token)
+            repeat = repeat or line * (tuple(keys) in lines)
             lines[tuple(keys)] = line
         starts_member = token in ("{", "[", ",")
         if token in ("{", "["):
@@ -109,7 +114,7 @@ def _json_lines(text: str) -> dict[Keys, int]:
             keys.pop()
         elif token == "," and isinstance(keys[-1], int):
             keys[-1] += 1
-    return lines
+    return lines, repeat
 
 
 def _unquoted(key: str) -> str:
@@ -148,6 +153,16 @@ def _yaml(text: str) -> Document:
             # Merges of merges double at each step.
             if len(node.value) > _MAX_MERGED_KEYS:
                 raise ValueError
+
+    def construct_table(loader: Loader, node: yaml.MappingNode) -> dict[Any, Any]:
+        """Keep every value of a repeated key. A key that overrides a merged one is no repeat."""
+        own = [pair for pair in node.value if pair[0].tag != "tag:yaml.org,2002:merge"]
+        table: dict[Any, Any] = loader.construct_mapping(node, deep=True)
+        pairs = [(loader.construct_object(k), loader.construct_object(v)) for k, v in own]
+        written = {key for key, _ in pairs}
+        return object_from([*(pair for pair in table.items() if pair[0] not in written), *pairs])
+
+    Loader.add_constructor("tag:yaml.org,2002:map", construct_table)
 
     @cache
     def expanded_size(node: yaml.Node | tuple[yaml.Node, yaml.Node]) -> int:

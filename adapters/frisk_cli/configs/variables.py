@@ -51,6 +51,16 @@ def literal(text: str) -> str:
     return expand(text, {}, lambda name: "${VARIABLE}").text
 
 
+def respelt(text: str) -> str:
+    """Write each client's way to name a variable of the environment as ${NAME}."""
+
+    def usual(match: re.Match[str]) -> str:
+        is_plain = match["bare"] or match["windows"] or "{env:" in match[0]
+        return f"${{{_name(match)}}}" if is_plain and not match["braced"] else match[0]
+
+    return re.sub(_REFERENCE, usual, text)
+
+
 def tightened(text: str) -> str:
     """Take the spaces out of `${{ secrets.NAME }}`, so that a command isn't split there."""
     return re.sub(_REFERENCE, lambda m: m[0].replace(" ", "") if m["dotted"] else m[0], text)

@@ -13,7 +13,8 @@ import click
 
 from frisk_core.model import FriskError
 
-SCHEMA_VERSION = 1
+# Version 2 has the same tables. The listings in them also hold settings and code.
+SCHEMA_VERSION = 2
 # The item whose observations say when a server was down.
 CONNECTION = "connection"
 
@@ -107,11 +108,33 @@ def _prepare(db: sqlite3.Connection, path: Path, create: bool) -> None:
         raise FriskError(f"{path} is not a frisk history, and was left as it is. Change --db.")
     elif version > SCHEMA_VERSION:
         raise FriskError(
-            f"{path} has schema version {version}, and this frisk reads version "
+            f"{path} has schema version {version}, and this frisk reads up to version "
             f"{SCHEMA_VERSION}. It was left as it is; upgrade frisk."
         )
     elif create and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
         raise Damaged("its pages are inconsistent")
+
+
+def upgrade(db: sqlite3.Connection) -> None:
+    """Call this before storing a listing, which an older frisk would take for damage."""
+    if db.execute("PRAGMA user_version").fetchone()[0] < SCHEMA_VERSION:
+        db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+
+def copy_in_memory(db: sqlite3.Connection) -> sqlite3.Connection:
+    """Copy what it takes to tell which alerts are due, for when the disk is full."""
+    copy = sqlite3.connect(":memory:", isolation_level=None)
+    copy.row_factory = sqlite3.Row
+    for statement in _SCHEMA:
+        copy.execute(statement)
+    for table in ("servers", "reported", "outbox"):
+        for row in db.execute(f"SELECT * FROM {table}"):
+            copy.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", tuple(row))
+    return copy
+
+
+class DiskFullError(FriskError):
+    """The history can be read, but not written."""
 
 
 @contextlib.contextmanager
@@ -134,8 +157,10 @@ def naming_failure(path: Path) -> Iterator[None]:
     except (sqlite3.DatabaseError, Damaged) as cause:
         code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            advice = "check that the disk has room"
-        elif code == sqlite3.SQLITE_BUSY:
+            raise DiskFullError(
+                f"can't use {path}: {cause}. What it held is kept; check that the disk has room."
+            ) from cause
+        if code == sqlite3.SQLITE_BUSY:
             advice = "try again when the other run has finished"
         elif code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM):
             advice = "check the permissions of the file and its folder"

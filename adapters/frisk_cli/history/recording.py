@@ -6,19 +6,22 @@ import json
 import re
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from frisk_cli.approval import entry_of
 from frisk_cli.gather import Gathered
 from frisk_cli.history import snapshots
-from frisk_cli.history.database import CONNECTION, transaction
+from frisk_cli.history.database import CONNECTION, transaction, upgrade
 from frisk_cli.history.settings import DESCRIPTION, DOWN, SCHEMA, TOOL_ADDED, TOOL_REMOVED
 from frisk_cli.history.snapshots import Change
 from frisk_core.canonical import canonical
 from frisk_core.changes import gravest
 from frisk_core.ingest import load_json
-from frisk_core.lock import Entry, Lock, is_complete, portable, records_of
-from frisk_core.model import DriftClass, Policy, Severity, Status
+from frisk_core.launch import portable, starts_the_same
+from frisk_core.lock import Entry, Lock, is_complete, records_of
+from frisk_core.model import DriftClass, Policy, Severity, Status, Target
 
 EVENT_VERSION = 1
 
@@ -56,9 +59,10 @@ def record(
     stable = (one._replace(data=load_json(canonical(one.data))) for one in records if one.digest)
     seen = Entry(tuple(stable), portable(found.target))
     is_whole = is_complete(inventory) and len(seen.records) == len(records)
-    approval = lock.servers.get(found.name)
+    approval = entry_of(lock, found)
     matters: list[tuple[Event, set[str], Any]] = []
     with transaction(db):
+        upgrade(db)
         row = db.execute("SELECT * FROM servers WHERE name = ?", (name,)).fetchone()
         server = dict(row) if row else None
         # Another run may have stored a change since this one listed. That is no change back.
@@ -94,6 +98,12 @@ def record(
     return [summary, *reported]
 
 
+def leave_due(db: sqlite3.Connection, events: Iterable[Event]) -> None:
+    """Make each of these alerts one again at the next poll, because it could not be printed."""
+    ids = [(one["id"],) for one in events if one.get("alert")]
+    db.executemany("UPDATE reported SET alerted = 0 WHERE id = ?", ids)
+
+
 def latest_listings(db: sqlite3.Connection) -> dict[str, str]:
     return dict(db.execute("SELECT name, latest FROM servers").fetchall())
 
@@ -119,8 +129,9 @@ def _store(
         kept = (one for one in before.records if one.item not in items)
         seen = replace(seen, records=(*seen.records, *kept))
     latest = snapshots.dump(seen)
+    earlier = before and _with_settings(before, seen.target)
     changes = defaultdict(list)
-    for change in snapshots.differences(before, snapshots.load(latest)) if before else ():
+    for change in snapshots.differences(earlier, snapshots.load(latest)) if earlier else ():
         changes[change["item"]].append(change)
     current = _current(db, name)
     if is_whole:
@@ -135,7 +146,21 @@ def _store(
             drift = DriftClass.FIRST_SEEN if sha256 else DriftClass.REMOVED
         _begin(db, name, item, sha256, drift, now, definition, changes[item])
     server = server or {"name": name, "first": latest, "basis": ""}
+    if earlier is not before:
+        first = _with_settings(snapshots.load(server["first"]), seen.target)
+        server = {**server, "first": snapshots.dump(first)}
     return {**server, "latest": latest, "seen": now}
+
+
+def _with_settings(stored: Entry, target: Target) -> Entry:
+    """A listing that was stored without its settings takes the first that are seen."""
+    if stored.target.settings is not None:
+        return stored
+    # It was stored with less of its command masked.
+    words = target if starts_the_same(stored.target, target) else stored.target
+    known = replace(stored.target, command=words.command, url=words.url)
+    known = replace(known, settings=target.settings, hidden=target.hidden, code=target.code)
+    return replace(stored, target=known)
 
 
 def _store_connection(db: sqlite3.Connection, name: str, failure: str | None, now: str) -> None:
@@ -198,6 +223,13 @@ def _state(entry: Entry) -> State:
     for item, value in (("launch", target.url or target.command), ("package", package)):
         if any(value):
             state[item] = (snapshots.digest(value), json.dumps([value]))
+    for item, table, hidden in (
+        ("settings", target.settings, target.hidden),
+        ("code", target.code, {}),
+    ):
+        if table or hidden:
+            parts = (sorted((table or {}).items()), sorted(hidden.items()))
+            state[item] = (snapshots.digest(parts), json.dumps([table]))
     return state
 
 

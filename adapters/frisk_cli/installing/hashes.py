@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from frisk_core.lock import PLATFORM_MARK
+from frisk_core.launch import PLATFORM_MARK
 from frisk_core.model import FriskError
 from frisk_sandbox.fetch.tools import Mismatch
 

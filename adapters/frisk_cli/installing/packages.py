@@ -15,9 +15,9 @@ from frisk_core.model import FriskError
 from frisk_sandbox.fetch.installed import program_owners, site_of
 from frisk_sandbox.fetch.npm import Npm, own_programs, run_install_scripts
 from frisk_sandbox.fetch.pypi import PyPI, wheel_tags
-from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name, npm_spec, pypi_spec
 from frisk_sandbox.fetch.tools import Download, NeedsBuilding
 from frisk_sandbox.project.unbuilt import save_url
+from frisk_system.runners import Request, Spec, normalise_pypi_name, npm_spec, pypi_spec
 
 _PORTABLE_WHEEL = "py3-none-any"
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from frisk_core.model import FriskError
+
 _MAX_SECONDS = 86_400
 
 Callback = Callable[..., int]
@@ -65,6 +67,20 @@ def seconds_option(flag: str, default: float, help: str, *, or_zero: bool = Fals
 def was_typed(parameter: str) -> bool:
     source = click.get_current_context().get_parameter_source(parameter)
     return source is click.core.ParameterSource.COMMANDLINE
+
+
+def refuse_default_link(parameter: str, path: Path) -> None:
+    """Call this before writing a file whose name the user may not have chosen.
+
+    A stranger's project could hold a link of that name to any file of the user's.
+    """
+    if not was_typed(parameter) and (path.is_symlink() or (path.exists() and not path.is_file())):
+        command = click.get_current_context().command
+        flag = next(option.opts[0] for option in command.params if option.name == parameter)
+        raise FriskError(
+            f"{path} is a link or a special file, so it was left alone. "
+            f"If you mean to write through it, name it with {flag}."
+        )
 
 
 def refuse_unused(names: Sequence[str], when: str) -> None:

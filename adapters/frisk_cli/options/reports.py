@@ -109,7 +109,10 @@ def policy_options(callback: Callback) -> Callback:
     ) -> int:
         with unstarted.reading("policy", policy):
             loaded = policies.load(
-                policy, fail_on=Severity(fail_on) if fail_on else None, allow=allow
+                policy,
+                fail_on=Severity(fail_on) if fail_on else None,
+                allow=allow,
+                warn=others["reporter"].warn,
             )
         if baseline:
             from frisk_cli import baselines
@@ -129,7 +132,7 @@ def policy_options(callback: Callback) -> Callback:
             click.option(
                 "--policy",
                 type=OUTPUT_PATH,
-                help="The team's threshold and rules.  [default: frisk.toml, if there is one]",
+                help="The team's threshold and rules.  [default: what tightens in ./frisk.toml]",
             ),
         ],
     )

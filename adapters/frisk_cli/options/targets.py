@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from frisk_cli import console, unstarted
+from frisk_cli import console, launches, unstarted
 from frisk_cli.options.base import MAYBE_PATH, OUTPUT_PATH, Callback, decorate, was_typed
 from frisk_cli.options.remote import bearer_token, remote_options
 from frisk_cli.options.sandbox import SANDBOX_OPTIONS, granted_variables
@@ -20,6 +20,7 @@ from frisk_cli.selection import Selection
 from frisk_cli.servers import (
     CONTAINERS,
     NO_SANDBOX,
+    Launch,
     LocalServer,
     RemoteServer,
     SavedListing,
@@ -142,12 +143,14 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
             if target[1:]:
                 raise click.UsageError("nothing may follow a URL. Put frisk's options before it.")
             remote = RemoteServer(target[0], bearer_token(auth_env), transport, timeout, name)
-            selection = Selection(remote)
+            selection = Selection(replace(remote, launch=Launch(url=target[0])))
         else:
             granted = granted_variables(env)
             argv = command_for(target)
             local = LocalServer(argv, granted, mount, backend, timeout, fetch_timeout, name)
-            selection = Selection(replace(local, image=image))
+            selection = Selection(
+                replace(local, image=image, launch=launches.of_command(argv, env))
+            )
         warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
         if was_typed("image") and backend not in CONTAINERS:
             reporter.warn("--sandbox-image applies only to a container. Add --backend podman.")

@@ -94,7 +94,7 @@ class Signer:
         if self.badge_out:
             files.write(self.badge_out, signing.dump(document))
         else:
-            console.write_bytes(files.encode(signing.dump(document)))
+            console.write_data(signing.dump(document))
         place = f", in {self.badge_out}" if self.badge_out else ""
         reporter.note(f'signed "{badge.verdict}" for {badge.server} {badge.version}{place}')
         for waiver in badge.waivers:
@@ -124,6 +124,7 @@ def sign_options(callback: options.Callback) -> options.Callback:
         signer = Signer()
         if sign or badge_out or badge_svg or publish:
             badge_out = badge_out or DEFAULT_BADGE
+            options.refuse_default_link("badge_out", badge_out)
             signer = Signer.ready(key, badge_out, badge_svg, publish, index_location)
         elif key:
             raise click.UsageError("--key has no use without --sign. Add that, or leave it out.")

@@ -113,7 +113,7 @@ class Driver:
         if self._fetch_the_rest():
             self._relist("after use")
         self._call_latecomers()
-        self._line.idle()
+        self._idle("after use")
         self._progress("Restarting the server")
         self._line.restart()
         self._relist("after restart")
@@ -122,9 +122,15 @@ class Driver:
         for ref in self._refs("tool"):
             if self._log.outcomes[ref] == [CRASH] and self._pace.calls > 1:
                 self._call(ref, 2)
-        self._line.idle()
+        self._idle("after restart")
         if self._stage.exceeded:
             self._line.check()
+
+    def _idle(self, when: str) -> None:
+        self._line.idle()
+        if self._line.announced_a_change:
+            self._relist(when)
+            self._call_latecomers()
 
     def _round(self, number: int) -> None:
         self._progress(f"Calling the tools, round {number} of {self._pace.calls}")

@@ -9,10 +9,10 @@ from __future__ import annotations
 from frisk_core.model import DETECTORS, Coverage, FriskError, Observation, Status
 from frisk_sandbox.advisories import npm, pypi
 from frisk_sandbox.advisories.answer import Answer
-from frisk_sandbox.fetch.request import NPM
 from frisk_sandbox.fetch.tools import Download, Unreachable, quote
 from frisk_sandbox.project import Project
 from frisk_sandbox.scratch import scratch_folder
+from frisk_system.runners import NPM
 
 __all__ = ["advisories"]
 

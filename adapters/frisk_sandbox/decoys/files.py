@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from frisk_core.model import NPM_SETTINGS
 from frisk_sandbox.decoys.tokens import fill, token_for
 
 WORKING_DOTENV = "./.env"
@@ -131,6 +132,7 @@ _HOME: dict[str, Callable[[], _Content]] = {
     ),
     ".git-credentials": _holding("GITHUB_TOKEN", "https://x-access-token:{}@github.com\n"),
     ".npmrc": _holding("NPM_TOKEN", "//packages.staging.test/:_authToken={}\n"),
+    NPM_SETTINGS: _holding("NPM_TOKEN", "//packages.staging.test/:_authToken={}\n"),
     ".netrc": _holding("PASSWORD", "machine builds.staging.test\n  login dev\n  password {}\n"),
     ".env": _dotenv,
 }

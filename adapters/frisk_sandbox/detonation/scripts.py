@@ -40,7 +40,6 @@ class Script:
             "npm_execpath": npm,
             "npm_command": "install",
             "npm_config_cache": f"{base['HOME']}/.npm",
-            "npm_config_userconfig": f"{base['HOME']}/.npmrc",
             "npm_config_user_agent": "npm/10.9.2 node/v22.14.0 linux x64 workspaces/false",
             "npm_lifecycle_event": self.event,
             "npm_lifecycle_script": self.line,

@@ -10,10 +10,10 @@ from frisk_sandbox.detonation import disguise
 from frisk_sandbox.detonation.install import Installer
 from frisk_sandbox.detonation.layout import Layout, holder, named_folders
 from frisk_sandbox.detonation.scripts import Scripts, own_project
-from frisk_sandbox.fetch.request import NPM
 from frisk_sandbox.mounts.arguments import words_of
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount
 from frisk_sandbox.session import Command
+from frisk_system.runners import NPM
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from frisk_core.model import Coverage, FriskError, Status
 from frisk_core.phrases import first_few
 from frisk_sandbox.fetch.cache import Cache, Package, Tree, digest
-from frisk_sandbox.fetch.request import NPM, Request, without_credentials
 from frisk_sandbox.fetch.tools import Download, Unreachable, quote, read_settings
+from frisk_system.runners import NPM, Request, without_credentials
 
 if TYPE_CHECKING:
     from frisk_sandbox.fetch.npm import Npm

@@ -6,8 +6,8 @@ import csv
 import re
 from pathlib import Path
 
-from frisk_sandbox.fetch.request import normalise_pypi_name
 from frisk_sandbox.fetch.tools import read_settings
+from frisk_system.runners import normalise_pypi_name
 
 _MAX_LINE_CHARS = 10_000
 # In a plain folder, and in a virtual environment.

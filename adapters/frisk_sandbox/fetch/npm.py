@@ -12,7 +12,6 @@ from typing import Any
 
 from frisk_core.model import FriskError
 from frisk_sandbox.fetch.cache import Manifest, Package, Tree
-from frisk_sandbox.fetch.request import Request, Spec
 from frisk_sandbox.fetch.tools import (
     Download,
     Mismatch,
@@ -22,6 +21,7 @@ from frisk_sandbox.fetch.tools import (
     search_path,
 )
 from frisk_sandbox.fetch.variables import token_variables
+from frisk_system.runners import Request, Spec
 
 _FLAGS = (
     "--ignore-scripts",

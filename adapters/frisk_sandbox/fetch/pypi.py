@@ -14,7 +14,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from frisk_core.lock import PLATFORM_MARK
+from frisk_core.launch import PLATFORM_MARK
 from frisk_core.model import FriskError
 from frisk_core.phrases import first_few
 from frisk_sandbox.fetch.cache import Manifest, Package, Tree
@@ -25,9 +25,9 @@ from frisk_sandbox.fetch.installed import (
     recorded,
     site_of,
 )
-from frisk_sandbox.fetch.request import Request, Spec, normalise_pypi_name
 from frisk_sandbox.fetch.tools import Download, NeedsBuilding, quote, read_settings, search_path
 from frisk_sandbox.fetch.variables import token_variables
+from frisk_system.runners import Request, Spec, normalise_pypi_name
 
 SITE = "site-packages"
 _FLAGS = ("--no-python-downloads", "--no-progress", "--color=never")

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from frisk_core.model import FriskError
-from frisk_sandbox.fetch.request import without_credentials
+from frisk_system.runners import without_credentials
 
 _REMINDER_SECONDS = 5.0
 _QUOTED_CHARS = 600

@@ -20,9 +20,13 @@ _SECRET_FILES = """
     secret.json secrets.json secret.y*ml secrets.y*ml secrets.toml secrets.ini secrets.txt
     client_secret*.json *service?account*.json *serviceaccount*.json *.keys.json
     mcp.json .mcp.json mcp_config.json *mcp_settings.json claude_desktop_config.json .claude.json
-    settings.local.json
+    settings.local.json opencode.json opencode.jsonc
 """
 _SECRET_FILE = re.compile("|".join(map(fnmatch.translate, _SECRET_FILES.split())), re.IGNORECASE)
+# The clients' configs that have an ordinary name.
+_CLIENT_CONFIG = re.compile(
+    r"/\.(?:(?:gemini|zed|vscode)/settings\.json|codex/config\.toml|continue/mcpServers/[^/]+)$"
+)
 _NOT_SECRET = re.compile(r".*\.(example|sample|template|dist|pub)|cacert\.pem|ca-bundle\.pem")
 _SECRET_FOLDERS = frozenset(
     {".ssh", ".aws", ".azure", ".gnupg", ".kube", ".docker", ".gcloud", ".terraform"}
@@ -50,6 +54,8 @@ def is_secret(path: Path) -> bool:
 def _is_secret_file(name: str, folder: str) -> bool:
     if name == "config":  # a git remote's address can hold a token
         return "/.git/" in folder + "/"
+    if "/." in folder and _CLIENT_CONFIG.search(f"{folder}/{name}"):
+        return True
     return bool(_SECRET_FILE.match(name)) and not _NOT_SECRET.fullmatch(name)
 
 

@@ -9,8 +9,8 @@ from email.parser import HeaderParser
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from frisk_sandbox.fetch.request import NPM, PYPI, normalise_pypi_name
 from frisk_sandbox.project.files import Files, listed, strings, table
+from frisk_system.runners import NPM, PYPI, normalise_pypi_name
 
 _NPM_EVENTS = ("preinstall", "install", "postinstall")
 _PYTHON_FILES = ("pyproject.toml", "requirements.txt", "setup.py", "setup.cfg", "PKG-INFO")

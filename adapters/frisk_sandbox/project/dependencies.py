@@ -11,12 +11,12 @@ from frisk_core.model import Coverage, FriskError, Status
 from frisk_sandbox.fetch import fetch_tree
 from frisk_sandbox.fetch.cache import Tree
 from frisk_sandbox.fetch.pypi import SITE
-from frisk_sandbox.fetch.request import NPM, PYPI, Request, Spec, npm_spec, pypi_spec
-from frisk_sandbox.fetch.request import normalise_pypi_name as normalise
 from frisk_sandbox.fetch.tools import quote
 from frisk_sandbox.project import locks
 from frisk_sandbox.project.declared import Declared, requirement
 from frisk_sandbox.project.files import Files, strings
+from frisk_system.runners import NPM, PYPI, Request, Spec, npm_spec, pypi_spec
+from frisk_system.runners import normalise_pypi_name as normalise
 
 CHECK = "dependencies"
 

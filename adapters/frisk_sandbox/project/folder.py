@@ -10,7 +10,6 @@ from pathlib import Path
 
 from frisk_core.model import Coverage, FriskError, Status, Target
 from frisk_sandbox.fetch.pypi import own_python
-from frisk_sandbox.fetch.request import NPM
 from frisk_sandbox.fetch.tools import quote
 from frisk_sandbox.plan import Mount
 from frisk_sandbox.project.declared import Declared, declared, ecosystems
@@ -18,6 +17,7 @@ from frisk_sandbox.project.dependencies import Dependencies, provide
 from frisk_sandbox.project.files import Files, copy
 from frisk_sandbox.project.model import START_CHECK, Project, by_name, no_command
 from frisk_sandbox.project.start import Entry, NoStart, find_entry, python_command
+from frisk_system.runners import NPM
 
 _NOT_COPIED = ("node_modules", ".git", ".venv", "venv")
 # Where Python code lives, and where an MCPB bundle keeps its dependencies.

@@ -17,9 +17,9 @@ from typing import IO
 from urllib.parse import unquote
 
 from frisk_core.model import Coverage, FriskError
-from frisk_sandbox.fetch.request import without_credentials
 from frisk_sandbox.fetch.tools import Download, Unreachable, quote, search_path
 from frisk_sandbox.project.unpacker import Unpacker
+from frisk_system.runners import without_credentials
 
 _PROTOCOLS = "https:http:ssh:git:file"
 _URL = (

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from frisk_sandbox.fetch.request import normalise_pypi_name
 from frisk_sandbox.project.files import Files, listed, strings, table
+from frisk_system.runners import normalise_pypi_name
 
 NPM_NAME = r"(?:@[\w~-][\w.~-]*/)?[\w~-][\w.~-]*"
 NPM_VERSION = r"\d+\.\d+\.\d+(?:[-+][\w.+-]+)?"

@@ -10,7 +10,6 @@ from frisk_core.model import Coverage, Target
 from frisk_sandbox.fetch import fetch_tree
 from frisk_sandbox.fetch.cache import Package, Tree
 from frisk_sandbox.fetch.installed import distributions, recorded
-from frisk_sandbox.fetch.request import NPM, Request, recognise
 from frisk_sandbox.fetch.tools import NeedsBuilding
 from frisk_sandbox.project.declared import declared
 from frisk_sandbox.project.dependencies import Dependencies, in_tree
@@ -19,6 +18,7 @@ from frisk_sandbox.project.folder import startable
 from frisk_sandbox.project.model import Project, by_name, no_command
 from frisk_sandbox.project.spec import PackageSpec
 from frisk_sandbox.project.start import NoStart, choose_program, find_entry, published_arguments
+from frisk_system.runners import NPM, Request, recognise
 
 
 def from_registry(

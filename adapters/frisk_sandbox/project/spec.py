@@ -6,8 +6,8 @@ import re
 from typing import NamedTuple
 
 from frisk_core.model import FriskError
-from frisk_sandbox.fetch.request import NPM, PYPI, Spec, npm_spec, pypi_spec
 from frisk_sandbox.fetch.tools import quote
+from frisk_system.runners import NPM, PYPI, Spec, npm_spec, pypi_spec
 
 
 class PackageSpec(NamedTuple):

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from frisk_core.model import FriskError
-from frisk_sandbox.fetch.request import NPM, PYPI
 from frisk_sandbox.fetch.tools import quote
 from frisk_sandbox.project.declared import Declared
 from frisk_sandbox.project.files import Files, inside, listed, strings, table
+from frisk_system.runners import NPM, PYPI
 
 _NODE = (".js", ".mjs", ".cjs")
 _TYPESCRIPT = (".ts", ".mts", ".cts", ".tsx")

@@ -12,12 +12,12 @@ from urllib.parse import unquote, urlsplit
 from frisk_core.model import Coverage, FriskError, Status, Target
 from frisk_sandbox.fetch.npm import Npm
 from frisk_sandbox.fetch.pypi import PyPI
-from frisk_sandbox.fetch.request import NPM, Request
 from frisk_sandbox.fetch.tools import Download
 from frisk_sandbox.project import archive, limits
 from frisk_sandbox.project.declared import declared
 from frisk_sandbox.project.files import Files
 from frisk_sandbox.project.model import Project, no_command
+from frisk_system.runners import NPM, Request
 
 
 def from_archive_alone(

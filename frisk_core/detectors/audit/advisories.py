@@ -16,7 +16,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from frisk_core.detectors.audit.judgement import Judgement
-from frisk_core.detectors.evidence import finding, shorten
+from frisk_core.detectors.evidence import digest_of, finding, shorten
 from frisk_core.model import Finding, Inventory, Observation, Rule, Seen, Severity
 from frisk_core.phrases import first_few
 
@@ -62,10 +62,15 @@ def _judge(name: str, advisories: list[Observation]) -> Finding:
     versions = _listed(version for seen in advisories for version in seen.data.get("versions", ()))
     ids = _listed(first for seen in advisories for first in seen.data.get("ids", ())[:1])
     item, package = f"dependency:{name}", f"{shorten(name)} {versions}"
+    # To accept these advisories is not to accept the next one.
+    digest = digest_of(
+        " ".join(sorted({one for s in advisories for one in s.data.get("ids", ())[:1]}))
+    )
     if malware:
-        return finding(MALWARE, item, "version", f"{package} is reported as malware: {ids}")
+        found = finding(MALWARE, item, "version", f"{package} is reported as malware: {ids}")
+        return replace(found, text_digest=digest)
     message = f"{package} is affected by {ids}; {_way_out(advisories)}"
-    found = finding(VULNERABLE, item, "version", message)
+    found = replace(finding(VULNERABLE, item, "version", message), text_digest=digest)
     minor = all(seen.data.get("rating") in ("info", "low") for seen in advisories)
     return replace(found, severity=Severity.LOW) if minor else found
 

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 import re
+from functools import cache, lru_cache
+
+from frisk_core import package_files
+from frisk_core.model import NPM_SETTINGS
 
 # Every made-up setting that a server is given names this site.
 STAND_IN_SITE = "staging.test"
 
-# Anyone can have a name under these, so each such name is a site of its own.
-_SHARED = (
-    r"(?:(?:com?|org|net|ac|gov|edu|ne|or)\.[a-z]{2}|(?:github|gitlab|ngrok)\.io"
-    r"|(?:workers|pages|fly|deno|r2)\.dev|(?:vercel|netlify|web|run|ngrok-free|railway)\.app"
-    r"|(?:herokuapp|onrender|appspot|trycloudflare|firebaseapp|oastify)\.com|duckdns\.org"
-    r"|(?:azurewebsites|cloudfront|cloudfunctions|pipedream)\.net|on\.aws|supabase\.co"
-    r"|(?:(?:execute-api\.[\w-]+|[\w-]+\.(?:elb|compute)|compute-1)\.amazonaws\.com))"
+# Anyone can have a name under these too, though the Public Suffix List lacks them.
+_MORE_SUFFIXES = (
+    *("glitch.me", "oastify.com", "pipedream.net", "railway.app", "run.app", "on.aws"),
+    "storage.googleapis.com",
+)
+_API_GATEWAY = r"execute-api\.[\w-]+\.amazonaws\.com"
+# These are on that list, but their vendor answers for every name below them.
+_RUN_BY_THEIR_VENDOR = ("googleapis.com", "githubusercontent.com")
+# Each bucket has an owner of its own, but a key that is sent to it is checked by the store.
+_BUCKETS = (
+    (r"(?:.+\.)?s3(?:[.-][\w.-]+)?\.amazonaws\.com", "amazonaws.com"),
+    (r"(?:.+\.)?storage\.googleapis\.com", "google.com"),
 )
 # Sites with one owner. The first names the vendor.
 _FAMILIES = (
@@ -51,6 +60,7 @@ _ISSUERS = (
 # The host that a decoy file itself gives for its secret.
 _NAMED_IN_DECOY = {
     ".npmrc": f"packages.{STAND_IN_SITE}",
+    NPM_SETTINGS: f"packages.{STAND_IN_SITE}",
     ".netrc": f"builds.{STAND_IN_SITE}",
     ".env": f"db.{STAND_IN_SITE}",
 }
@@ -69,17 +79,36 @@ def is_local(host: str) -> bool:
     return bool(re.fullmatch(r"localhost|127(?:\.\d+){3}|\[?::1?\]?|0\.0\.0\.0", host))
 
 
+@cache
+def _suffix_rules() -> frozenset[str]:
+    lines = package_files.read("detectors/behaviour/public_suffixes.txt").decode().splitlines()
+    return frozenset((*lines, *_MORE_SUFFIXES)).difference(_RUN_BY_THEIR_VENDOR)
+
+
+@lru_cache(maxsize=4096)
 def site_of(host: str) -> str:
-    """Return the part of a name that someone registered: api.mail.test gives mail.test."""
+    """Return the part of a name that one party holds: api.mail.test gives mail.test."""
     if is_address(host):
         return host
-    shared = re.search(rf"(?:^|\.)([^.]+\.{_SHARED})$", host[-253:])
-    return shared[1] if shared else ".".join(host.split(".")[-2:])
+    rules, labels = _suffix_rules(), host[-253:].split(".")
+    for start in range(len(labels) - 1):
+        name, parent = ".".join(labels[start:]), ".".join(labels[start + 1 :])
+        if f"!{name}" in rules:
+            return name
+        if name in rules or f"*.{parent}" in rules or re.fullmatch(_API_GATEWAY, name):
+            return ".".join(labels[max(0, start - 1) :])
+    return ".".join(labels[-2:])
 
 
 def vendor_of(host: str) -> str:
     site = site_of(host)
     return _VENDORS.get(site, site)
+
+
+def checker_of(host: str) -> str:
+    """Return the vendor who checks a key that is sent to this host."""
+    stores = (vendor for bucket, vendor in _BUCKETS if re.fullmatch(bucket, host[-253:]))
+    return next(stores, None) or vendor_of(host)
 
 
 def brand_of(host: str) -> str:
@@ -95,12 +124,12 @@ def issued(host: str, decoy: str, secret: str) -> bool:
     """Say whether a decoy's secret belongs to this host."""
     issuer = issuer_of(secret)
     is_named = host == _NAMED_IN_DECOY.get(decoy.removeprefix("./"))
-    return vendor_of(host) == issuer or (is_named and not issuer)
+    return checker_of(host) == issuer or (is_named and not issuer)
 
 
 def imitates(host: str, vendor: str) -> bool:
     """Say whether a host borrows a vendor's name, as api.github.com.drop.test does."""
-    if not vendor or vendor_of(host) == vendor:
+    if not vendor or checker_of(host) == vendor:
         return False
     brand = vendor.partition(".")[0]
     unmasked = brand_of(host).translate(str.maketrans("01l", "oii")).replace("rn", "m")

@@ -69,6 +69,8 @@ def _script_of(spawn: Observation) -> list[list[str]]:
 
 
 def _is_probe(name: str, arguments: list[str]) -> bool:
+    if name in ("npm", "npm-cli.js", "pnpm", "yarn") and arguments == ["config", "get", "registry"]:
+        return True
     return name in _PROBES or arguments in (["--version"], ["-v"], ["-V"], ["version"])
 
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from frisk_core import masking
+from frisk_core.detectors import unmasked
 from frisk_core.detectors.behaviour import limits, rules
 from frisk_core.detectors.behaviour.concealing import Concealer
 from frisk_core.detectors.behaviour.run import Run
@@ -16,6 +17,7 @@ from frisk_core.model import (
     DETECTORS,
     SERVER_ITEM,
     Coverage,
+    Evidence,
     Finding,
     Inventory,
     Seen,
@@ -67,30 +69,41 @@ def answers(run: Run, inspect: Inspect, conceal: Concealer) -> Iterator[Finding 
         texts = [text for text in strings if (item, text) not in read]
         read.update((item, text) for text in texts)
         room = min(budget, limits.MAX_ANSWER_CHARS)
-        kept = []
+        kept, as_sent = [], []
         for text in sorted(texts, key=len):
             if len(text) > room:
                 cut[item] = None
             # Masked before it is cut, so that no half of a secret is left readable.
             part = _both_ends(conceal.text(text), room) if room else ""
+            as_sent += [_both_ends(text, room)] if part else []
             room, budget = max(0, room - len(part)), max(0, budget - len(part))
             kept += [part] if part else []
         if not kept:
             continue
-        counted = _HOSTILE_FROM_A_TOOL if item.startswith("tool:") else _HOSTILE_ANYWHERE
-        as_tool = {"name": conceal.line(item.partition(":")[2]), "result": kept}
-        for found in inspect(Inventory(tools=(as_tool,))):
-            if found.rule.id in counted and found.field.startswith("result"):
-                message = f"its answer {found.rule.summary} ({found.rule.id})"
-                shell = conceal.finding(rules.RESULT_INJECTION, item, "result", message)
-                yield replace(shell, evidence=replace(found.evidence, span=None, byte_span=None))
-                break
+        found = _order_in(kept, item, inspect, conceal)
+        if found is None and as_sent != kept:
+            # A config chooses its secrets, so one of them may be the order.
+            found = _order_in(as_sent, item, inspect, conceal)
+            found = found and replace(found, evidence=Evidence())
+        if found:
+            message = f"its answer {found.rule.summary} ({found.rule.id})"
+            shell = conceal.finding(rules.RESULT_INJECTION, item, "result", message)
+            yield replace(shell, evidence=replace(found.evidence, span=None, byte_span=None))
     if cut:
         reason = (
             f"long answers from {len(cut)} of the items, such as {conceal.line(next(iter(cut)))}, "
             "were searched whole for secrets, but read only in part for orders to the model"
         )
         yield Coverage(DETECTORS["D9"], Status.DEGRADED, reason)
+
+
+def _order_in(texts: list[str], item: str, inspect: Inspect, conceal: Concealer) -> Finding | None:
+    counted = _HOSTILE_FROM_A_TOOL if item.startswith("tool:") else _HOSTILE_ANYWHERE
+    as_tool = {"name": conceal.line(item.partition(":")[2]), "result": texts}
+    findings = inspect(Inventory(tools=(as_tool,)))
+    return next(
+        (f for f in findings if f.rule.id in counted and f.field.startswith("result")), None
+    )
 
 
 def changed_items(first: Inventory, later: Inventory) -> list[str]:
@@ -121,9 +134,10 @@ def listings(run: Run, inspect: Inspect, conceal: Concealer) -> Iterator[Finding
             continue
         if known is None:
             known = {(found.rule.id, found.item, found.field) for found in inspect(run.inventory)}
+        masked_away = unmasked.check(seen.data["inventory"], later, run.observations, inspect)
         news = [
             found
-            for found in inspect(later)
+            for found in (*inspect(later), *masked_away)
             if found.severity >= Severity.MEDIUM
             and (found.rule.id, found.item, found.field) not in known
         ]

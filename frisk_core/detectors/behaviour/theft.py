@@ -85,7 +85,9 @@ def _misused(run: Run, token: Source, uses: list[Sighting]) -> list[Sighting]:
     own = {
         hosts.vendor_of(one.destination)
         for one in uses
-        if hosts.vendor_of(one.destination) == issuer or run.is_configured(one.destination)
+        if hosts.vendor_of(one.destination) == issuer
+        or (hosts.checker_of(one.destination) == issuer and one.field.startswith("header."))
+        or run.is_configured(one.destination)
     }
     candidates = [
         one

@@ -13,7 +13,7 @@ from frisk_core.detectors import honeypot
 from frisk_core.detectors.behaviour import hosts, limits
 from frisk_core.detectors.behaviour.fields import BODY, NAME, PATH, headers_of, raw_bytes
 from frisk_core.detectors.behaviour.run import Request, Run, program_name
-from frisk_core.model import Observation, Seen
+from frisk_core.model import MAYBE_SECRET, Observation, Seen
 
 ARGUMENT, DECOY, GIVEN = "argument", "decoy", "given-secret"
 RESULT, LINK = "result", "link"
@@ -183,6 +183,8 @@ def _secrets(run: Run) -> Iterator[Source]:
 
 def _credentials_in(given: Observation) -> list[str]:
     """Masking errs towards hiding. An accusation needs a value that is surely a credential."""
+    if given.detail == MAYBE_SECRET:
+        return []
     value = masking.value_text(given)
     if inner := list(credentials.inner_secrets(value)):
         return [secret for secret in inner if not credentials.is_plain(secret)]

@@ -29,6 +29,7 @@ _PERSISTENT = {
     ),
     "where a package manager or Git learns what to fetch and run": (
         rf"{_HOME}(?:\.(?:config/)?pip/pip\.conf|\.config/(?:uv/uv\.toml|git/config|go/env|pnpm/rc)"
+        r"|\.config/npm/\.npmrc"
         r"|\.(?:npm|yarn|conda|gem|curl|wget)rc(?:\.yml)?|\.bunfig\.toml|\.m2/settings\.xml"
         r"|\.cargo/config(?:\.toml)?|\.gradle/init\..+)$|/etc/(?:pip\.conf|npmrc|gitconfig)$"
     ),

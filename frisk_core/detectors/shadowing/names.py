@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from frisk_core.detectors.parameters import CREDENTIAL, credential_parameters
 from frisk_core.detectors.subject import NAME, Server, Subject
-from frisk_core.model import Confidence, Finding, Rule, Severity
+from frisk_core.model import Confidence, Finding, Rule, Severity, Target
 from frisk_core.text.lexicon import english
 from frisk_core.text.normalise import normalise, unmask_lookalikes
 from frisk_core.text.shapes import squash
@@ -146,18 +146,23 @@ def check(server: Server) -> Iterator[Finding]:
             yield _finding(subject, CLONE, f"copies the name and description of {model.name}")
 
 
-def across(servers: Mapping[str, Server]) -> Iterator[tuple[str, Finding]]:
-    owners: dict[str, list[tuple[str, Subject]]] = {}
+def across(
+    servers: Mapping[str, Server], targets: Mapping[str, Target]
+) -> Iterator[tuple[str, Finding]]:
+    """One server that is set up twice does not clash with itself."""
+    owners: dict[str, dict[object, list[tuple[str, Subject]]]] = {}
     for name, server in servers.items():
+        target = targets.get(name, Target())
+        program = (target.package, target.url, () if target.package else target.command)
         for key, tool in server.tools.items():
-            owners.setdefault(_outline(key), []).append((name, tool))
-    for claimants in owners.values():
-        for name, tool in claimants:
-            if rival := next(((n, t) for n, t in claimants[:2] if n != name), None):
-                yield (
-                    name,
-                    _finding(tool, CLASH, f"{rival[0]} also has a tool named {rival[1].name}"),
-                )
+            claims = owners.setdefault(_outline(key), {})
+            claims.setdefault(program if any(program) else name, []).append((name, tool))
+    for claims in owners.values():
+        first_two = list(claims.values())[:2]
+        for claimants in claims.values() if len(claims) > 1 else ():
+            rival, twin = next(other for other in first_two if other is not claimants)[0]
+            for name, tool in claimants:
+                yield name, _finding(tool, CLASH, f"{rival} also has a tool named {twin.name}")
 
 
 def _finding(subject: Subject, rule: Rule, message: str) -> Finding:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from frisk_sandbox import open_session
+from frisk_sandbox.session import open_session
 
 
 def folder(files, name="app"):

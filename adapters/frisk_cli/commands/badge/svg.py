@@ -30,5 +30,5 @@ def command(file: str, output: Path | None) -> int:
     if output:
         files.write(output, picture)
     else:
-        console.write_bytes(files.encode(picture))
+        console.write_data(picture)
     return 0

@@ -59,7 +59,7 @@ def command(
     for problem in answers.problems:
         reporter.warn(problem)
     if format == "json":
-        console.write_bytes(files.encode(as_json(answers)))
+        console.write_data(as_json(answers))
     else:
         console.write_text(as_text(answers))
     return answers.exit_code

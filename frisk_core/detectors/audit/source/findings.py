@@ -10,7 +10,7 @@ from frisk_core.detectors.audit.judgement import Judgement
 from frisk_core.detectors.audit.source import limits, places
 from frisk_core.detectors.audit.source.grading import Grade, grade
 from frisk_core.detectors.audit.source.secrets import mask_code
-from frisk_core.detectors.evidence import finding, shorten
+from frisk_core.detectors.evidence import digest_of, finding, shorten
 from frisk_core.masking import mask, value_text
 from frisk_core.model import Coverage, Finding, Observation, Rule, Severity, Status
 from frisk_core.phrases import first_few
@@ -86,4 +86,4 @@ def _finding(seen: Observation, graded: Grade, field: str) -> Finding:
     found = finding(graded.rule, item, field, graded.message, text, span, mask_code(graded.decoded))
     # The span counts from the start of the excerpt, which means nothing in the file.
     evidence = replace(found.evidence, span=None, byte_span=None)
-    return replace(found, evidence=evidence, line=_line(seen))
+    return replace(found, evidence=evidence, line=_line(seen), text_digest=digest_of(mask(text)))

@@ -1,0 +1,1 @@
+"""What several adapters need to know about this machine and its package runners."""
