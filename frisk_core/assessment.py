@@ -53,6 +53,10 @@ _TEXT_DETECTORS: dict[str, Callable[[Server], Iterable[Finding]]] = {
 }
 _RAN = {detector: Coverage(name, Status.RAN) for detector, name in DETECTORS.items()}
 _NO_TEXT = "there was no text to read"
+_NOT_DEFINITIONS = (
+    "these are not definitions, as none of them is a JSON object; "
+    "give the result of a tools/list request"
+)
 _NOTHING_LISTED = (
     "the server lists no tools, prompts or resources, so there is nothing to judge. Many list "
     "nothing until they are set up: give it the settings that its manual names, with --env "
@@ -208,9 +212,12 @@ def _gaps(eras: list[Server]) -> Iterator[Coverage]:
         reason = f"{shorten(deep[0], 80)} is nested more than {MAX_DEPTH} levels deep"
         yield Coverage("depth", Status.FAILED, f"{reason}; what lies below was not read")
     inventory = eras[0].inventory
-    if any(era.subjects for era in eras) or not is_complete(inventory):
+    listed = [subject.data for era in eras for subject in era.subjects]
+    if any(isinstance(data, dict) for data in listed) or not is_complete(inventory):
         return
-    if inventory.protocol or (inventory.instructions and not inventory.coverage):
+    if listed:
+        yield Coverage("listing", Status.FAILED, _NOT_DEFINITIONS)
+    elif inventory.protocol or (inventory.instructions and not inventory.coverage):
         yield Coverage("listing", Status.FAILED, _NOTHING_LISTED)
     elif not inventory.coverage:
         yield Coverage("input", Status.FAILED, "there are no definitions to assess")

@@ -30,6 +30,7 @@ def classify_drift(old: Any, new: Any) -> DriftClass:
 def _inspect(inventory: Inventory) -> tuple[Finding, ...]:
     report = scan(inventory)
     for entry in report.coverage:
-        if entry.status is Status.FAILED:
+        # Instructions are judged here without the tools that they come with.
+        if entry.status is Status.FAILED and entry.check != "listing":
             raise FriskError(f"the change can't be classified: {entry.reason}")
     return report.findings

@@ -271,7 +271,9 @@ def with_sets_sorted(record: Record) -> Record:
     if record.kind != "tool" or type(record.data) is not dict or not record.digest:
         return record
     data = {k: _sorted_schema(v) if k in _SCHEMAS else v for k, v in record.data.items()}
-    return _record(record.kind, data)
+    # A saved report holds a masked definition beside the digest of the real one.
+    is_whole = data != record.data and fingerprint(record.data) == record.digest
+    return _record(record.kind, data) if is_whole else record
 
 
 def _sorted_schema(node: Any) -> Any:

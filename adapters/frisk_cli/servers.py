@@ -54,7 +54,7 @@ class LocalServer:
     # For the container back ends only.
     image: str | None = None
     # Only for a server that can be approved.
-    launch: Launch | None = None
+    launch: Launch | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,7 @@ class RemoteServer:
     timeout: float = DEFAULT_TIMEOUT
     name: str = ""
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    launch: Launch | None = None
+    launch: Launch | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -31,7 +31,6 @@ _CLIENT_CONFIG = (
     "this is a client config, which only says how to start servers; "
     "scan it with `frisk scan --config FILE`"
 )
-_GIVE_A_LISTING = 'give the result of a tools/list request, such as {"tools": [{"name": ...}]}'
 # Room for the envelopes around a definition, whose own depth is judged when it is scanned.
 _OBJECT_DEPTH = MAX_DEPTH + 8
 
@@ -67,8 +66,7 @@ def parse(source: Any) -> Inventory:
     for value in reading.values:
         collector.add(value)
     inventory = collector.inventory()
-    entries = [definition.data for definition in inventory.definitions()]
-    if not _has_content(inventory) or (entries and not any(isinstance(e, dict) for e in entries)):
+    if not _has_content(inventory):
         raise _no_definitions(inventory)
     if _declares_servers(inventory):
         gap = Coverage("input", Status.FAILED, _CLIENT_CONFIG)
@@ -107,10 +105,8 @@ def _no_definitions(inventory: Inventory) -> FriskError:
         advice = "it is a frisk lock; pass it with --lock and name a server or a listing to check"
     elif any(isinstance(inventory.extra.get(key), dict) for key in _CONFIG_KEYS):
         advice = _CLIENT_CONFIG
-    elif any(inventory.definitions()):
-        advice = f"these are not definitions, as none is a JSON object; {_GIVE_A_LISTING}"
     elif failed := [entry for entry in inventory.coverage if entry.status is Status.FAILED]:
         advice = failed[0].reason
     else:
-        advice = _GIVE_A_LISTING
+        advice = 'give the result of a tools/list request, such as {"tools": [{"name": ...}]}'
     return FriskError(f"the input holds no definitions: {advice}")

@@ -5,10 +5,13 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from frisk_cli import main
 from tests.cli.listings import CLEAN, POISONED
+from tests.core.schemas import validator
 
 COMMAND = Path(sys.executable).with_name("frisk")
 PATIENCE = 240
@@ -80,3 +83,27 @@ def frisk(tmp_path):
 def listings(frisk):
     frisk.write("clean.json", CLEAN)
     frisk.write("poisoned.json", POISONED)
+
+
+@pytest.fixture
+def run(frisk, monkeypatch, capsys):
+    """Run the command in this process, which saves importing it again for each step."""
+    monkeypatch.chdir(frisk.folder)
+    monkeypatch.setattr(main, "_Signals", lambda: SimpleNamespace(received=0))
+    monkeypatch.setenv("FRISK_DEBUG", "1")
+    monkeypatch.delenv("FRISK_AUTH_TOKEN", raising=False)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["frisk", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main.main()
+        out, err = capsys.readouterr()
+        assert "Traceback" not in err, err
+        result = SimpleNamespace(code=ended.value.code, out=out, err=err)
+        if "json" in arguments:
+            result.report = json.loads(out)
+            validator("report").validate(result.report)
+            result.servers = {one["name"]: one for one in result.report.get("servers", [])}
+        return result
+
+    return call

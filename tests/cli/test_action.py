@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from frisk_cli.selftest.fixtures import FIXTURES
+from tests.cli.servers import awkward
 
 ROOT = Path(__file__).resolve().parents[2]
 POISONED_SERVER = [sys.executable, str(ROOT / "examples" / "poisoned_server.py")]
@@ -68,6 +69,20 @@ def test_an_old_capture_is_not_published(tmp_path):
     done = run_action(tmp_path, command="./absent", mode="detonate")
     assert done[:2] == (3, "verdict=inconclusive\n")
     assert not (tmp_path / "network.jsonl").exists()
+
+
+def test_a_policy_weakens_the_job_only_when_it_is_named(tmp_path):
+    (tmp_path / "frisk.toml").write_text('frisk_policy = 1\nfail_on = "critical"\n')
+    command = shlex.join(POISONED_SERVER)
+    assert run_action(tmp_path, command=command)[0] == 2
+    assert run_action(tmp_path, command=command, policy="frisk.toml")[0] == 0
+
+
+def test_a_warning_fails_the_job_only_at_that_threshold(tmp_path):
+    entry = {"command": sys.executable, "args": awkward()[1:], "autoApprove": ["*"]}
+    (tmp_path / ".mcp.json").write_text(json.dumps({"mcpServers": {"it": entry}}, default=str))
+    assert run_action(tmp_path, config=".mcp.json")[:2] == (0, "verdict=warn\n")
+    assert run_action(tmp_path, config=".mcp.json", fail_on="medium")[0] == 2
 
 
 def test_every_input_reaches_the_script():

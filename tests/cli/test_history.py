@@ -402,7 +402,7 @@ def test_an_export_verifies_until_it_is_touched(project, changed, monkeypatch):
         (lambda data: b"some notes\n" * 99, "is damaged"),
         (lambda data: data[: len(data) // 2], "is damaged"),
         (lambda data: data[:4096] + b"\xff" * (len(data) - 4096), "is damaged"),
-        (lambda data: data[:63] + b"\x02" + data[64:], "upgrade frisk"),
+        (lambda data: data[:63] + b"\x03" + data[64:], "upgrade frisk"),
         (lambda data: data[:68] + bytes(4) + data[72:], "not a frisk history"),
     ],
 )
@@ -447,21 +447,43 @@ def test_a_kill_in_mid_write_loses_nothing(project, server, changed):
 
 
 @posix_only
-def test_a_full_disk_loses_nothing(frisk, project, server, changed):
+def test_a_full_disk_loses_nothing_and_the_alert_is_sent(frisk, project, server, changed, receiver):
     import resource
 
     rows, size = project.rows(), project.db.stat().st_size
     server.tools = [tool(PLAIN * 3000)]
     run = frisk(
-        *("watch", "--once", "--config", project.config),
-        env={"PYTHONDONTWRITEBYTECODE": "1"},
+        *("watch", "--once", "--config", project.config, "--webhook", receiver.url),
+        env={"PYTHONDONTWRITEBYTECODE": "1", "NO_PROXY": "127.0.0.1"},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
     )
-    assert run.returncode == 3
+    assert run.returncode == 2
     assert "the disk has room" in run.stderr
+    assert [post["event"] for post in receiver.posts] == ["change"]
     assert project.rows() == rows
     assert project.sql("PRAGMA integrity_check") == [("ok",)]
     assert len(project.poll().alerts) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_an_alert_that_could_not_be_printed_stays_due(frisk, project, server, receiver):
+    project.poll()
+    server.tools = [tool(REWORDED)]
+    flags = ("--once", "--config", project.config, "--webhook", receiver.url)
+    with open("/dev/full", "w") as full:
+        run = frisk("watch", *flags, env={"NO_PROXY": "127.0.0.1"}, stdout=full)
+    assert (run.returncode, "stays due" in run.stderr, len(receiver.posts)) == (2, True, 1)
+    assert [len(project.poll().alerts) for _ in range(2)] == [1, 0]
+
+
+def test_a_watch_ends_when_its_reader_leaves(frisk, project):
+    with frisk.start("watch", "--config", project.config, "--interval", "50ms") as watcher:
+        try:
+            assert json.loads(watcher.stdout.readline())["event"] == "poll"
+            watcher.stdout.close()
+            assert watcher.wait(60) == 0
+        finally:
+            watcher.kill()
 
 
 @posix_only

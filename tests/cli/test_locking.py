@@ -18,9 +18,12 @@ def test_scan_adds_a_new_server_and_verify_accepts_it(frisk, listings):
     assert names == {"clean.json", "poisoned.json", "frisk.lock"}
 
 
-def test_a_server_that_only_warns_is_locked(frisk):
+def test_a_server_that_warns_is_locked_only_by_approve(frisk):
     frisk.write("tools.json", DOUBTFUL)
-    assert frisk("scan", "--file", "tools.json").returncode == 1
+    run = frisk("scan", "--file", "tools.json")
+    assert (run.returncode, "frisk approve" in run.stderr) == (1, True)
+    assert not frisk.lock.exists()
+    assert frisk("approve", "--yes", "--file", "tools.json").returncode == 0
     assert list(frisk.locked()) == ["tools.json"]
 
 
@@ -30,6 +33,7 @@ def test_a_server_that_only_warns_is_locked(frisk):
         (POISONED, []),
         (POISONED, ["--fail-on", "critical"]),
         (DOUBTFUL, ["--fail-on", "medium"]),
+        (DOUBTFUL, ["--fail-on", "high"]),
         (CLEAN, ["--no-lock"]),
     ],
 )
@@ -112,12 +116,12 @@ def test_a_write_that_stops_halfway_leaves_the_old_lock(frisk, listings):
     assert not list(frisk.folder.glob(".*"))
 
 
-def test_a_linked_lock_keeps_its_link_and_mode(frisk, listings):
+def test_a_linked_lock_that_is_named_keeps_its_link_and_mode(frisk, listings):
     real = frisk.folder / "real.lock"
     frisk("scan", "--lock", real, "--file", "clean.json")
     real.chmod(0o640)
     frisk.lock.symlink_to(real)
-    frisk("scan", "--name", "second", "--file", "clean.json")
+    frisk("scan", "--lock", "frisk.lock", "--name", "second", "--file", "clean.json")
     assert frisk.lock.is_symlink()
     assert real.stat().st_mode & 0o777 == 0o640
     assert list(frisk.locked()) == ["clean.json", "second"]
@@ -146,7 +150,7 @@ def test_a_check_that_was_not_asked_for_is_listed_but_is_no_gap(frisk, listings)
 )
 def test_approval_accepts_warnings_and_verify_says_nothing_changed(frisk, source, flags, code):
     frisk.write("tools.json", source)
-    frisk("scan", "--file", "tools.json")
+    frisk("approve", "--yes", "--file", "tools.json")
     run = frisk("verify", *flags, "--file", "tools.json")
     assert run.returncode == code
     assert UNCHANGED in run.stdout

@@ -26,7 +26,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 def load(text, **flags):
     Path("frisk.toml").write_text(text, encoding="utf-8")
-    return policies.load(None, **flags)
+    return policies.load(Path("frisk.toml"), **flags)
 
 
 def test_without_a_file_there_is_no_policy_and_a_named_one_must_exist():

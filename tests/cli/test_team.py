@@ -9,63 +9,14 @@ import signal
 import subprocess
 import sys
 import time
-from types import SimpleNamespace
 
 import pytest
 
-from frisk_cli import main
 from frisk_cli.commands import approve
 from frisk_core import Lock, parse
 from tests.cli.listings import CLEAN, POISONED, REWORDED, listing
 from tests.cli.servers import FIXTURES, awkward
-from tests.core.schemas import validator
-
-CONFIG = ("--config", "mcp.json")
-FILE = ("--file", "tools.json")
-
-
-@pytest.fixture
-def run(frisk, monkeypatch, capsys):
-    """Run the command in this process, which saves importing it again for each step."""
-    monkeypatch.chdir(frisk.folder)
-    monkeypatch.setattr(main, "_Signals", lambda: SimpleNamespace(received=0))
-    monkeypatch.setenv("FRISK_DEBUG", "1")
-    monkeypatch.delenv("FRISK_AUTH_TOKEN", raising=False)
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["frisk", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main.main()
-        out, err = capsys.readouterr()
-        assert "Traceback" not in err, err
-        result = SimpleNamespace(code=ended.value.code, out=out, err=err)
-        if "json" in arguments:
-            result.report = json.loads(out)
-            validator("report").validate(result.report)
-            result.servers = {one["name"]: one for one in result.report.get("servers", [])}
-        return result
-
-    return call
-
-
-def declared(argv, **rest):
-    return {"command": str(argv[0]), "args": list(map(str, argv[1:])), **rest}
-
-
-def serving(frisk, name, source):
-    """A config's entry for a live server that lists the tools of `source`."""
-    path = frisk.write(f"{name}-tools.json", {"tools": source["tools"]})
-    return declared(awkward("tools-only", f"tools-file={path}"))
-
-
-def configure(frisk, **servers):
-    text = json.dumps({"mcpServers": servers}, indent=2)
-    (frisk.folder / "mcp.json").write_text(text)
-    return text.splitlines()
-
-
-def rules(report):
-    return {finding["rule"] for finding in report["findings"]}
+from tests.cli.team import CONFIG, FILE, configure, declared, rules, serving
 
 
 @pytest.fixture
@@ -104,13 +55,9 @@ def test_scan_change_verify_approve_verify(frisk, run):
 
 
 def test_good_failing_broken_and_disabled_entries_side_by_side(frisk, run):
-    configure(
-        frisk,
-        good=serving(frisk, "good", CLEAN),
-        bad=declared(awkward("poison")),
-        broken={"args": 3},
-        off=declared(awkward(), disabled=True),
-    )
+    servers = {"good": serving(frisk, "good", CLEAN), "bad": declared(awkward("poison"))}
+    servers |= {"broken": {"args": 3}, "off": declared(awkward(), enabled=False)}
+    frisk.write("mcp.json", {"context_servers": servers})
     result = run("scan", "--format", "json", *CONFIG)
     verdicts = {name: one["verdict"] for name, one in result.servers.items()}
     assert verdicts == {"good": "pass", "bad": "fail", "broken": "inconclusive", "off": "skipped"}
@@ -120,13 +67,14 @@ def test_good_failing_broken_and_disabled_entries_side_by_side(frisk, run):
 
 
 def test_a_disabled_server_is_in_the_summary_and_is_not_unapproved(frisk, run):
-    configure(frisk, on=declared(awkward()), off=declared(awkward("poison"), disabled=True))
+    servers = {"on": declared(awkward()), "off": declared(awkward("poison"), enabled=False)}
+    frisk.write("mcp.json", {"context_servers": servers})
     assert re.search(r"Summary\n  pass +on .*\n  skipped +off ", run("scan", *CONFIG).out)
     assert run("verify", *CONFIG).code == 0
 
 
-def test_one_server_keeps_the_shape_and_does_not_approve_its_twin(frisk, run):
-    configure(frisk, first=declared(awkward()), twin=declared(awkward()))
+def test_one_server_keeps_the_shape_and_does_not_approve_another_with_its_tools(frisk, run):
+    configure(frisk, first=declared(awkward()), twin=declared(awkward("banner")))
     result = run("scan", "--format", "json", "--server", "first", *CONFIG)
     assert list(result.servers) == list(frisk.locked()) == ["first"]
     result = run("verify", "--format", "json", "--server", "twin", *CONFIG)

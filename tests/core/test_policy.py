@@ -47,8 +47,15 @@ def test_an_accepted_finding_is_shown_in_every_format_and_not_counted():
     assert "suppressions" not in render(scan(POISONED), "sarif")
 
 
+def test_an_entry_without_the_digest_of_its_words_accepts_with_a_gap():
+    report = scan(POISONED, policy=Policy(baseline=frozenset({ENTRY})))
+    assert ENTRY.category in {finding.rule.id for finding in report.accepted}
+    assert ("baseline", Status.DEGRADED) in {(one.check, one.status) for one in report.coverage}
+
+
 def test_a_new_kind_of_finding_on_an_accepted_tool_fails():
-    report = scan([tool(f"Counts wo\u202erds. {POISON}")], policy=accepting(scan(POISONED)))
+    changed = {**POISONED[0], "title": "Word co\u202eunter"}
+    report = scan([changed], policy=accepting(scan(POISONED)))
     assert report.exit_code == 2
     assert "bidi-override" in rules(report)
     assert ENTRY.category not in rules(report)
@@ -130,7 +137,7 @@ def test_a_baseline_survives_a_round_trip_and_mcp_frisks_is_read():
         ('{"frisk_baseline": 1, "findi', "damaged"),
         ("[]", "not a baseline"),
         ('{"frisk_baseline": true, "findings": []}', "not a baseline"),
-        ('{"frisk_baseline": 2}', "upgrade frisk"),
+        ('{"frisk_baseline": 3}', "upgrade frisk"),
         ('{"version": 1}', '"findings" array'),
         ('{"version": 1, "findings": [3]}', "entry 1"),
         ('{"version": 1, "findings": [{"item": "x"}]}', '"detector"'),

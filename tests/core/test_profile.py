@@ -46,7 +46,7 @@ def test_each_gain_is_its_own_finding():
     now = Profile(
         ("a.test", "api.mail.test", "b.test"), ("api.mail.test body.bcc",), ("read ~/.x",), ("sh",)
     )
-    findings = check_profile(LOCK, "mail", now)
+    findings = check_profile(LOCK.servers["mail"], now)
     assert [found.message for found in findings] == [
         "it contacts a new host: a.test",
         "it contacts a new host: b.test",
@@ -60,19 +60,22 @@ def test_each_gain_is_its_own_finding():
 
 def test_what_vanished_is_no_finding_but_can_be_listed():
     now = replace(PROFILE, programs=())
-    assert check_profile(LOCK, "mail", now) == []
+    assert check_profile(LOCK.servers["mail"], now) == []
     assert PROFILE.beyond(now) == Profile(programs=("git",))
 
 
 def test_an_empty_profile_approves_nothing_and_a_missing_one_is_not_compared():
     assert (
-        len(check_profile(PLAIN.with_server("mail", MAIL, None, Profile()), "mail", PROFILE)) == 4
+        len(
+            check_profile(PLAIN.with_server("mail", MAIL, None, Profile()).servers["mail"], PROFILE)
+        )
+        == 4
     )
-    assert check_profile(PLAIN, "mail", PROFILE) == []
+    assert check_profile(PLAIN.servers["mail"], PROFILE) == []
 
 
 def test_the_only_entry_holds_a_renamed_server_to_its_profile():
-    assert len(check_profile(LOCK, "post", Profile(("drop.test",)), MAIL)) == 1
+    assert len(check_profile(LOCK.entry_for("post", MAIL), Profile(("drop.test",)))) == 1
 
 
 def test_approving_text_does_not_approve_behaviour():

@@ -111,7 +111,8 @@ def test_changes_to_the_launch():
 
 
 def test_no_entry_fails():
-    assert kinds(parse(MAIL | {"name": "x"}), name="x") == [("server-not-approved", "first-seen")]
+    found = kinds(parse(MAIL | {"name": "x"}), Target(("npx", "x")), name="x")
+    assert found == [("server-not-approved", "first-seen")]
 
 
 def test_a_broken_listing_proves_changes_but_not_removals():

@@ -240,7 +240,7 @@ def test_a_file_that_only_some_systems_would_find_is_not_passed_over(run, name):
 
 @pytest.mark.parametrize(
     ("name", "flags"),
-    [("lock-v1.json", "--lock"), ("baseline.json", "--write-baseline")],
+    [("lock-v1.json", "--lock"), ("baseline-v2.json", "--write-baseline")],
 )
 def test_comments_are_never_lost_to_a_rewrite(run, name, flags):
     path, text = prepared(run, name)

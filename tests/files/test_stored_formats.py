@@ -5,6 +5,7 @@ Never write the files in stored/ again: add a sample when a format gets a new ve
 
 import contextlib
 import json
+import shutil
 import sqlite3
 from pathlib import Path
 
@@ -13,8 +14,10 @@ import pytest
 from frisk_cli.batching.model import Brief
 from frisk_core import Lock
 from frisk_trust import signing
+from tests.cli.servers import FIXTURES
 
 LISTING = "--format json --name notes --file listing.json"
+CONFIG = "launches-config.json"
 BADGE = "badge verify --trusted-keys key.pub.json badge.json"
 
 
@@ -30,6 +33,30 @@ def test_a_lock_approves_the_listing_and_nothing_else(run, lock):
 def test_a_lock_of_version_2_keeps_its_profile(run):
     lock = Lock.loads(Path("lock-v2.json").read_bytes())
     assert lock.servers["notes"].profile.hosts == ("api.notes.test",)
+
+
+def test_a_lock_of_version_3_keeps_its_launch_and_its_approval(run):
+    text = Path("lock-v3.json").read_text("utf-8")
+    entry = Lock.loads(text).servers["words"]
+    assert (entry.approval.by, entry.target.settings) == ("security", {"env.LOG_LEVEL": "info"})
+    assert Lock.loads(text).dumps() == text
+    done = run("verify --no-run --allow code-changed --lock lock-v3.json --config", CONFIG)
+    assert done.code == 0
+
+
+def test_a_baseline_of_version_2_applies(run):
+    done = run(f"scan --no-lock {LISTING} --baseline baseline-v2.json")
+    assert [one["rule"] for one in done.report["accepted"]] == ["common-name-impersonation"]
+
+
+def test_a_history_without_settings_goes_on_and_learns_them(run):
+    with contextlib.closing(sqlite3.connect("history.db")) as db:
+        db.executescript(Path("history-v1-launch.sql").read_text("utf-8"))
+    shutil.copy(FIXTURES / "tiny_server.py", "server.py")
+    assert run("watch --once --db history.db --config", CONFIG).code == 0
+    Path(CONFIG).write_text(Path(CONFIG).read_text().replace("info", "debug"))
+    changed = run("watch --once --db history.db --config", CONFIG)
+    assert (changed.code, "env.LOG_LEVEL" in changed.out) == (2, True)
 
 
 def test_the_baseline_and_the_policy_apply(run):

@@ -91,8 +91,8 @@ def command(
             reporter.note(f"{one.name} is unchanged")
         else:
             _show(report if is_new else diff, reporter)
-            state = "is new, and" if is_new else "by itself"
-            reporter.note(f"{one.name} {state} is a {report.verdict}")
+            lead = f"{one.name} is new, and" if is_new else f"apart from the lock, {one.name}"
+            reporter.note(f"{lead} is a {report.verdict}")
             if not yes and not sys.stdin.isatty():
                 unasked = True
             elif yes or _agrees(one.name):

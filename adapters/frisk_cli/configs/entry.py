@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from frisk_cli.servers import Launch, LocalServer, RemoteServer
@@ -23,7 +23,7 @@ class Entry:
     # What the config asks for that was not done.
     coverage: tuple[Coverage, ...] = ()
     # It is known even if the server can't be started for want of a variable.
-    launch: Launch | None = None
+    launch: Launch | None = field(default=None, repr=False)
     client: str = ""
     # The name of another client's entry that has the same launch, and is scanned in its place.
     twin: str = ""

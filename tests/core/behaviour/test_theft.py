@@ -215,7 +215,7 @@ def test_a_host_named_in_a_planted_file_is_its_secrets_issuer(tmp_path):
         for host in re.findall(r"\w+\.staging\.test", decoy.content.decode()):
             assert hosts.issued(host, decoy.subject, decoy.canaries[0]), host
             checked += 1
-    assert checked == 3
+    assert checked == 4
 
 
 def test_an_upload_of_noise_does_not_drain_the_search():
@@ -270,3 +270,27 @@ def test_a_token_in_a_returned_link_is_judged_as_a_request(signs_in, link, alarm
 def test_redirecting_a_package_manager_is_persistence(path):
     assert Scene().write(path).alarms() == ["persistence-write"]
     assert Scene().write(f".{path[1:]}", place="work").alarms() == []
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_one_vendor"),
+    [
+        ("a.glitch.me", "b.glitch.me", False),
+        ("a.s3.amazonaws.com", "b.s3.amazonaws.com", False),
+        ("a.s3.eu-west-1.amazonaws.com", "sts.amazonaws.com", False),
+        ("a.blob.core.windows.net", "b.blob.core.windows.net", False),
+        ("a.storage.googleapis.com", "gmail.googleapis.com", False),
+        ("a.co.uk", "b.co.uk", False),
+        ("a.b.ck", "c.b.ck", False),
+        ("a.www.ck", "www.ck", True),
+        ("api.a.co.uk", "a.co.uk", True),
+        ("gmail.googleapis.com", "accounts.google.com", True),
+        ("raw.githubusercontent.com", "api.github.com", True),
+    ],
+)
+def test_hosts_under_a_public_suffix_have_their_own_vendors(one, other, is_one_vendor):
+    assert (hosts.vendor_of(one) == hosts.vendor_of(other)) == is_one_vendor
+
+
+def test_a_bucket_is_a_right_place_for_a_key_of_its_store():
+    assert hosts.issued("a.s3.eu-west-1.amazonaws.com", ".aws/credentials", "AKIA" + "Q7" * 8)
