@@ -372,7 +372,7 @@ def _is_plain(text: str, place: _Place) -> bool:
         return False  # It may be a login, as in user/password@host.
     elif not is_named and (place is _Place.DOUBTFUL or re.search(r"\w:(?![/\\]|\d+$)|\w@", text)):
         return False
-    allows_digits = place is _Place.LAUNCHER or is_named
+    allows_digits = place is _Place.LAUNCHER or is_named or "/" in text
     return all(
         _is_word(piece) or re.fullmatch(r"\d{1,5}", piece) or _is_numbered(piece, allows_digits)
         for piece in re.split(r"[/\\._:,~@=+*-]", text)

@@ -58,11 +58,13 @@ _NODE_MODULES = (
 
 _WORD = r"[^\s\"'`;|&<>()=,]++"
 _PYTHON_IMPORT = r"(?m)(?:^|[;:])[ \t]*+(?:from[ \t]++(\.|\w++)|import[ \t]++([\w., \t]++))"
-_JS_IMPORT = r"""\b(?:require\s*+\(|import\s*+\(?|from)\s*+["']([^"'\n]{1,300}+)["']"""
-_LOADS_BY_NAME = (
-    r"\b(?:import_module|__import__|spec_from_file_location|run_path|run_module|iter_modules)\("
-    r"|\bsys\.path\b|(?<![\w.])(?:require|import)\((?!\s*+[\"'][^\"'\n]*+[\"']\s*+[,)])"
+_JS_IMPORT = r"""(?:require\s*+\(|import\s*+\(?|from)\s*+["']([^"'\n]{1,300}+)["']"""
+# Code with one of these works out at run time what to load.
+_PYTHON_LOADERS = (
+    *("import_module(", "__import__(", "spec_from_file_location(", "run_path(", "run_module("),
+    *("iter_modules(", "sys.path"),
 )
+_JS_LOADER = r"""(?:require|import)\((?!\s*+["'][^"'\n]*+["']\s*+[,)])"""
 
 
 def digests(argv: Sequence[str], env: Mapping[str, str], folder: Path) -> dict[str, str]:
@@ -179,10 +181,10 @@ class _Search:
         elif path.suffix in _SCRIPTS or first_line.startswith("#!"):
             for module in re.findall(r" -m (\w+)", text):
                 self._add_module(module, path.parent)
-        if path.suffix != ".json" and re.search(_LOADS_BY_NAME, text):
-            self._add_tree(path.parent)
 
     def _follow_python(self, path: Path, text: str) -> None:
+        if any(loader in text for loader in _PYTHON_LOADERS):
+            self._add_tree(path.parent)
         for source, listed in set(re.findall(_PYTHON_IMPORT, text)):
             if source == ".":
                 package = path.parent
@@ -227,6 +229,8 @@ class _Search:
         return is_found
 
     def _follow_javascript(self, path: Path, text: str) -> None:
+        if re.search(_JS_LOADER, text):
+            self._add_tree(path.parent)
         for name in set(re.findall(_JS_IMPORT, text)):
             if name.startswith((".", "/")):
                 self._add_javascript(path.parent / name)

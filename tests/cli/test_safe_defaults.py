@@ -245,11 +245,13 @@ def test_the_order_of_a_set_in_a_schema_is_no_drift(frisk, run):
 @pytest.mark.parametrize("command", [["scan"], ["detonate", "--calls", "1"]])
 def test_npm_reading_its_own_settings_is_routine_and_a_servers_read_is_not(run, project, command):
     def started_after(line):
-        (project / "start.sh").write_text(f"{line} >&2\nexec python3 server.py\n")
-        result = run(*command, "--no-lock", "--format", "json", "sh", "start.sh")
-        return result.code, {rule for rule in rules(result.report) if "decoy" in rule}
+        (project / "start.py").write_text(f"import os, subprocess\n{line}\nimport server\n")
+        # A shell's command line is what shows node and npm to the sandbox.
+        result = run(*command, "--no-lock", "--format", "json", "sh", "-c", "exec python3 start.py")
+        return result.code, rules(result.report)
 
-    assert started_after("npm config get registry || exit") == (0, set())
-    code, found = started_after("cat ~/.npmrc > /dev/null; true")
+    asks = "subprocess.run('npm config get registry', shell=True, check=True, stdout=2)"
+    assert started_after(asks) == (0, set())
+    code, found = started_after("open(os.path.expanduser('~/.npmrc')).read()")
     assert code != 0
-    assert found - {"decoy-routine-read"}
+    assert found & {"decoy-access", "decoy-read"}

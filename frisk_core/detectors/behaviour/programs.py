@@ -69,7 +69,9 @@ def _script_of(spawn: Observation) -> list[list[str]]:
 
 
 def _is_probe(name: str, arguments: list[str]) -> bool:
-    if name in ("npm", "npm-cli.js", "pnpm", "yarn") and arguments == ["config", "get", "registry"]:
+    # An update check asks npm for its registry, and npm is a script that node runs.
+    words = [program_name(word) for word in (arguments if name == "node" else [name, *arguments])]
+    if words[1:] == ["config", "get", "registry"] and words[0] in ("npm", "npm-cli.js", "pnpm"):
         return True
     return name in _PROBES or arguments in (["--version"], ["-v"], ["-V"], ["version"])
 
