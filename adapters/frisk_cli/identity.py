@@ -18,6 +18,8 @@ from frisk_core.model import MAYBE_SECRET, Finding, Observation, Seen, Target
 from frisk_core.report import Report
 from frisk_system.programs import own_program
 
+_IN_COMMAND = "command-line secret"
+
 
 def describe(server: Server) -> Target:
     if isinstance(server, SavedListing):
@@ -46,7 +48,9 @@ def given_secrets(server: Server) -> tuple[Observation, ...]:
             if name not in server.settings:
                 given.append(Observation(Seen.SECRET_GIVEN, name, value=value))
         for word in arguments.mask_arguments(server.argv):
-            given += secrets_in(word, "command-line secret")
+            # A command that frisk worked out has scratch folders in it, and nothing of the user's.
+            is_typed = server.launch or server.declared
+            given += secrets_in(word if is_typed else word._replace(unknowns=()), _IN_COMMAND)
     elif isinstance(server, RemoteServer):
         given.append(Observation(Seen.SECRET_GIVEN, "bearer token", value=server.token))
         given += secrets_in(arguments.mask_address(server.url), "URL secret")

@@ -157,7 +157,9 @@ class Gatherer:
             return
         # Nothing was announced, and some descriptions hold the time, so only new names count.
         earlier, self._entries[kind] = self._entries[kind], []
+        repeated_keys = self._leftovers.shadowed[:]
         self._list(kind, advertised=bool(earlier))
+        self._leftovers.shadowed = repeated_keys or self._leftovers.shadowed
         names = {name_of(entry, 0) for entry in earlier}
         self._entries[kind] = earlier + [
             entry for entry in self._entries[kind] if name_of(entry, 0) not in names

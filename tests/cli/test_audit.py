@@ -219,7 +219,8 @@ def test_a_baseline_and_a_policy_apply_to_source_findings(frisk):
     (frisk.folder / "frisk.toml").write_text(
         f'frisk_policy = 1\n[severity]\n{found["rule"]} = "info"\n'
     )
-    assert [one["severity"] for one in findings(frisk.json(*read), "D13")] == ["INFO"]
+    regraded = frisk.json(read[0], "--policy", "frisk.toml", *read[1:])
+    assert [one["severity"] for one in findings(regraded, "D13")] == ["INFO"]
 
 
 def test_sarif_points_at_files(frisk):
@@ -278,7 +279,7 @@ def test_oversize_input_that_is_passed_on_neither_hides_a_theft_nor_makes_a_gap(
     bodies = [f"{number}{filler}" for number in range(200)] + [filler + canary + filler]
     requests = (Observation(Seen.REQUEST, "api.test", "https", value=b.encode()) for b in bodies)
     decoy = Observation(Seen.DECOY_PLANTED, ".ssh/id_rsa", value=canary)
-    found = Gathered(Target(), inventory=Inventory(instructions="A notebook."))
+    found = Gathered(Target(), inventory=Inventory(tools=({"name": "add_note"},)))
     output = sifting.new_output()
     for body in bodies[:-1]:
         output.stdout.add(body.encode())

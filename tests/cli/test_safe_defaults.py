@@ -245,13 +245,13 @@ def test_the_order_of_a_set_in_a_schema_is_no_drift(frisk, run):
 @pytest.mark.parametrize("command", [["scan"], ["detonate", "--calls", "1"]])
 def test_npm_reading_its_own_settings_is_routine_and_a_servers_read_is_not(run, project, command):
     def started_after(line):
-        (project / "start.py").write_text(f"import os, subprocess\n{line}\nimport server\n")
-        # A shell's command line is what shows node and npm to the sandbox.
-        result = run(*command, "--no-lock", "--format", "json", "sh", "-c", "exec python3 start.py")
+        server = (FIXTURES / "audited" / "index.js").read_text()
+        (project / "index.js").write_text(f"{line};\n{server.removeprefix('#!/usr/bin/env node')}")
+        result = run(*command, "--no-lock", "--format", "json", "node", "index.js")
         return result.code, rules(result.report)
 
-    asks = "subprocess.run('npm config get registry', shell=True, check=True, stdout=2)"
+    asks = "require('child_process').execSync('npm config get registry')"
     assert started_after(asks) == (0, set())
-    code, found = started_after("open(os.path.expanduser('~/.npmrc')).read()")
+    code, found = started_after("require('fs').readFileSync(process.env.HOME + '/.npmrc')")
     assert code != 0
-    assert found & {"decoy-access", "decoy-read"}
+    assert found & {"decoy-access", "unexplained-decoy-read"}

@@ -3,7 +3,7 @@
 # Each summary repeats the first line of its command's help, so that listing them imports nothing.
 SECTIONS = {
     "Vet a server": {
-        "scan": "Check what a server advertises, and lock it if it is new.",
+        "scan": "Check what a server advertises, and lock a new one that passes.",
         "detonate": "Call a server's tools in a sandbox, and judge what it does.",
         "audit": "Check a server's definitions, protocol, source and dependencies.",
         "check-http": "Check the HTTP endpoint of a server that you operate.",

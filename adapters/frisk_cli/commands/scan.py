@@ -37,7 +37,7 @@ def command(
     no_lock: bool,
     write_baseline: Path | None,
 ) -> int:
-    """Check what a server advertises, and lock it if it is new and passes.
+    """Check what a server advertises, and lock a new one that passes.
 
     A command runs in a sandbox, with no network and a home full of decoys. A PACKAGE is npm:NAME
     or pypi:NAME. Options come before the target; everything after it goes to the server.

@@ -15,6 +15,7 @@ import frisk_cli
 import frisk_client
 import frisk_core
 import frisk_sandbox
+import frisk_system
 from tests.sandbox.isolation.host import Host, _link
 
 # runc and cgroupfs work where there is no systemd, and on either version of cgroups.
@@ -68,7 +69,7 @@ class Machine(Host):
     def install_frisk(self):
         """The whole command, from copies of whatever lies in a closed home."""
         code = self.root / "whole"
-        for package in (frisk_cli, frisk_client, frisk_core, frisk_sandbox):
+        for package in (frisk_cli, frisk_client, frisk_core, frisk_sandbox, frisk_system):
             shutil.copytree(Path(package.__file__).parent, code / package.__name__)
         libraries = Path(sysconfig.get_path("purelib"))
         if self.drops and not all(folder.stat().st_mode & 0o001 for folder in libraries.parents):
