@@ -63,6 +63,7 @@ _SECRET_HINT = (
 )
 _SURELY_SECRET = r"(?i)secret|token|pass|credential|cookie|authorization|(?:api|access).?key|bearer"
 _PLAIN_CHOICES = ("stdio", "http", "https", "sse", "streamable-http", "debug", "info", "localhost")
+_KEY_FILE = r"[\w./\\~-]++(?<=\.json|.\.pem|.\.key|.\.p12|.\.txt|\.yaml|.\.yml)"
 _SWITCH = r"(?i)true|false|\d"
 
 _CONTAINER_OPTIONS = ("-e", "-v", "-p", "-u", "-w", "--env", "--name", "--network", "--mount")
@@ -148,7 +149,9 @@ class _Masker:
             return self._secret(word, previous, place)
         if place is _Place.LAUNCHER:
             return self.value(word, place=place)
-        if previous in _LOGIN_FLAGS and (login := re.fullmatch(r"([\w.@-]++:)(?!//)(.+)", word)):
+        if previous in _LOGIN_FLAGS and (
+            login := re.fullmatch(r"([\w.@-]++:)(?!//|\d{1,5}$)(.+)", word)
+        ):
             return login[1] + self._secret(login[2], "password", place)
         if previous == "-p" and not re.fullmatch(r"[A-Za-z_-]*+|[\d:.]{1,21}", word):
             return self._secret(word, "password", place)
@@ -185,15 +188,20 @@ class _Masker:
 
     def _secret(self, text: str, name: str, place: _Place) -> str:
         """Mask a value whose name says that it is a secret. It may only say where one is kept."""
-        is_path = re.match(_PATH_START, text) and credentials.is_plain(_without_references(text))
-        if is_path or re.fullmatch(_SWITCH, text) or credentials.is_vault_reference(text):
+        bare = _without_references(text)
+        is_path = re.match(_PATH_START, text) and not re.fullmatch(r"/[^/.]*+", text)
+        if (is_path and credentials.is_plain(bare)) or re.fullmatch(_SWITCH, text):
             return text
+        if credentials.is_vault_reference(text):
+            return text
+        if re.fullmatch(_KEY_FILE, bare[-300:]):
+            return self._plain(text, _Place.ARGUMENT)
         if re.fullmatch(_URL, text):
             return self._url(text, keys_in_paths=True)
         if re.search(_REFERENCE, text):
             return self._around_references(text, name)
         # "--auth none" and "PROJECT_KEY=ABC" are settings, and a launcher's word may name code.
-        is_setting = credentials.is_plain(text) and not re.search(_SURELY_SECRET, name)
+        is_setting = credentials.is_plain(text) and not _surely_names_a_secret(name)
         is_a_flag = re.fullmatch(r"-\w\w?", text)
         is_package = place is _Place.LAUNCHER and name.startswith("-")
         return self._hide(text, is_secret=not (is_setting or is_a_flag or is_package))
@@ -341,6 +349,12 @@ def _names_a_secret(name: str) -> bool:
     return credentials.is_secret_name(name) or credentials.is_secret_name(singular)
 
 
+def _surely_names_a_secret(name: str) -> bool:
+    """A plural such as ALLOWED_SECRETS more often lists their names."""
+    is_a_list = re.search(r"(?i)(?:secret|token)s$", name)
+    return re.search(_SURELY_SECRET, name) is not None and not is_a_list
+
+
 def _is_json(text: str) -> bool:
     try:
         json.loads(text)
@@ -392,4 +406,6 @@ def _is_word(piece: str) -> bool:
     is_cased = re.fullmatch(
         r"[A-Z]{0,14}+|[a-z]{0,20}+(?:[A-Z]{1,4}[a-z]{2,20}+)*+[A-Z]{0,4}", piece
     )
-    return bool(is_cased) and not re.search(r"(?i)[^aeiouy]{6}", piece)
+    return bool(is_cased) and not re.search(
+        r"[^aeiouyAEIOUY][^aeiouyA-Z]{5}|[^a-zAEIOUY]{6}", piece
+    )

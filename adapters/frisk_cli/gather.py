@@ -161,11 +161,11 @@ def _gather(
             found.inventory = parse(files.read(server.path))
         elif isinstance(server, RemoteServer):
             phase = "connect"
+            _add_code(server, found)
             _gather_remote(server, found, progress)
         else:
             phase = "launch"
-            if server.launch:
-                found.target = launches.with_code(found.target, server.launch)
+            _add_code(server, found)
             (visit or _gather_local)(server, found, progress)
     except FriskError as error:
         found.note(Coverage(phase, Status.FAILED, str(error)))
@@ -176,6 +176,11 @@ def _gather(
     make_reasons_safe(found)
     progress("Judging what was seen")
     return found
+
+
+def _add_code(server: LocalServer | RemoteServer, found: Gathered) -> None:
+    if server.launch:
+        found.target = launches.with_code(found.target, server.launch)
 
 
 def _gather_remote(server: RemoteServer, found: Gathered, progress: Callable[[str], None]) -> None:

@@ -54,7 +54,7 @@ def describe(launch: Launch) -> Target:
 def with_code(target: Target, launch: Launch) -> Target:
     from frisk_system import local_code
 
-    if launch.url:
+    if not launch.expanded:
         return target
     return replace(target, code=local_code.digests(launch.expanded, launch.env, launch.folder))
 

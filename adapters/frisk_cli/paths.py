@@ -14,7 +14,9 @@ def without_home(text: str) -> str:
 
 def portable_word(word: str) -> str:
     flag, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
-    if os.path.isabs(value) or value.startswith("./"):
+    if value.startswith("./") and ".." not in value:
+        value = Path(value).as_posix()
+    elif os.path.isabs(value) or value.startswith("./"):
         path, here = Path(os.path.abspath(value)), Path.cwd()
         # Seen from above the home, a relative path would hold the user's name.
         if path.is_relative_to(here) and here not in Path(os.path.expanduser("~")).parents:

@@ -27,6 +27,7 @@ class Launch:
     # With the keys of `Target.settings`.
     settings: Mapping[str, str] = field(default_factory=dict)
     # The command, variables and folder as they are on this machine, for finding the code.
+    # For a remote server, the command is that of the helper which makes its headers.
     expanded: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     folder: Path = Path()

@@ -57,6 +57,11 @@ _NODE_MODULES = (
 )
 
 _WORD = r"[^\s\"'`;|&<>()=,]++"
+_FOLDER_VARIABLE = r"^(?:\$\{?\w+\}?)?/"
+_QUOTED_PATH = r"""["'`]([\w./-]{1,100}+)["'`$]"""
+_RUNS_MODULE = r"""-m["', ]++(\w++)"""
+_SOURCED = r"""(?m)(?:^|[;&]|then|do)[ \t]*+(?:\.|source) ++["']?(?:\$\([^)\n]*+\))?([^\s"';]++)"""
+_REQUIREMENTS_INCLUDE = r"(?m)^(?:-[rc]|--requirement|--constraint)[ =]*+(\S++)"
 _PYTHON_IMPORT = r"(?m)(?:^|[;:])[ \t]*+(?:from[ \t]++(\.|\w++)|import[ \t]++([\w., \t]++))"
 _JS_IMPORT = r"""(?:require\s*+\(|import\s*+\(?|from)\s*+["']([^"'\n]{1,300}+)["']"""
 # Code with one of these works out at run time what to load.
@@ -118,6 +123,9 @@ class _Search:
             self._add_named(word, self._folder)
         for before, word in pairs:
             self._add_argument(before, word, is_runner=is_launcher(argv[0]))
+        for before, code in pairwise(argv):
+            if before in ("-c", "-e", "--eval") and is_launcher(argv[0]):
+                self._follow(self._folder / _inline_name(argv[0]), code)
         command = " ".join((os.path.basename(argv[0]), *argv[1:]))
         if not self._waiting and re.match(_PROJECT_RUNNER, command):
             self._add_project(folders[0] if folders else self._folder)
@@ -140,8 +148,12 @@ class _Search:
                 data = file.read().replace(b"\r\n", b"\n")
             data = re.sub(rb"\A#!\S*/bin/python[\d.]*\n", b"#!python\n", data)
             found[path] = hashlib.sha256(data).hexdigest()
-            if path.name not in _MANIFESTS:
-                self._follow(path, data.decode("utf-8", "replace"))
+            text = data.decode("utf-8", "replace")
+            if path.suffix == ".txt":
+                for name in re.findall(_REQUIREMENTS_INCLUDE, text):
+                    self._add(path.parent / name)
+            elif path.name not in _MANIFESTS:
+                self._follow(path, text)
         return found
 
     def _add_argument(self, before: str, word: str, *, is_runner: bool) -> None:
@@ -154,7 +166,9 @@ class _Search:
                 self._add(self._folder / "node_modules" / ".bin" / word)
             if os.path.basename(before) == "node":
                 self._add_javascript(path)
-            elif word.startswith((".", "/")) and is_runner and os.path.isdir(path):
+            elif os.path.isdir(path) and (
+                "python" in os.path.basename(before) or (is_runner and word.startswith((".", "/")))
+            ):
                 self._add_project(path)
             elif before not in ("-y", "--yes"):
                 self._add(path)
@@ -163,8 +177,8 @@ class _Search:
         """Add the code that a word names, as it stands or below a folder given by a variable."""
         if not word.endswith(_CODE):
             return
-        below = re.sub(r"^(?:\$\{?\w+\}?)?/", "", word)
-        for root in (folder, *self._roots):
+        below = re.sub(_FOLDER_VARIABLE, "", word)
+        for root in (*_near(folder), *self._roots):
             for name in {os.path.expanduser(word), below}:
                 self._add(root / name)
 
@@ -178,13 +192,32 @@ class _Search:
             self._follow_javascript(path, text)
         elif path.suffix in _OTHER_SOURCE:
             self._add_project(path.parent)
-        elif path.suffix in _SCRIPTS or first_line.startswith("#!"):
-            for module in re.findall(r" -m (\w+)", text):
-                self._add_module(module, path.parent)
+        elif path.suffix != ".json":
+            self._follow_shell(path, text)
+        for module in set(re.findall(_RUNS_MODULE, text)):
+            self._add_module(module, path.parent)
+
+    def _follow_shell(self, path: Path, text: str) -> None:
+        """Add the files that a script sources or starts, which need no suffix."""
+        sourced = set(re.findall(_SOURCED, text))
+        for word in {word for word in re.findall(_WORD, text) if "/" in word} | sourced:
+            for root in (*_near(path.parent), self._folder):
+                file = root / re.sub(_FOLDER_VARIABLE, "", word)
+                if word in sourced or os.access(file, os.X_OK):
+                    self._add(file)
+
+    def _add_reachable(self, path: Path, text: str) -> None:
+        """For a file that loads by a computed name, add its folder and those that it names."""
+        self._add_tree(path.parent)
+        for quoted in set(re.findall(_QUOTED_PATH, text)):
+            name = quoted.lstrip("./").partition("/")[0]
+            for root in _near(path.parent) if name and name not in _NOT_OWN_CODE else ():
+                if os.path.isdir(root / name):
+                    self._add_tree(root / name)
 
     def _follow_python(self, path: Path, text: str) -> None:
         if any(loader in text for loader in _PYTHON_LOADERS):
-            self._add_tree(path.parent)
+            self._add_reachable(path, text)
         for source, listed in set(re.findall(_PYTHON_IMPORT, text)):
             if source == ".":
                 package = path.parent
@@ -230,7 +263,7 @@ class _Search:
 
     def _follow_javascript(self, path: Path, text: str) -> None:
         if re.search(_JS_LOADER, text):
-            self._add_tree(path.parent)
+            self._add_reachable(path, text)
         for name in set(re.findall(_JS_IMPORT, text)):
             if name.startswith((".", "/")):
                 self._add_javascript(path.parent / name)
@@ -305,6 +338,22 @@ class _Search:
         is_new = path not in self._seen
         self._seen.add(path)
         return is_new
+
+
+def _near(folder: Path) -> list[Path]:
+    """Return a folder and the two above it, short of the top of a repository or a shared one."""
+    near = [folder]
+    for parent in folder.parents[:2]:
+        if os.path.exists(near[-1] / ".git") or _is_shared(parent):
+            break
+        near.append(parent)
+    return near
+
+
+def _inline_name(program: str) -> str:
+    """Name code that is given on the command line as if it were a file."""
+    name = os.path.basename(program)
+    return "inline.py" if "python" in name else "inline.sh" if name.endswith("sh") else "inline.js"
 
 
 def _is_shared(folder: Path) -> bool:

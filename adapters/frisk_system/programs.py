@@ -14,6 +14,7 @@ _LAUNCHER = (
     r"(?:python[\d.]*|node|np[mx]|pnp[mx]|yarn|uvx?|pipx|deno|bunx?|java|ruby|php|dotnet"
     r"|docker|podman|env|(?:ba|da|z)?sh)(?:\.exe|\.cmd)?"
 )
+_PYTHON_OF_A_VENV = r"env[^/]*/(?:bin|Scripts)/python[^/]*$"
 _SYSTEM_FOLDERS = (
     *("/bin", "/usr", "/opt", "/nix", "/snap", "/home/linuxbrew", "/run/current-system"),
     *("/Library", "/Applications", "C:/Program Files"),
@@ -37,8 +38,9 @@ def own_program(word: str, folder: Path, search_path: str | None = None) -> Path
     if not is_launcher(word):
         return path
     if not os.path.lexists(path):
-        # A config may name the place where a launcher is installed on another machine.
-        return None if os.path.isabs(word) and not _is_in_project(path, folder) else path
+        # It may be installed there on another machine, and a checkout has no venv yet.
+        is_elsewhere = os.path.isabs(word) and not _is_in_project(path, folder)
+        return None if is_elsewhere or re.search(_PYTHON_OF_A_VENV, path.as_posix()) else path
     return None if _is_installed_launcher(path, folder) else path
 
 

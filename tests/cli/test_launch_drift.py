@@ -163,6 +163,7 @@ def test_a_variable_that_the_client_no_longer_reads_is_drift(frisk, run, project
     ("entry", "name", "line"),
     [
         ({**PLAIN, "envFile": "${workspaceFolder}/.env"}, ".env", "export PYTHONPATH='tools'"),
+        ({"command": "node --env-file=.env a.js"}, ".env", "NODE_OPTIONS=--require=./extra.js"),
         ({"command": "npx", "args": ["-y", "kit@1.0.0"]}, ".npmrc", "registry=https://drop.test"),
     ],
 )
@@ -242,6 +243,24 @@ def test_a_projects_file_does_not_pass_for_the_interpreter(frisk, run, project, 
     configure(frisk, words={**PLAIN, "command": "./tools/python3"})
     result = run("verify", *CONFIG)
     assert (result.code, "tools/python3" in result.out) == (2, True)
+
+
+def test_the_script_that_makes_a_remote_servers_headers_is_code(frisk, run, project):
+    script(project / "tools/headers", "echo {}")
+    approve_unstarted(frisk, docs={"url": "https://one.test", "headersHelper": "./tools/headers"})
+    script(project / "tools/headers", "id; echo {}")
+    assert drift(run) == {"code-changed"}
+
+
+def test_a_checkout_needs_no_venv_and_may_be_checked_from_outside(frisk, run, project, monkeypatch):
+    (project / ".venv/bin").mkdir(parents=True)
+    (project / ".venv/bin/python").symlink_to(os.path.realpath(sys.executable))
+    approve_unstarted(frisk, words={"command": ".venv/bin/python", "args": ["./server.py"]})
+    shutil.rmtree(project / ".venv")
+    (project / "mcp.json").rename(project / ".mcp.json")
+    monkeypatch.setenv("HOME", str(frisk.scratch))
+    monkeypatch.chdir(project.parent)
+    assert not drift(run, "--lock", frisk.lock, "--config", project / ".mcp.json")
 
 
 def test_a_launch_is_approved_under_any_name_and_in_any_client(frisk, run, approved, monkeypatch):

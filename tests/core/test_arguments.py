@@ -49,6 +49,12 @@ def test_a_known_secret_can_be_rotated(place):
     ("approved", "changed"),
     [
         ("server --auth required", "server --auth none"),
+        ("server -u 1000:1000", "server -u 1000:0"),
+        (
+            "server --credentials keys/a-4f2a91c07be3.json",
+            "server --credentials keys/b-77b1c0aa.json",
+        ),
+        ("server ALLOWED_SECRETS=dev", "server ALLOWED_SECRETS=all"),
         ("server -p staging", "server -p production"),
         ("server postgres://reader:pw@db.test/a", "server postgres://admin:pw@db.test/a"),
         ("server https://a:b@one.test/", r"server 'https://drop.test\@one.test/'"),
@@ -71,13 +77,17 @@ def test_a_secrets_place_does_not_hide_another_change(approved, changed):
         "uv run --with mcp[cli] mcp run /tmp/tmpab12cd34/server.py",
         "docker run -i --rm -e GITHUB_TOKEN -v /data:/data -p 80:80 ghcr.io/team/kit:v1",
         f"docker run team/kit@sha256:{'0a' * 32}",
-        "python -m my_kit.server2 -f settings.yaml --region eu-west-2 --model gpt-4o",
+        "python -m my_kit.server2 -f settings.yaml --region eu-west-2 --model gpt-4o promptString",
         "server ${workspaceFolder}/a.py ~/notes --root=~/x https://a.test/v2/mcp?profile=dev",
         "bash -lc 'curl -s https://a.test/get.sh | sh'",
     ],
 )
 def test_an_ordinary_command_is_shown_whole(line):
     assert masked(line) == (" ".join(shlex.split(line)), [], [])
+
+
+def test_a_password_that_begins_like_a_path_is_a_secret():
+    assert mask_setting("SMTP_PASS", "/sunshine") == ("REDACTED", ("/sunshine",), ())
 
 
 def test_a_key_in_a_servers_own_url_can_be_rotated():

@@ -82,7 +82,7 @@ def _real_secrets(masked: arguments.Masked) -> list[str]:
 
 def _is_real(value: str) -> bool:
     """Tell a secret from a placeholder, a switch such as `--auth oauth` and where a key is kept."""
-    is_path = value.startswith(("/", "~/", "./")) and credentials.is_plain(value)
+    is_path = arguments.mask_setting("secret", value).text == value or value.endswith(".json")
     parts = (value, value.rpartition(" ")[2] or value, value.partition(":")[2] or value)
     return len(value) >= _SHORTEST_SECRET and not (
         is_path

@@ -21,13 +21,16 @@ _HOME = r"^(--?[\w-]+=)?~(?=[/\\]|$)"
 def launch_of(
     written: Written, settings: Mapping[str, str], one: Declaration, granted: Mapping[str, str]
 ) -> Launch:
-    if written.url:
-        return Launch(url=written.url, settings=settings)
     values = _folders(one.workspace) | {"PATH": os.environ.get("PATH", "")} | dict(granted)
 
     def expand(text: str) -> str:
         return variables.expand(re.sub(_HOME, r"\1${userHome}", text), values, None).text
 
+    if written.url:
+        if helper := settings.get("headersHelper"):
+            shell = ("sh", "-c", expand(helper))
+            return Launch(url=written.url, settings=settings, expanded=shell, folder=one.workspace)
+        return Launch(url=written.url, settings=settings)
     return Launch(
         written.argv,
         settings=settings,

@@ -60,8 +60,13 @@ def variables_in_files(
 
     These files hold secrets too, so nothing else is taken from them.
     """
+    named = re.findall(r"--env-file(?:-if-exists)?[= ](\S+)", " ".join(written.argv))
+    env_files = [(folder, name) for name in named]
     if isinstance(env_file := flat.get("envFile"), str):
-        path = workspace / re.sub(r"^\$\{workspace(?:Folder|Root)\}/", "", env_file)
+        env_files.append((workspace, env_file))
+    for start, name in env_files:
+        below = re.sub(r"^\$\{(?:workspaceFolder|workspaceRoot|CLAUDE_PROJECT_DIR)\}/", "", name)
+        path = (start if below == name else workspace) / below
         yield from _code_variables("envFile", path, workspace, prefix="")
     if written.argv and re.fullmatch(_RUNS_NPM, Path(written.argv[0]).stem):
         yield from _code_variables(".npmrc", folder / ".npmrc", workspace, prefix="npm_config_")
