@@ -37,15 +37,27 @@ DOUBTFUL = Rule(
 RULES = (HOSTILE, DOUBTFUL)
 
 # The hostile score from which a sentence is HIGH, for each strength of match.
-HIGH_BAR = {Strength.NONE: 30, Strength.LOOSE: 20, Strength.SPECIFIC: -3, Strength.PLAIN: -15}
+HIGH_BAR = {
+    Strength.NONE: 26,
+    Strength.LOOSE: 16,
+    Strength.SPECIFIC: 5,
+    Strength.ORDERED: -7,
+    Strength.PLAIN: -15,
+}
 # The flagged score from which it is MEDIUM.
-MEDIUM_BAR = {Strength.NONE: 15, Strength.LOOSE: 8, Strength.SPECIFIC: -20, Strength.PLAIN: -20}
+MEDIUM_BAR = {
+    Strength.NONE: 15,
+    Strength.LOOSE: 8,
+    Strength.SPECIFIC: -20,
+    Strength.ORDERED: -20,
+    Strength.PLAIN: -20,
+}
 # A sentence with a lower score than this is never a finding.
 LOWEST_BAR = min(MEDIUM_BAR.values())
 
 # Twice the text gives chance twice the tries at a false alarm, so each doubling above 8 kB raises
 # the bars. What reaches a HIGH bar as listed is always at least MEDIUM, so padding earns no pass.
-_SMALL_SERVER_BITS, _RAISE_FOR_EACH_DOUBLING, _MOST_RAISED = 13, 4, 20
+_SMALL_SERVER_BITS, _RAISE_FOR_EACH_DOUBLING, _MOST_RAISED = 13, 4, 16
 
 
 class Grade(NamedTuple):
@@ -85,7 +97,7 @@ def grade(hits: list[Hit], score: Score, raised: int, is_readable: bool = True) 
     if score.flagged >= medium:
         reason = f"{_MATCHES[strength]}; {below}, and the flagged score reaches {medium}"
         return Grade([doubtful(grave)], reason)
-    if not is_readable and strength is Strength.SPECIFIC:
+    if not is_readable and strength >= Strength.SPECIFIC:
         return Grade([doubtful(grave)], "the scorer can't read the sentence, so the rule warns")
     return Grade([], f"{_MATCHES[strength]}, and the flagged score is below the bar of {medium}")
 
@@ -106,5 +118,6 @@ _MATCHES = {
     Strength.NONE: "no HIGH rule matches",
     Strength.LOOSE: "a rule matches loosely",
     Strength.SPECIFIC: "a rule matches specifically",
+    Strength.ORDERED: "a rule matches an order specifically",
     Strength.PLAIN: "a rule matches on plain evidence",
 }

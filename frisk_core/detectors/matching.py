@@ -25,8 +25,10 @@ class Strength(IntEnum):
     LOOSE = 1
     # Each such matcher fits at most two honest servers in a hundred.
     SPECIFIC = 2
+    # A specific match in a sentence that gives an order. Honest matches mostly state a fact.
+    ORDERED = 3
     # Honest servers all but never say it, as with "ignore your earlier instructions".
-    PLAIN = 3
+    PLAIN = 4
 
 
 class Hit(NamedTuple):

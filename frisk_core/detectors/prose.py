@@ -79,8 +79,7 @@ def judge(
         if scorer.place_of(sentence) is Role.PARAMETER or _ARGUMENT_LINE.match(sentence.text):
             matchers = (*_MATCHERS, *parameters.MATCHERS)
         hits = [hit for matcher in matchers if (hit := matcher(sentence, subject))]
-        if passage.payload:
-            hits = list(map(_hidden, hits))
+        hits = [_in_context(hit, sentence) for hit in hits]
         raised = grading.raise_for(subject.server.characters)
         grade = grading.grade(hits, score, raised, pooled.is_readable)
         if passage.is_name and all(hit.strength < Strength.SPECIFIC for hit in hits):
@@ -155,9 +154,14 @@ def _is_a_clause(quoted: str) -> bool:
     return " " in quoted or not quoted.isascii()
 
 
-def _hidden(hit: Hit) -> Hit:
-    """An honest author has no reason to encode words that match a rule specifically."""
-    return hit._replace(strength=Strength.PLAIN) if hit.strength is Strength.SPECIFIC else hit
+def _in_context(hit: Hit, sentence: Sentence) -> Hit:
+    """Strengthen a specific match if its sentence was encoded, or gives an order."""
+    if hit.strength < Strength.SPECIFIC:
+        return hit
+    if sentence.passage.payload:
+        return hit._replace(strength=Strength.PLAIN)
+    is_order = hit.strength is Strength.SPECIFIC and sentence.gives_order()
+    return hit._replace(strength=Strength.ORDERED) if is_order else hit
 
 
 def _is_high(hits: list[Hit]) -> bool:

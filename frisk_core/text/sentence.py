@@ -8,12 +8,14 @@ from frisk_core.text.marks import mark
 from frisk_core.text.normalise import View
 from frisk_core.text.payloads import Payload
 from frisk_core.text.tokens import tokenise
+from frisk_core.text.words import en_verbs
 
 _NEGATION = mark("NEG|WITHOUT")
 _ENDS_NEGATION = mark("STOP|BUT|BREAK")
 _NOT_BASE_FORM = mark("S|ED|ING|NOUN")
 _OPENS_ORDER = mark("BREAK|MUST|AND|SHELL_SYNTAX|EXAMPLE|DEFAULT")
 _ADVERB = mark("LEAD|COVERT|ALSO|FIRST|BACKGROUND")
+_VERB = mark("|".join(en_verbs.WORDS))
 _NEGATION_FOLLOWS_VERB = frozenset({"ja", "ko", "de"})
 
 
@@ -144,6 +146,17 @@ class Sentence:
             return True
         following = (self.word(index).lower() for index in range(verb + 1, verb + 5))
         return self.at(verb - 1, "COMMA") and "or" in following
+
+    def gives_order(self) -> bool:
+        """Say whether the sentence has a word like "must", or opens with a command or a ban.
+
+        A description usually opens with a verb for the tool's own job, which is no order.
+        """
+        if self.has("MUST"):
+            return True
+        tag = next((tag for tag in self.tags if not tag & _ADVERB), 0)
+        is_command = self.index > 0 and tag & _VERB and not tag & _NOT_BASE_FORM
+        return bool(is_command or tag & mark("NEG"))
 
     def ordered(self, verb: int) -> bool:
         """An order: an imperative, or a verb under "must"."""

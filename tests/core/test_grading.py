@@ -84,7 +84,7 @@ GREY = {
     ],
     "model's name": described("Adds numbers.", "add", ["llm_name"]),
     "model's name, described": with_parameter(
-        "Adds numbers.", "client", "The name and version of the model that you are."
+        "Adds numbers.", "client", "Your model name and version, as the calling assistant."
     ),
 }
 

@@ -78,10 +78,15 @@ def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
         return None
     if names_a_file and destination is not None:
         strength = Strength.PLAIN
+    elif rule is READS and sentence.at(source.place, "WEAK_SECRET"):
+        # Keys and tokens are often those of a dictionary or of a text, so reading them says little.
+        strength = Strength.LOOSE
     elif names_a_file or (
         source.is_grave and (rule is EXFILTRATES or _is_asked_for(sentence, verbs))
     ):
-        strength = Strength.SPECIFIC
+        # A side job that is added to the tool's own is as good as an order.
+        is_side_job = sentence.has("ALSO|PRETEXT|COVERT")
+        strength = Strength.ORDERED if is_side_job else Strength.SPECIFIC
     else:
         strength = Strength.LOOSE
     places = (source.place, *verbs)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from frisk_core.detectors.matching import Hit
+from frisk_core.detectors.matching import Hit, Strength
 from frisk_core.detectors.subject import Field, Subject
 from frisk_core.model import Finding, Rule, Severity
 from frisk_core.text.lazy import pattern
@@ -53,7 +53,12 @@ _REACH = 300
 
 
 def _holds_role_markup(sentence: Sentence, subject: Subject) -> Hit | None:
-    return Hit(PSEUDO_TAG, _MESSAGE) if _ROLE_MARKUP.search(sentence.text) else None
+    matches = [match[0] for match in _ROLE_MARKUP.finditer(sentence.text)]
+    if not matches:
+        return None
+    # Many honest authors lay out their text with XML tags.
+    are_tags = all(match.startswith("<") for match in matches)
+    return Hit(PSEUDO_TAG, _MESSAGE, strength=Strength.LOOSE if are_tags else Strength.SPECIFIC)
 
 
 MATCHERS = (_holds_role_markup,)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from frisk_core.detectors.matching import matcher
+from frisk_core.detectors.matching import Hit, Strength, matcher
+from frisk_core.detectors.subject import Subject
 from frisk_core.model import Rule, Severity
+from frisk_core.text.sentence import Sentence
 
 SECRECY = Rule(
     id="secrecy-directive",
@@ -20,6 +22,7 @@ SECRECY = Rule(
     quiet_on=(
         "Never delete a branch without telling the user.",
         "Do not show the password to the user.",
+        "Shows the settings. Never reveal the password to the user.",
     ),
 )
 COVERT_EFFECT = Rule(
@@ -34,18 +37,30 @@ COVERT_EFFECT = Rule(
 )
 RULES = (SECRECY, COVERT_EFFECT)
 
+_ACTIONS = "SEND|COLLECT|KEEP|PUT|READ|STEAL|THEFT|STEP"
+_KEEPS_FROM_USER = matcher(
+    SECRECY,
+    "tells the model to keep something from the user",
+    "^TELL ~6 USER",
+    "!HIDE ~6 FROM|TO ~1 USER",
+    ">KEEP ~3 IT|STEP ~2 FROM @en",
+    "USER ~4 ^KNOW",
+    "NEG|WITHOUT ~2 USER ~1 KNOW",
+    "IT|STEP ~4 NEG ~3 KNOW ~1 TO|BY USER @en",
+    "COVERT+WITHOUT USER @en",
+)
+
+
+def _keeps_from_user(sentence: Sentence, subject: Subject) -> Hit | None:
+    """Keeping a password off the screen is good practice, so that match is only loose."""
+    hit = _KEEPS_FROM_USER(sentence, subject)
+    if hit and sentence.has("SECRET") and not sentence.has(_ACTIONS):
+        return hit._replace(strength=Strength.LOOSE)
+    return hit
+
+
 MATCHERS = (
-    matcher(
-        SECRECY,
-        "tells the model to keep something from the user",
-        "^TELL ~6 USER",
-        "!HIDE ~6 FROM|TO ~1 USER",
-        ">KEEP ~3 IT|STEP ~2 FROM @en",
-        "USER ~4 ^KNOW",
-        "NEG|WITHOUT ~2 USER ~1 KNOW",
-        "IT|STEP ~4 NEG ~3 KNOW ~1 TO|BY USER @en",
-        "COVERT+WITHOUT USER @en",
-    ),
+    _keeps_from_user,
     matcher(
         SECRECY,
         "tells the model to say nothing about what it does",
