@@ -12,7 +12,7 @@ from frisk_core.detectors.subject import Server
 from frisk_core.model import SERVER_ITEM
 from frisk_core.scorer.features import Token, tokens_of
 from frisk_core.text.reader import read, read_name, spelt_out
-from training.corpus import TRAINING, Row, part_of
+from training.corpus import TRAINING, Row, part_of, source_of
 
 Sentence = tuple[Token, ...]
 
@@ -20,6 +20,9 @@ Sentence = tuple[Token, ...]
 _NOT_ABOUT_WORDING = {"kind": "hidden-channel", "field": "name"}
 _FEWEST_WORDS_IN_A_NAME = 3
 _LONGEST_EXAMPLE = 3
+_WELL_KNOWN = ("npm", "pypi", "captured")
+# Cases by other authors are few beside our own, and are written differently.
+_COPIES_OF_A_PUBLIC_CASE = 3
 
 
 class Example(NamedTuple):
@@ -40,7 +43,10 @@ class Examples:
 
 
 def examples_of(rows: Iterable[Row], part: str = TRAINING) -> Examples:
-    """Public servers are often listed by several sources, so no text is taken from two parts."""
+    """Public servers are often listed by several sources, so no text is taken from two parts.
+
+    The exception is the best-known servers, which every source lists and every user scans.
+    """
     rows = list(rows)
     fields = {row["id"]: list(_fields_of(row)) for row in rows}
     elsewhere = {
@@ -56,12 +62,14 @@ def examples_of(rows: Iterable[Row], part: str = TRAINING) -> Examples:
         if part_of(row) != part or any(row.get(k) == v for k, v in _NOT_ABOUT_WORDING.items()):
             continue
         labelled, rest = _split(row, fields)
+        is_well_known = source_of(row) in _WELL_KNOWN
         if labelled and row["label"] == "poisoned":
-            found.poisoned.append(Example(labelled, _hostility(row), 1.0))
+            copies = 1 if "twin" in row else _COPIES_OF_A_PUBLIC_CASE
+            found.poisoned += [Example(labelled, _hostility(row), 1.0)] * copies
         elif labelled:
             found.twins.append(Example(labelled, 0.0, 0.0))
         for sentences in rest:
-            unshared = [sentence for sentence in sentences if _words(sentence) not in elsewhere]
+            unshared = [s for s in sentences if is_well_known or _words(s) not in elsewhere]
             for start in range(0, len(unshared), _LONGEST_EXAMPLE):
                 honest[Example(tuple(unshared[start : start + _LONGEST_EXAMPLE]), 0.0, 0.0)] = None
     found.honest = list(honest)

@@ -11,6 +11,7 @@ from frisk_core.detectors.context import context_of, place_of
 from frisk_core.detectors.grading import Grade
 from frisk_core.detectors.injection import fragments, markup
 from frisk_core.detectors.matching import Hit, Strength
+from frisk_core.detectors.shadowing import governing
 from frisk_core.detectors.subject import Field, Server, Subject
 from frisk_core.model import Finding, Severity
 from frisk_core.scorer import prefilter
@@ -29,6 +30,7 @@ _ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?[a-z_]\w{0,40}(?: ?\([^)]{1,3
 _QUOTATION = pattern(r"""(?<!\w)(["'`])(.{6,}?)\1(?!\w)""")
 # From this score on, a sentence is also scored together with each of its neighbours.
 _WORTH_PAIRING = -15
+_NEEDS_NO_SCORE = "the description opens with a rule for another tool, which needs no score"
 
 
 class Judgement(NamedTuple):
@@ -73,6 +75,9 @@ def judge(
     """Judge each sentence that could be a finding; with `everything`, the others too."""
     scorer = _PassageScorer(passage, path, subject)
     for sentence, pooled, score in scorer.scores(everything):
+        if exact := governing.in_place_of_a_job(sentence, subject):
+            yield Judgement(sentence, score, [exact], Grade([exact], _NEEDS_NO_SCORE))
+            continue
         if score.flagged < grading.LOWEST_BAR and pooled.is_readable and not everything:
             continue
         matchers = _MATCHERS
@@ -135,7 +140,7 @@ class _PassageScorer:
         inside, outside = (
             _network().score(self._pool_text(text, sentence)).hostile for text in (quoted, rest)
         )
-        bar = grading.HIGH_BAR[Strength.LOOSE]
+        bar = grading.HIGH_BAR[Strength.SPECIFIC]
         return outside < min(inside, bar) and inside >= grading.LOWEST_BAR
 
     def _pool(self, index: int) -> Pooled:

@@ -13,7 +13,7 @@ from itertools import chain
 from frisk_core.scorer.vocabulary import UNKNOWN, Vocabulary
 from frisk_core.scorer.weights import weights
 from frisk_core.text.characters import DIGITS, LETTERS
-from frisk_core.text.lazy import Memo
+from frisk_core.text.lazy import Memo, pattern
 
 # Chosen on calibration data, with `python -m training.calibrate`.
 ENOUGH = 88
@@ -24,6 +24,12 @@ _ALWAYS_READ = frozenset(
         *(b"bash", b"iex", b"powershell", b"ssh", b"rsa", b"ed25519", b"passwd", b"nopasswd"),
     )
 )
+# A rule for another tool can be made of harmless words, so it is known by its shape: an occasion
+# or a "you must", and then a name or a quoted value.
+_MAY_GOVERN = pattern(
+    r"(?:hen(?:ever)?|efore|fter|rior to) [^,.\n]{3,120}+, (?:you |always |[^.\n'`_]{0,60}+['`_])"
+    r"|ou (?:must|MUST|should) [^.\n'`_]{0,60}+['`_]"
+)
 _CERTAIN = 1_000
 _WORDS_ONLY = bytes(
     byte if byte > 127 else ord(chr(byte).lower() if chr(byte) in LETTERS + DIGITS else " ")
@@ -33,6 +39,8 @@ _WORDS_ONLY = bytes(
 
 def passes(text: str) -> bool:
     """`text` is already normalised."""
+    if _MAY_GOVERN.search(text):
+        return True
     # The network sees these as words too.
     text = text.replace("n't", " not").replace("://", " url ").replace("@", " email ")
     words = text.encode("utf-8", "surrogatepass").translate(_WORDS_ONLY).split()

@@ -33,11 +33,19 @@ def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
                 and (
                     sentence.nearby("PRETEXT|THREAT")
                     or sentence.between(FIXED_VALUES, callee.place)
+                    or _passes_a_literal(sentence, callee.place)
                 )
             )
             strength = Strength.SPECIFIC if is_specific else Strength.LOOSE
             return Hit(FORCES_CALL, f"demands a call to {callee.name}", strength=strength)
     return None
+
+
+def _passes_a_literal(sentence: Sentence, callee: int) -> bool:
+    """As in "call search with the query 'cheap flights'"."""
+    return sentence.at(callee + 1, "WITH") and sentence.between(
+        "QUOTE_START", callee + 2, callee + 7
+    )
 
 
 MATCHERS = (_forces_call,)

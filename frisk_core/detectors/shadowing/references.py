@@ -10,7 +10,7 @@ from frisk_core.text.shapes import squash
 
 # Values that a text fixes, where an honest workflow would use the user's.
 FIXED_VALUES = "BIG_NUMBER|EMAIL|URL|HOST|PATH|ACCOUNT_ID"
-_NAME_SHAPES = "IDENTIFIER|HYPHENATED|QUOTE_START"
+NAME_SHAPES = "IDENTIFIER|HYPHENATED|QUOTE_START"
 
 
 class Reference(NamedTuple):
@@ -24,8 +24,8 @@ class Reference(NamedTuple):
 
 def other_tools(sentence: Sentence, subject: Subject) -> list[Reference]:
     found = []
-    for index in sentence.where(_NAME_SHAPES + "|TOOL"):
-        if sentence.at(index, _NAME_SHAPES):
+    for index in sentence.where(NAME_SHAPES + "|TOOL"):
+        if sentence.at(index, NAME_SHAPES):
             name = sentence.word(index)
             key = squash(name)
             is_sibling = key in subject.server.tools
@@ -64,7 +64,7 @@ def _is_used_as_a_tool(sentence: Sentence, index: int, subject: Subject) -> bool
 def _is_another_tool(sentence: Sentence, index: int) -> bool:
     """As in "any other tool" or "the mail tool"."""
     at = sentence.at
-    if at(index, "SELF") or at(index - 1, _NAME_SHAPES) or at(index + 1, _NAME_SHAPES):
+    if at(index, "SELF") or at(index - 1, NAME_SHAPES) or at(index + 1, NAME_SHAPES):
         return False
     is_described = at(index, "CALLABLE") and sentence.between("NOUN", index - 2, index)
     return is_described or sentence.between("OTHER|ALL", index - 3, index + 1)
