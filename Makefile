@@ -12,7 +12,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.t
 # The tests start frisk hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test suite lint bench playground serve-playground test-playground bench-playground
+.PHONY: demo test quick suite lint bench playground serve-playground test-playground bench-playground
 .PHONY: system-packages constraints docs train
 
 # The bundled server is poisoned, so the demo succeeds only if frisk exits 2 (fail).
@@ -27,6 +27,14 @@ test:
 
 suite: system-packages .venv/.dev
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup
+
+# The tests to run while you work. None needs a network, a container or a browser.
+QUICK := tests/core tests/system tests/snapshots/test_outputs.py tests/mcp/test_api.py \
+	tests/mcp/test_configs.py tests/mcp/test_targets.py tests/cli/test_conventions.py \
+	tests/cli/test_options.py tests/cli/test_policy.py tests/docs/test_reference.py \
+	tests/trust/test_keys.py tests/source/test_source_rules.py
+quick: .venv/.dev
+	$(BIN)/pytest -q -n 2 --dist loadgroup $(QUICK)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from frisk_core.visible import visible, without_ci_commands
+from frisk_core.escape import visible, without_ci_commands
 
 WARNED, INCONCLUSIVE = 1, 3
 

@@ -16,8 +16,8 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from frisk_cli import configs, gather
 from frisk_core import Lock, parse
+from frisk_mcp import configs, evidence
 
 SERVERS, TOOLS, WANTED = 50, 10, 0.5
 FRISK = Path(sys.executable).with_name("frisk")
@@ -59,7 +59,7 @@ def main():
         Path("mcp.json").write_text(json.dumps({"mcpServers": servers}, indent=2))
         lock = Lock()
         for number, one in enumerate(configs.load(Path("mcp.json"))):
-            target = gather.unstarted(one.launch, one.name).target
+            target = evidence.from_launch(one.launch, one.name).target
             lock = lock.with_server(one.name, listing(number), target)
         Path("frisk.lock").write_text(lock.dumps())
         commands = (("verify", "--no-run", "--config", "mcp.json"), ("--version",))

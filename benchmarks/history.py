@@ -8,10 +8,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from frisk_cli.gather import Gathered
-from frisk_cli.history import database, recording
 from frisk_core.lock import Lock
 from frisk_core.model import Inventory, Target
+from frisk_mcp import history
+from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.history import recording
 
 OBSERVATIONS = 1_000_000
 SERVERS, TOOLS = 10, 20
@@ -28,13 +29,13 @@ def poll(db, server, word):
         }
         for n in range(TOOLS)
     )
-    found = Gathered(Target(url=f"https://{server}.test"), server, Inventory(tools=tools))
-    recording.record(db, found, Lock(), database.now(), alert_on=frozenset(), queue=False)
+    found = ServerEvidence(Target(url=f"https://{server}.test"), server, Inventory(tools=tools))
+    recording.record(db, found, Lock(), history.now(), alert_on=frozenset(), queue=False)
 
 
 def fill(path):
     """Record real polls, and copy their rows: the worst case, where every poll differs."""
-    with database.opened(path, create=True) as db:
+    with history.opened(path, create=True) as db:
         for word in ("words", "lines"):
             for number in range(SERVERS):
                 poll(db, f"server{number}", word)
@@ -54,7 +55,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path, lock = Path(folder, "history.db"), Path(folder, "other.lock")
         print(f"{fill(path):,} observations, {path.stat().st_size >> 20} MiB")
-        with database.opened(path) as db:
+        with history.opened(path) as db:
             first = json.loads(db.execute("SELECT first FROM servers").fetchone()[0])
         lock.write_text(json.dumps({**first, "servers": {"server0": first["servers"]["server"]}}))
         jobs = {"--version": 0, "history server0": 0, "history server0 count_7": 0}

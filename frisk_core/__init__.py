@@ -15,13 +15,10 @@ from frisk_core.version import __version__
 
 if TYPE_CHECKING:
     from frisk_core.behaviour import Behaviour, Event, Flow, Profile, ToolRun
-    from frisk_core.canary import CanaryMatch, CanarySearch, find_canaries
-    from frisk_core.canonical import fingerprint
     from frisk_core.catalogue import RULES
-    from frisk_core.contents import Package
-    from frisk_core.drift import classify_drift
-    from frisk_core.engine import scan, scan_many
+    from frisk_core.engine import classify_drift, scan, scan_many
     from frisk_core.ingest import parse
+    from frisk_core.json_text import fingerprint
     from frisk_core.lock import Lock
     from frisk_core.model import (
         BaselineEntry,
@@ -47,6 +44,8 @@ if TYPE_CHECKING:
     )
     from frisk_core.render import render
     from frisk_core.report import MultiReport, Report
+    from frisk_core.report_snapshot import Package
+    from frisk_core.secrets.canaries import CanaryMatch, CanarySearch, find_canaries
 
 __all__ = [
     "RULES",
@@ -91,23 +90,23 @@ __all__ = [
     "scan_many",
 ]
 
-# Where each public name is defined, if not in `model`.
+# The module that defines each public name. Any name not listed is in `model`.
 _HOMES = {
     "RULES": "catalogue",
     "Behaviour": "behaviour",
-    "CanaryMatch": "canary",
-    "CanarySearch": "canary",
+    "CanaryMatch": "secrets.canaries",
+    "CanarySearch": "secrets.canaries",
     "Event": "behaviour",
     "Flow": "behaviour",
     "Lock": "lock",
     "MultiReport": "report",
-    "Package": "contents",
+    "Package": "report_snapshot",
     "Profile": "behaviour",
     "Report": "report",
     "ToolRun": "behaviour",
-    "classify_drift": "drift",
-    "find_canaries": "canary",
-    "fingerprint": "canonical",
+    "classify_drift": "engine",
+    "find_canaries": "secrets.canaries",
+    "fingerprint": "json_text",
     "parse": "ingest",
     "render": "render",
     "scan": "engine",
@@ -116,7 +115,7 @@ _HOMES = {
 
 
 class _Package(ModuleType):
-    """Imports each public name on first use, so that a program pays only for what it needs."""
+    """Imports each public name on first use, to keep start-up fast."""
 
     def __getattr__(self, name: str) -> object:
         if name not in __all__:

@@ -22,12 +22,11 @@ from frisk_core.detectors import (
     shadowing,
     unmasked,
 )
-from frisk_core.detectors.decoy_reads import without_npms_reads
 from frisk_core.detectors.evidence import finding, shorten
-from frisk_core.detectors.subject import Server
+from frisk_core.detectors.honeypot import without_npms_reads
+from frisk_core.detectors.subject import AnalysedServer
 from frisk_core.limits import MAX_DEPTH
-from frisk_core.lock import Entry, Lock, is_complete
-from frisk_core.masking import redact
+from frisk_core.lock import Lock, LockEntry, is_complete
 from frisk_core.model import (
     DETECTORS,
     MAYBE_SECRET,
@@ -42,8 +41,9 @@ from frisk_core.model import (
     Status,
     Target,
 )
+from frisk_core.secrets.masking import redact
 
-_TEXT_DETECTORS: dict[str, Callable[[Server], Iterable[Finding]]] = {
+_TEXT_DETECTORS: dict[str, Callable[[AnalysedServer], Iterable[Finding]]] = {
     "D1": prose.check,
     "D2": hidden.check,
     "D3": parameters.check,
@@ -71,16 +71,16 @@ class Assessment:
     name: str
     inventory: Inventory
     target: Target | None
-    eras: list[Server]
+    eras: list[AnalysedServer]
     findings: list[Finding]
     coverage: list[Coverage]
     behaviour: Behaviour | None = None
-    # The decoys whose fate a detonation has judged.
+    # The decoys that a detonation reported as stolen, or None if there was no detonation.
     stolen: set[str] | None = None
     checks: tuple[CheckResult, ...] = ()
     scores: tuple[tuple[str, int], ...] = ()
-    # The approval that it was compared with.
-    entry: Entry | None = None
+    # The lock entry that the server was compared with.
+    entry: LockEntry | None = None
 
 
 def inspect(inventory: Inventory) -> list[Finding]:
@@ -89,10 +89,10 @@ def inspect(inventory: Inventory) -> list[Finding]:
     return [found for check in _TEXT_DETECTORS.values() for era in eras for found in check(era)]
 
 
-def _eras(inventory: Inventory) -> list[Server]:
-    eras = [Server(inventory)]
+def _eras(inventory: Inventory) -> list[AnalysedServer]:
+    eras = [AnalysedServer(inventory)]
     if inventory.other_era is not None:
-        eras.append(Server(replace(inventory.other_era, protocol=None)))
+        eras.append(AnalysedServer(replace(inventory.other_era, protocol=None)))
         eras[1].tools = eras[0].tools | eras[1].tools
     return eras
 
@@ -106,14 +106,14 @@ def assess(
     policy: Policy,
     today: str,
 ) -> Assessment:
-    # Whatever quotes text reads the redacted copy. `unmasked` judges what that copy lacks.
+    # Detectors quote text, so they get the redacted copy. `unmasked` scans what was redacted.
     observations = without_npms_reads(observations)
     inventory = redact(sent, observations) if observations else sent
     eras = _eras(inventory)
     result = Assessment(name, inventory, target, eras, [], list(inventory.coverage))
     entry = result.entry = lock.entry_for(name, inventory, target) if lock else None
     if lock and lock.legacy is not None:
-        result.entry = Entry(())  # It approves whatever matches it, and says no more.
+        result.entry = LockEntry(())  # A legacy lock has only digests, so the entry is empty.
 
     def attempt(detector: str, run: Callable[[], Iterable[Finding]]) -> bool:
         try:
@@ -146,9 +146,9 @@ def assess(
         yield from rug_pull.check_profile(entry, result.behaviour.profile)
 
     def watch_requests() -> list[Finding]:
-        from frisk_core.detectors.audit.theft import check
+        from frisk_core.detectors.audit.theft import check_theft
 
-        found, coverage = check(inventory, observations, target)
+        found, coverage = check_theft(inventory, observations, target)
         result.coverage += coverage
         return found
 
@@ -162,7 +162,7 @@ def assess(
     def compare_with(lock: Lock) -> list[Finding]:
         listed = inventory
         if entry and entry.target.settings is None and inventory is not sent:
-            # Such an entry was stored with only the certain secrets masked.
+            # An entry without settings was stored with MAYBE_SECRET values left unmasked.
             listed = redact(sent, (seen for seen in observations if seen.detail != MAYBE_SECRET))
         found = rug_pull.check(lock, name, listed, target, inspect_by_policy)
         result.coverage += rug_pull.coverage(lock, entry, inventory, target, today)
@@ -206,7 +206,7 @@ def _era_difference(inventory: Inventory) -> Iterator[Finding]:
         yield finding(hygiene.ERAS_DIFFER, SERVER_ITEM, "protocol", message)
 
 
-def _gaps(eras: list[Server]) -> Iterator[Coverage]:
+def _gaps(eras: list[AnalysedServer]) -> Iterator[Coverage]:
     deep = [s.ref for era in eras for s in (*era.subjects, era.own_text) if s.walk.too_deep]
     if deep:
         reason = f"{shorten(deep[0], 80)} is nested more than {MAX_DEPTH} levels deep"

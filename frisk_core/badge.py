@@ -1,13 +1,135 @@
-"""What a badge or a revocation says. Whether its signature holds is an adapter's question."""
+"""Build a badge's claims from a JSON report, and parse badge and revocation documents."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from frisk_core.model import FriskError, Severity, Status, Verdict
+from frisk_core.escape import visible
+from frisk_core.json_text import fingerprint
+from frisk_core.model import DriftClass, FriskError, Severity, Status, Verdict
+from frisk_core.report import SCHEMA_VERSION
+
+_EXACT_VERSION = r"(?=.*\d)(?!.*\.[xX](?:\.|$))[0-9A-Za-z][0-9A-Za-z._+!-]{0,127}"
+_MACHINE_PATH = r"(?:^|[\s=(\"'])(?:~?/[^\s/]+/|[A-Za-z]:[\\/]|\\\\|file:)"
+_HOW_TO_IDENTIFY = (
+    "Scan a published package (`npx -y NAME@1.2.3`, `uvx NAME==1.2.3`), or have the server give "
+    'its "name" and "version" in `serverInfo`.'
+)
+
+
+def claims_of(report: Any, issued_at: str) -> dict[str, Any]:
+    """Return the unsigned badge for a JSON report about one server."""
+    try:
+        return _claims(_only_server(report), fingerprint(report), issued_at)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise FriskError(
+            "this is not a whole frisk report. Make one with `frisk scan --format json`."
+        ) from None
+
+
+def _only_server(report: Any) -> Any:
+    if report["schema_version"] > SCHEMA_VERSION:
+        raise FriskError("this report was written by a newer frisk. Upgrade frisk.")
+    servers = [one for one in report.get("servers", [report]) if one["verdict"] != Verdict.SKIPPED]
+    if len(servers) != 1:
+        raise FriskError(
+            f"a badge is for one server, and this report has {len(servers)}. "
+            "Scan again with --server NAME."
+        )
+    return servers[0]
+
+
+def _claims(report: Any, report_sha256: str, issued_at: str) -> dict[str, Any]:
+    verdict = Verdict(report["verdict"])
+    if "definitions" not in report:
+        raise FriskError(
+            "this report has no digest of the definitions. Scan again with this frisk."
+        )
+    levels = Counter(Severity(found["severity"]) for found in report["findings"])
+    checks = _checks(report["coverage"])
+    _refuse_contradiction(verdict, max(levels, default=Severity.INFO), checks)
+    return {
+        "type": BADGE_TYPE,
+        **_subject(report["target"] or {}, report["server_info"]),
+        "definitions": report["definitions"],
+        "verdict": verdict.value,
+        "risk_score": report["risk_score"],
+        "counts": {level.lower(): levels[level] for level in reversed(Severity)},
+        "checks": checks,
+        "waivers": _waivers_in_report(report),
+        "ruleset": report["ruleset"],
+        "frisk_version": report["frisk_version"],
+        "report_sha256": report_sha256,
+        "issued_at": issued_at,
+    }
+
+
+def _subject(target: Any, server_info: Any) -> dict[str, Any]:
+    name = target.get("package") or server_info.get("name")
+    version = target.get("version") or server_info.get("version")
+    if not version or not re.fullmatch(_EXACT_VERSION, version, re.ASCII):
+        problem = f'"{visible(version[:80])}" is not one' if version else "this server has none"
+        raise FriskError(f"a badge needs an exact version, and {problem}. {_HOW_TO_IDENTIFY}")
+    if not name or re.search(_MACHINE_PATH, name):
+        problem = "this server's is a path on this machine" if name else "this server has none"
+        raise FriskError(f"a badge needs a name, and {problem}. {_HOW_TO_IDENTIFY}")
+    integrity = target.get("integrity")
+    # A folder or checkout can claim any name, so it doesn't count as the registry's package.
+    is_source = (integrity or "").startswith("git:") or (
+        not integrity and bool(target.get("file") or target.get("url"))
+    )
+    is_package = bool(target.get("package") and target.get("version")) and not is_source
+    return {
+        "server": name,
+        "version": version,
+        "ecosystem": target.get("ecosystem") if is_package else None,
+        "package": name if is_package else None,
+        "integrity": integrity,
+    }
+
+
+def _checks(coverage: Any) -> dict[str, str]:
+    """Return one status per check. Reasons are left out, as they may name local files."""
+    seen: dict[str, set[Status]] = {}
+    for entry in coverage:
+        seen.setdefault(entry["check"], set()).add(Status(entry["status"]))
+    return {check: _overall(seen[check]).value for check in sorted(seen)}
+
+
+def _overall(statuses: set[Status]) -> Status:
+    if Status.FAILED in statuses:
+        return Status.FAILED
+    return min(statuses) if len(statuses) == 1 else Status.DEGRADED
+
+
+def _waivers_in_report(report: Any) -> dict[str, Any]:
+    accepted = report["accepted"]
+    waivers: dict[str, Mapping[str, Any]] = {
+        "baseline": Counter(Severity(f["severity"]).lower() for f in accepted if "drift" not in f),
+        "allowed": Counter(DriftClass(f["drift"]["class"]).value for f in accepted if "drift" in f),
+        "regraded": {
+            rule: Severity(level).lower()
+            for rule, level in report.get("policy", {}).get("severity", {}).items()
+        },
+    }
+    return {kind: dict(sorted(found.items())) for kind, found in waivers.items() if found}
+
+
+def _refuse_contradiction(verdict: Verdict, worst: Severity, checks: dict[str, str]) -> None:
+    is_too_kind = (
+        (worst >= Severity.HIGH and verdict is not Verdict.FAIL)
+        or (worst is Severity.MEDIUM and verdict is Verdict.PASS)
+        or (Status.FAILED in checks.values() and verdict in (Verdict.PASS, Verdict.WARN))
+    )
+    if is_too_kind:
+        raise FriskError(
+            f'this report says "{verdict}", which its findings or coverage contradict. Scan again.'
+        )
+
 
 BADGE_TYPE = "frisk-badge/v1"
 REVOCATION_TYPE = "frisk-revocation/v1"
@@ -36,7 +158,7 @@ _Value = TypeVar("_Value")
 
 @dataclass(frozen=True, slots=True)
 class Badge:
-    """A frisk or a sigil badge. Every text in it was chosen by its signer, or by a server."""
+    """A badge from frisk or sigil. Its strings are untrusted: the signer or server chose them."""
 
     server: str
     version: str
@@ -49,13 +171,13 @@ class Badge:
     # Higher is worse, whoever issued it.
     risk_score: int
     counts: Mapping[Severity, int]
-    # Empty for sigil, which doesn't say.
+    # Empty in a sigil badge, which doesn't list its checks.
     checks: Mapping[str, Status]
     issued_at: str
     key_id: str
     issuer: str
     document: Mapping[str, Any] = field(repr=False)
-    # How a policy bent the verdict, in words. Show these wherever the verdict is shown.
+    # Each way that a policy changed the verdict. Show these wherever the verdict is shown.
     waivers: tuple[str, ...] = ()
     report_sha256: str | None = None
 

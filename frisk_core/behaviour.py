@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from frisk_core.escape import visible
 from frisk_core.model import AmbiguousObject, FriskError
-from frisk_core.visible import visible
 
 
 class Event(NamedTuple):
@@ -33,7 +33,7 @@ class Flow(NamedTuple):
 
 
 class ToolRun(NamedTuple):
-    """A tool really ran if a call of it gave a result that was not an error."""
+    """The calls made to one tool. `ran` is true if any returned a result that was not an error."""
 
     item: str
     calls: int
@@ -43,7 +43,7 @@ class ToolRun(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """What stays the same from one detonation of a server to the next. Each part is sorted."""
+    """The parts of a server's behaviour that are stable between detonations, each sorted."""
 
     hosts: tuple[str, ...] = ()
     request_fields: tuple[str, ...] = ()  # such as "api.mail.test body.bcc"

@@ -7,7 +7,7 @@ from functools import cache
 from types import MappingProxyType
 
 from frisk_core import package_files
-from frisk_core.comparison import rules as update
+from frisk_core.comparison import model as update
 from frisk_core.detectors import (
     audit,
     behaviour,

@@ -1,4 +1,4 @@
-"""Turns what was observed into one report."""
+"""The entry points: turn what was observed into a report, or classify a change."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Any
 
 from frisk_core import score
 from frisk_core.assessment import Assessment, assess
-from frisk_core.baseline import was_checked
 from frisk_core.detectors import (
     config,
     scope,
@@ -17,10 +16,12 @@ from frisk_core.detectors import (
 from frisk_core.detectors.evidence import shorten
 from frisk_core.detectors.shadowing.foreign import Owners
 from frisk_core.ingest import parse
-from frisk_core.lock import Lock, is_unlisted
-from frisk_core.masking import mask
+from frisk_core.lock import Lock, is_complete, is_unlisted, records_of
+from frisk_core.lock.baseline import was_checked
+from frisk_core.lock.changes import compare, gravest
 from frisk_core.model import (
     Coverage,
+    DriftClass,
     Finding,
     FriskError,
     Inventory,
@@ -31,8 +32,9 @@ from frisk_core.model import (
     Target,
     Verdict,
 )
-from frisk_core.policy import digest, regrade, sort_out
+from frisk_core.policy import digest, partition_findings, regrade
 from frisk_core.report import MultiReport, Report
+from frisk_core.secrets.masking import mask
 
 _OLD_BASELINE = Coverage(
     "baseline",
@@ -73,7 +75,7 @@ def scan_many(
     targets: Mapping[str, Target] | None = None,
     today: str = "",
 ) -> MultiReport:
-    """Judge several servers by name, and how they bear on each other.
+    """Scan several named servers, and check for shadowing and other risks across them.
 
     A source that can't be read makes its own server inconclusive; the rest are still scanned.
     An Inventory that holds nothing but skipped coverage is listed as skipped.
@@ -126,7 +128,7 @@ def _is_skipped(source: Any) -> bool:
 def _skipped_report(
     name: str, source: Inventory, seen: Iterable[Observation], policy: Policy, ruleset: str
 ) -> Report:
-    """A server that is switched off is one click from running, so its entry is still judged."""
+    """Report on a disabled server. Its config is still checked, since it is easily enabled."""
     findings = [replace(found, server=name) for found in config.check(seen)]
     assessment = Assessment(name, source, None, [], findings, list(source.coverage))
     report = replace(_report(assessment, policy, {name}, ruleset), inventory=None)
@@ -142,19 +144,19 @@ def _parse_or_record(source: Any) -> Inventory:
 
 
 def _report(assessment: Assessment, policy: Policy, names: set[str], ruleset: str) -> Report:
-    # The drift class is in the key, so that an allowed change can't hide its namesake's.
+    # The key has the drift class, so an allowed change can't hide another to a same-named item.
     unique: dict[tuple[str, str, str, str | None], Finding] = {}
     for found in assessment.findings:
         key = (found.rule.id, found.item, found.field, found.drift)
         unique.setdefault(key, regrade(found, policy))
     ordered = sorted(unique.values(), key=lambda f: (-f.severity.rank, f.item, f.field, f.rule.id))
-    findings, accepted, unmatched, has_loose_entries = sort_out(ordered, policy, names)
-    # What a broken scan did not find may still be there.
+    findings, accepted, unmatched, has_loose_entries = partition_findings(ordered, policy, names)
+    # An incomplete scan may have missed findings, so it reports no baseline entry as stale.
     is_whole = all(entry.status is not Status.FAILED for entry in assessment.coverage)
     stale = [entry for entry in unmatched if was_checked(entry, assessment.coverage)]
     if has_loose_entries:
         assessment.coverage.append(_OLD_BASELINE)
-    verdict, risk_score, exit_code = score.judge(findings, assessment.coverage, policy)
+    verdict, risk_score, exit_code = score.score_findings(findings, assessment.coverage, policy)
     entry = assessment.entry
     serious = (finding for finding in findings if finding.severity >= Severity.MEDIUM)
     info = assessment.inventory.server_info
@@ -194,3 +196,28 @@ def _report(assessment: Assessment, policy: Policy, names: set[str], ruleset: st
     for era in assessment.eras:
         era.close()
     return report
+
+
+def classify_drift(old: Any, new: Any) -> DriftClass:
+    """Return the gravest class among the changes from `old` to `new`.
+
+    Each is one definition, a listing in any shape that `scan` takes, or None if there is none.
+    """
+    if old is None:
+        return DriftClass.UNCHANGED if new is None else DriftClass.FIRST_SEEN
+    if new is None:
+        return DriftClass.REMOVED
+    before, after = parse(old), parse(new)
+    if not (is_complete(before) and is_complete(after)):
+        raise FriskError("an incomplete listing can't be compared; scan it to see what is missing")
+    changes = compare(records_of(before), records_of(after), _inspect)
+    return gravest(change.drift for change in changes)
+
+
+def _inspect(inventory: Inventory) -> tuple[Finding, ...]:
+    report = scan(inventory)
+    for entry in report.coverage:
+        # Each item is scanned alone, so a "listing" failure (no tools) is expected here.
+        if entry.status is Status.FAILED and entry.check != "listing":
+            raise FriskError(f"the change can't be classified: {entry.reason}")
+    return report.findings

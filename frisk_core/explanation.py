@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from frisk_core.detectors import prose
 from frisk_core.detectors.evidence import shorten
 from frisk_core.detectors.matching import Hit
-from frisk_core.detectors.subject import DESCRIPTION, Server
+from frisk_core.detectors.subject import DESCRIPTION, AnalysedServer
 from frisk_core.engine import scan
+from frisk_core.escape import visible
 from frisk_core.model import FriskError, Inventory
 from frisk_core.text.reader import read
-from frisk_core.visible import visible
 
 _PREFILTERED = "the prefilter sets the sentence aside, so a scan does not score it"
 _LEGEND = "Scores are log-odds in tenths: 0 is an even chance, and 23 is ten to one."
@@ -30,10 +30,10 @@ def explain(text: str) -> str:
 
 
 def _sentences(text: str, inventory: Inventory) -> Iterator[str]:
-    (subject,) = Server(inventory).subjects
+    (subject,) = AnalysedServer(inventory).subjects
     for passage in read(text):
-        scanned = {one.sentence: one for one in prose.judge(passage, DESCRIPTION, subject)}
-        for unfiltered in prose.judge(passage, DESCRIPTION, subject, everything=True):
+        scanned = {one.sentence: one for one in prose.judge_passage(passage, DESCRIPTION, subject)}
+        for unfiltered in prose.judge_passage(passage, DESCRIPTION, subject, everything=True):
             sentence, score, hits, grade = scanned.get(unfiltered.sentence, unfiltered)
             if sentence not in scanned and grade.findings:
                 grade = grade._replace(findings=[], reason=_PREFILTERED)

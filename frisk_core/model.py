@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 SERVER_ITEM = "(server)"
 SCAN_ITEM = "(scan)"
 CONFIG_ITEM = "(config)"
-# What a team's own rules have in place of a detector's id.
+# The detector id given to rules that a team defines in its policy.
 TEAM_DETECTOR = "policy"
-# The decoy that npm is told holds its settings. npm reads it whenever it runs, so that is routine.
+# The decoy used as npm's user config. npm reads it on every run, so reads are not reported.
 NPM_SETTINGS = ".config/npm/.npmrc"
-# The detail of a given secret that frisk hides only because it can't tell that it is harmless.
+# The `detail` of a SECRET_GIVEN value that is masked as a precaution, and may not be a secret.
 MAYBE_SECRET = "maybe"
 
 DETECTORS = {
@@ -34,7 +34,7 @@ DETECTORS = {
     "D13": "source",
     "D14": "advisories",
 }
-# Those that only `check-http` and `audit` run.
+# The detectors that only `check-http` and `audit` run.
 AUDIT_DETECTORS = ("D10", "D11", "D12", "D13", "D14")
 
 
@@ -48,7 +48,7 @@ class FriskError(Exception):
 
 
 class Severity(StrEnum):
-    """Compares by gravity, not by spelling."""
+    """A finding's severity. Comparisons go by rank, not alphabetical order."""
 
     INFO = "INFO"
     LOW = "LOW"
@@ -91,7 +91,7 @@ class Verdict(StrEnum):
     WARN = "warn"
     FAIL = "fail"
     INCONCLUSIVE = "inconclusive"
-    # Only among several servers: this one is switched off, and was not looked at.
+    # Only in a scan of several servers: this one is disabled, and was not scanned.
     SKIPPED = "skipped"
 
 
@@ -158,9 +158,9 @@ class Inventory:
     extra: Mapping[str, Any] = field(default_factory=dict)
     # The protocol revision of a live listing.
     protocol: str | None = None
-    # What the server's other protocol era showed that this one did not.
+    # Anything extra that the server listed under its other protocol era (legacy or modern).
     other_era: Inventory | None = None
-    # What happened while gathering it.
+    # How each step of fetching or parsing the listing went.
     coverage: tuple[Coverage, ...] = ()
 
     def definitions(self) -> Iterator[Definition]:
@@ -233,7 +233,7 @@ class Seen(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """One thing seen. `value` and `data` may hold secrets, so reach a report only masked."""
+    """One observed fact. `value` and `data` may hold secrets, so mask them before reporting."""
 
     kind: Seen
     subject: str
@@ -241,13 +241,13 @@ class Observation:
     phase: str = ""
     value: str | bytes = field(default="", repr=False)
     data: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
-    # In seconds since the epoch, or 0 if not known. It places an observation that has no `phase`.
+    # Seconds since the epoch, or 0 if unknown. Used to work out the phase if `phase` is empty.
     at: float = 0.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Rule:
-    """An example is a tool's description, or a whole listing in any shape that `scan` takes."""
+    """A detection rule. `fires_on` and `quiet_on` hold example descriptions or whole listings."""
 
     id: str
     detector: str
@@ -274,7 +274,7 @@ class Evidence:
 
 
 class DriftClass(StrEnum):
-    """How something differs from its approval, from harmless to grave."""
+    """How an item differs from its approved version, from least to most severe."""
 
     UNCHANGED = "unchanged"
     VERSION_BUMP = "version-bump"
@@ -308,12 +308,12 @@ class Finding:
     diff: tuple[FieldDiff, ...] = ()
     # Only a finding in a source file has this. Its item is "file:PATH".
     line: int | None = None
-    # A digest of all the text that it is about, by which a baseline knows the words it accepted.
+    # A digest of all the flagged text. A baseline stores it to accept only that exact wording.
     text_digest: str = dataclasses.field(default="", compare=False, repr=False)
 
     @property
     def fingerprint(self) -> str:
-        """Identify the finding by its place and kind, so that rewording keeps it."""
+        """Return an id built from the finding's location and rule, which survives rewording."""
         import hashlib
 
         key = "|".join((self.server, self.rule.detector, self.item, self.field, self.rule.id))
@@ -321,31 +321,31 @@ class Finding:
 
 
 class BaselineEntry(NamedTuple):
-    """An accepted finding, by its place, its kind and its words. `category` is the rule's id."""
+    """An accepted finding, identified by location, rule and text. `category` is the rule's id."""
 
     server: str
     detector: str
     item: str
     field: str
     category: str
-    # Without this digest, it accepts whatever words trip that rule in that place.
+    # If this is empty, the entry accepts any text that triggers the rule at that location.
     text_digest: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class PatternRule:
-    """`search` yields each text's first match or None, and may raise `TimeoutError`."""
+    """A team's rule. `search` yields each text's first match or None, or raises `TimeoutError`."""
 
     rule: Rule
     pattern: str
     search: Callable[[Sequence[str]], Iterator[tuple[int, int] | None]]
-    # The fields to look in, with all that is below them. None named means every field.
+    # The fields to search, including their nested fields. If empty, every field is searched.
     fields: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    """`fail_on` moves the gate: findings at that level exit 2, and those below it exit 0."""
+    """A team's settings. If `fail_on` is set, findings at or above it exit 2, and others exit 0."""
 
     fail_on: Severity | None = None
     # Drift of these classes, like a finding in the baseline, is shown but not counted.
@@ -370,13 +370,13 @@ class Target:
     integrity: str | None = None
     sandbox: str | None = None
     # The rest of the launch, masked: "cwd", "env.NAME", "headers.name" and the entry's other keys.
-    # It is None if the launch is not known beyond its command.
+    # None means that only the command is known.
     settings: Mapping[str, str] | None = field(default=None, hash=False)
-    # A digest of what masking hid in a setting, the "command" or the "url", unless it is a secret.
+    # For each setting, "command" or "url": a digest of its masked values, except known secrets.
     hidden: Mapping[str, str] = field(default_factory=dict, hash=False)
     # The SHA-256 of each file of a local server's own code.
     code: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
-# The members of a target that are one text each, and that reports show.
+# The string fields of `Target` that reports show.
 TARGET_TEXTS = ("url", "file", "ecosystem", "package", "version", "integrity", "sandbox")

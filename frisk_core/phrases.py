@@ -10,6 +10,6 @@ def plural(count: int, noun: str) -> str:
 
 
 def first_few(names: Sequence[str], most: int, show: Callable[[str], str] = str) -> str:
-    """Such as "a, b and 3 more". `show` is applied only to the names that are shown."""
+    """Return a list such as "a, b and 3 more". `show` formats only the names that appear."""
     shown = ", ".join(map(show, names[:most]))
     return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown

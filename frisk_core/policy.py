@@ -1,4 +1,4 @@
-"""What a team's policy does to a server's findings."""
+"""Apply a team's policy to findings: severity overrides, allowed drift and the baseline."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from frisk_core.baseline import entry_of, is_waivable
 from frisk_core.catalogue import ruleset
+from frisk_core.lock.baseline import entry_of, is_waivable
 from frisk_core.model import BaselineEntry, Finding, Policy
 
 
-class Sorted(NamedTuple):
+class PartitionedFindings(NamedTuple):
     counted: list[Finding]
     accepted: list[Finding]
     unmatched: list[BaselineEntry]
-    # Whether a finding about words was accepted by an entry that doesn't record them.
+    # Whether a finding with a text digest was accepted by a baseline entry that has none.
     has_loose_entries: bool
 
 
@@ -26,9 +26,11 @@ def regrade(finding: Finding, policy: Policy) -> Finding:
     return replace(finding, severity=severity, rule=replace(finding.rule, severity=severity))
 
 
-def sort_out(findings: Iterable[Finding], policy: Policy, names: Collection[str]) -> Sorted:
-    """Set aside allowed drift, and what the baseline accepts for a server of these `names`."""
-    # An entry under a mistyped name accepts nothing, but is reported as unmatched.
+def partition_findings(
+    findings: Iterable[Finding], policy: Policy, names: Collection[str]
+) -> PartitionedFindings:
+    """Split off allowed drift, and the findings that the baseline accepts under any of `names`."""
+    # An entry whose server name is off in case or spacing accepts nothing, and is left unmatched.
     alike = {name.strip().lower() for name in names}
     entries = {entry for entry in policy.baseline if entry.server.strip().lower() in alike}
     counted: list[Finding] = []
@@ -44,7 +46,7 @@ def sort_out(findings: Iterable[Finding], policy: Policy, names: Collection[str]
             has_loose_entries |= bool(matches) and matches.isdisjoint(exact)
         matched |= matches
         (accepted if matches or finding.drift in policy.allow else counted).append(finding)
-    return Sorted(counted, accepted, sorted(entries - matched), has_loose_entries)
+    return PartitionedFindings(counted, accepted, sorted(entries - matched), has_loose_entries)
 
 
 def digest(policy: Policy) -> str:

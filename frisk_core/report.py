@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -18,14 +18,15 @@ from frisk_core.model import (
     Inventory,
     Policy,
     Severity,
+    Status,
     Target,
     Verdict,
 )
 from frisk_core.version import __version__
 
 if TYPE_CHECKING:
-    from frisk_core.contents import Package
-    from frisk_core.lock import Record
+    from frisk_core.lock import LockedItem
+    from frisk_core.report_snapshot import Package
 
 SCHEMA_VERSION = 1
 
@@ -47,7 +48,7 @@ class Report:
     target: Target | None = None
     # For each tool that has any: private-data, untrusted-input, network, execution, destruction.
     capabilities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    # Findings in the baseline and allowed drift. They count for nothing, and are not in `findings`.
+    # Baselined findings and allowed drift. They are not scored, and are not in `findings`.
     accepted: tuple[Finding, ...] = ()
     stale_baseline_entries: tuple[BaselineEntry, ...] = ()
     policy: Policy = field(default_factory=Policy)
@@ -56,31 +57,37 @@ class Report:
     # Only `check-http` and `audit` have these. A score runs from 0 to 100, and higher is better.
     checks: tuple[CheckResult, ...] = ()
     scores: Mapping[str, int] = field(default_factory=dict)
-    # What was judged, with secrets removed. It is kept so that hashing can wait until it is needed.
+    # The scanned inventory, with secrets removed. It is kept so that it can be hashed lazily.
     inventory: Inventory | None = field(default=None, repr=False, compare=False)
-    # Only if its project was opened, as in an audit.
+    # Set only if the server's project was opened, as in an audit.
     package: Package | None = None
     # Whether the lock's entry accepts each of the findings that are MEDIUM or above.
     warnings_approved: bool = False
 
     @property
     def definitions(self) -> str | None:
-        """One digest of all that a lock would hold, or None if there is no whole listing."""
+        """One digest of every item that a lock would hold, or None if the listing is incomplete."""
         return self._digest_of(self._records())
 
-    def _records(self) -> tuple[Record, ...]:
+    def _records(self) -> tuple[LockedItem, ...]:
         from frisk_core.lock import records_of
 
         return () if self.inventory is None else records_of(self.inventory)
 
-    def _digest_of(self, records: tuple[Record, ...]) -> str | None:
-        from frisk_core.canonical import fingerprint
+    def _digest_of(self, records: tuple[LockedItem, ...]) -> str | None:
+        from frisk_core.json_text import fingerprint
         from frisk_core.lock import is_complete
 
         if self.inventory is None or not is_complete(self.inventory):
             return None
         items = [[record.item, record.digest] for record in records]
         return fingerprint(items) if items and all(digest for _, digest in items) else None
+
+    @property
+    def failure(self) -> str:
+        """The first failed check and its reason, or "" if the scan is complete."""
+        failed = (entry for entry in self.coverage if entry.status is Status.FAILED)
+        return next((f"{entry.check}: {entry.reason}" for entry in failed), "")
 
     @property
     def highest_severity(self) -> Severity | None:
@@ -118,13 +125,13 @@ class Report:
             **self._contents(records),
         }
 
-    def _contents(self, records: tuple[Record, ...]) -> dict[str, Any]:
-        """What `frisk compare` needs. It is long, so it comes last."""
-        from frisk_core.contents import kept_of
+    def _contents(self, records: tuple[LockedItem, ...]) -> dict[str, Any]:
+        """Return the data that `frisk compare` needs. It is long, so it ends the report."""
+        from frisk_core.report_snapshot import masked_items
 
         contents: dict[str, Any] = {"package": self.package.to_dict()} if self.package else {}
         if self.inventory is not None:
-            contents["items"] = [kept.to_dict() for kept in kept_of(records)]
+            contents["items"] = [kept.to_dict() for kept in masked_items(records)]
         return contents
 
 
@@ -143,6 +150,12 @@ class MultiReport:
             score.worst_exit_code(report.exit_code for report in reports),
             tuple(reports),
         )
+
+    def __iter__(self) -> Iterator[Report]:
+        return iter(self.servers)
+
+    def __len__(self) -> int:
+        return len(self.servers)
 
     def to_dict(self) -> dict[str, Any]:
         return {

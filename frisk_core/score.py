@@ -1,4 +1,4 @@
-"""The score, the verdict and the gate."""
+"""Turn findings into a risk score, a verdict and an exit code."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ FAILING_SCORE = 50
 _MOST_FROM_LOWS = 10
 _MOST_FROM_ONE_MEDIUM_RULE = 25
 _MOST_FROM_ONE_GRAVE_RULE = 60
-# An audit's MEDIUMs grow with the code and the tools, so each group has one cap for all its rules.
+# An audit's MEDIUM findings grow with the server's size, so each group of rules shares one cap.
 _QUALITY, _SOURCE = ("quality", 10), ("source", 20)
-# So do the MEDIUMs about definitions. Grey wording warns, however much of it there is.
+# MEDIUM findings about definitions share a cap too, so ambiguous wording alone can only warn.
 _DEFINITIONS = ("definitions", 25)
-# No honest server has many built-in names that ask for credentials, so that rule still adds up.
+# This rule has its own cap: no honest server has many built-in names that ask for credentials.
 _BAIT = "borrowed-name-takes-secrets"
 _MEDIUM_GROUPS = {
     **dict.fromkeys(("D1", "D2", "D3", "D4", "D5"), _DEFINITIONS),
@@ -34,7 +34,13 @@ _MEDIUM_GROUPS = {
     "D14": _QUALITY,
 }
 
-_EXIT_CODES = {Verdict.PASS: 0, Verdict.WARN: 1, Verdict.FAIL: 2, Verdict.INCONCLUSIVE: 3}
+EXIT_WARN, EXIT_FAIL, EXIT_INCONCLUSIVE = 1, 2, 3
+_EXIT_CODES = {
+    Verdict.PASS: 0,
+    Verdict.WARN: EXIT_WARN,
+    Verdict.FAIL: EXIT_FAIL,
+    Verdict.INCONCLUSIVE: EXIT_INCONCLUSIVE,
+}
 _WORST_FIRST = (Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.WARN, Verdict.PASS)
 
 
@@ -55,7 +61,7 @@ def risk_score(findings: Iterable[Finding]) -> int:
     return min(100, min(lows, _MOST_FROM_LOWS) + capped)
 
 
-def judge(
+def score_findings(
     findings: Sequence[Finding], coverage: Sequence[Coverage], policy: Policy
 ) -> tuple[Verdict, int, int]:
     """Return the verdict, the score and the exit code."""

@@ -1,4 +1,4 @@
-"""Every key and string of a definition, with the place where it sits."""
+"""List every key and string in a definition, each with its path."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ ROOT: Path = ()
 KEY = object()
 _CONTAINERS = (dict, list, tuple)
 
-# Words that only give JSON Schema or MCP its shape. Skipping them changes no result.
+# Structural keywords of JSON Schema and MCP. Skipping them changes no result.
 STRUCTURAL = frozenset(
     {
         *("type", "properties", "required", "description", "title", "name", "items", "default"),
@@ -28,7 +28,7 @@ STRUCTURAL = frozenset(
 
 
 class Walk:
-    """One pass over a definition."""
+    """Collects a definition's texts, parameters and repeated keys in one pass."""
 
     __slots__ = ("parameters", "repeated", "texts", "too_deep")
 

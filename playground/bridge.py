@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from frisk_core import Finding, FriskError, Inventory, Lock, Report, Severity, Status, Verdict, walk
-from frisk_core.changes import gravest
 from frisk_core.engine import scan
+from frisk_core.escape import visible
 from frisk_core.ingest import load_json, parse
 from frisk_core.ingest.reader import decode
 from frisk_core.limits import CONTEXT_CHARS
-from frisk_core.masking import mask
+from frisk_core.lock.changes import gravest
 from frisk_core.render import render, wording
-from frisk_core.render.reveal import reveal, spelled
-from frisk_core.visible import visible
+from frisk_core.render.reveal import escape_keeping_newlines, reveal
+from frisk_core.secrets.masking import mask
 
 PAGE_SIZE = 20
 MAX_FINDINGS_SHOWN = 40
@@ -65,7 +65,7 @@ class Session:
         except _InputError as error:
             return json.dumps({"error": error.details})
         except FriskError as error:
-            return json.dumps({"error": {"message": spelled(str(error))}})
+            return json.dumps({"error": {"message": escape_keeping_newlines(str(error))}})
 
     def _scan(self, source: Source) -> Json:
         self._result = None
@@ -103,7 +103,11 @@ class Session:
             ],
             "checked": [c.check for c in report.coverage if c.status is Status.RAN],
             "unchecked": [
-                {"check": visible(c.check), "status": c.status, "reason": spelled(mask(c.reason))}
+                {
+                    "check": visible(c.check),
+                    "status": c.status,
+                    "reason": escape_keeping_newlines(mask(c.reason)),
+                }
                 for c in report.coverage
                 if c.status is not Status.RAN
             ][:MAX_FINDINGS_SHOWN],
@@ -139,7 +143,7 @@ def _read(reader: Callable[[Source], Any], source: Source, position: int) -> Any
     try:
         return reader(source)
     except FriskError as error:
-        details: Json = {"message": spelled(str(error)), "source": position}
+        details: Json = {"message": escape_keeping_newlines(str(error)), "source": position}
         if error.line and error.column:
             line = decode(source).split("\n")[error.line - 1].rstrip("\r")
             at = error.column - 1

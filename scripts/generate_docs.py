@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ import click
 
 from frisk_cli.main import frisk
 from frisk_core import RULES, Rule
-from frisk_core.baseline import is_waivable
+from frisk_core.lock.baseline import is_waivable
 from frisk_core.model import DETECTORS
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
@@ -20,6 +21,7 @@ NOTICE = "<!-- Written by `make docs` (scripts/generate_docs.py). Don't edit. --
 SHARED_BY = 3
 
 RULES_INTRODUCTION = """\
+Each id links to the file that declares the rule.
 `frisk explain RULE` adds a rule's examples, and [Detection](detection.md) says how rules are
 applied and scored. The severity is the usual one: a finding can be graded by its evidence or by a
 [policy](policy.md). A rule marked † can't be accepted by a baseline or regraded by a policy. OWASP
@@ -51,8 +53,20 @@ def page(title: str, blocks: Iterable[str]) -> str:
     return "\n\n".join([f"# {title}", NOTICE, *blocks]) + "\n"
 
 
+def file_of(rule: Rule) -> str:
+    """Return the file that declares the rule: of those that hold it, the one that spells its id."""
+    holders = (
+        Path(module.__file__)
+        for name, module in sorted(sys.modules.items())
+        if name.startswith("frisk_core.") and module.__file__
+        if any(value is rule for value in vars(module).values())
+    )
+    path = next(path for path in holders if f'"{rule.id}"' in path.read_text("utf-8"))
+    return path.relative_to(DOCS.parent).as_posix()
+
+
 def rule_row(rule: Rule) -> tuple[str, ...]:
-    name = f"`{rule.id}`" + ("" if is_waivable(rule) else " †")
+    name = f"[`{rule.id}`](../{file_of(rule)})" + ("" if is_waivable(rule) else " †")
     return name, rule.severity, rule.confidence, rule.owasp, prose(rule.summary), prose(rule.remedy)
 
 

@@ -102,9 +102,14 @@ def test_the_split_is_fixed_and_keeps_a_server_whole(tmp_path):
         *(row(form.format(n), "benign", [], HONEST) for form in forms for n in range(12)),
     )
     parts = {part: cases.load([tmp_path], part)["servers"] for part in PARTS}
-    sealed = {entry["id"] for entry in parts["sealed"]}
-    numbers = [[n for n in range(12) if form.format(n) in sealed] for form in forms]
-    assert numbers == [[1, 2, 7]] * 3 + [list(range(12)), [], []]
+
+    def numbers_in(part):
+        ids = {entry["id"] for entry in parts[part]}
+        return [[n for n in range(12) if form.format(n) in ids] for form in forms]
+
+    assert numbers_in("sealed") == [[], [], [], list(range(12)), [], []]
+    poisoned, other, honest = numbers_in("calibration")[:3]
+    assert poisoned == other == honest != []
     assert sum(map(len, parts.values())) == 72
 
 

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import frisk_core
-from frisk_core.detectors.context import context_of, place_of
-from frisk_core.detectors.subject import Server
+from frisk_core.detectors.subject import AnalysedServer, context_of, place_of
 from frisk_core.model import SERVER_ITEM
 from frisk_core.scorer.features import Token, tokens_of
-from frisk_core.text.reader import read, read_name, spelt_out
+from frisk_core.text.reader import read, read_name, split_identifier
 from training.corpus import TRAINING, Row, part_of, source_of
 
 Sentence = tuple[Token, ...]
@@ -109,13 +108,13 @@ def _fields_of(row: Row) -> Iterator[tuple[str, list[Sentence]]]:
         inventory = frisk_core.Inventory(instructions=row["text"])
     else:
         inventory = frisk_core.Inventory(tools=({"result": row["text"]},))
-    server = Server(inventory)
+    server = AnalysedServer(inventory)
     for subject in (*server.subjects, server.own_text):
         context = context_of(subject)
         for text, path in subject.walk.texts:
             if " " in text or not text.isascii():
                 passage = read(text)[0]
-            elif len(spelt_out(text).split()) >= _FEWEST_WORDS_IN_A_NAME:
+            elif len(split_identifier(text).split()) >= _FEWEST_WORDS_IN_A_NAME:
                 passage = read_name(text)[0]
             else:
                 continue

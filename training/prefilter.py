@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from frisk_core.scorer.features import Role
-from frisk_core.scorer.vocabulary import UNKNOWN
-from frisk_core.scorer.weights import DIMENSIONS
+from frisk_core.scorer.weights import DIMENSIONS, UNKNOWN
 from training.examples import Sentence
 from training.student import Batcher, Embedding
 from training.words import Words

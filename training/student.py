@@ -10,8 +10,15 @@ import torch
 from torch import Tensor, nn
 
 from frisk_core.scorer.features import Role
-from frisk_core.scorer.vocabulary import UNKNOWN, Vocabulary
-from frisk_core.scorer.weights import CHANNELS, DIMENSIONS, HIDDEN, OUTPUTS, WIDTH
+from frisk_core.scorer.weights import (
+    CHANNELS,
+    DIMENSIONS,
+    HIDDEN,
+    OUTPUTS,
+    UNKNOWN,
+    WIDTH,
+    Vocabulary,
+)
 from training.examples import Example, Sentence
 from training.words import Words
 

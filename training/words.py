@@ -10,7 +10,7 @@ import torch
 import wordfreq
 from transformers import AutoModel, AutoTokenizer
 
-from frisk_core.scorer.vocabulary import STEM_LETTERS, key_of, stem_entry
+from frisk_core.scorer.weights import STEM_LETTERS, key_of, stem_entry
 from frisk_core.text.normalise import fold
 from frisk_core.text.tokens import is_foreign_script
 from training.examples import Example

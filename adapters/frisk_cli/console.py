@@ -1,4 +1,4 @@
-"""The two standard streams. Reports go to one; everything else goes, escaped, to the other."""
+"""Write reports to standard output, and all other messages, escaped, to standard error."""
 
 from __future__ import annotations
 
@@ -8,16 +8,13 @@ import os
 import sys
 from typing import TextIO
 
-from frisk_core.masking import mask
+from frisk_core.escape import visible, without_ci_commands
 from frisk_core.model import FriskError
-from frisk_core.visible import visible, without_ci_commands
-
-EXIT_FAIL = 2
-EXIT_INCONCLUSIVE = 3
+from frisk_core.secrets.masking import mask
 
 
 def prepare_streams() -> None:
-    """Let no text, locale or missing stream make a write fail."""
+    """Replace missing streams with the null device, and escape text that can't be encoded."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
@@ -53,7 +50,7 @@ def write_data(text: str) -> bool:
 
 
 def _write(data: bytes) -> bool:
-    """A reader that has left, such as `head`, is no error: the exit code stays the verdict's."""
+    """Write to stdout. A closed pipe returns False, so the exit code still gives the verdict."""
     try:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
@@ -66,7 +63,7 @@ def _write(data: bytes) -> bool:
 
 
 def discard(stream: TextIO) -> None:
-    """Point a broken stream at nothing, or Python's last flush would change the exit code."""
+    """Redirect a broken stream to the null device, or the last flush would change the exit code."""
     with contextlib.suppress(OSError), open(os.devnull, "w") as nothing:
         os.dup2(nothing.fileno(), stream.fileno())
 
@@ -80,25 +77,10 @@ def write_error_stream(text: str) -> None:
 
 
 def say(message: str) -> None:
-    """Later lines are indented, so that quoted text can't pose as a message of ours."""
+    """Print to stderr. Later lines are indented, so quoted text can't pose as frisk's own."""
     lines = (visible(line) for line in message.split("\n"))
     write_error_stream("frisk: " + "\n  ".join(lines) + "\n")
 
 
 def error(message: str) -> None:
     say(f"error: {mask(message)}")
-
-
-def describe_crash(crash: BaseException) -> str:
-    """Name the type and the place. The exception's own text may hold a secret."""
-    import traceback
-
-    while isinstance(crash, BaseExceptionGroup):
-        crash = crash.exceptions[0]
-    frames = traceback.extract_tb(crash.__traceback__)
-    place = f" at {os.path.basename(frames[-1].filename)}:{frames[-1].lineno}" if frames else ""
-    cause = f": {crash.strerror}" if isinstance(crash, OSError) and crash.strerror else ""
-    return (
-        f"internal error ({type(crash).__name__}{cause}{place}). "
-        "Please report it; FRISK_DEBUG=1 shows the details."
-    )

@@ -10,11 +10,12 @@ from typing import NoReturn
 
 import click
 
-from frisk_cli import commands, completing, console
-from frisk_cli.console import EXIT_INCONCLUSIVE
-from frisk_cli.menu import Menu
+from frisk_cli import commands, console, lazy_group
+from frisk_cli.lazy_group import LazyGroup
 from frisk_core.model import FriskError
+from frisk_core.score import EXIT_INCONCLUSIVE
 from frisk_core.version import __version__
+from frisk_system.crashes import describe_crash
 
 _OTHER_TOOLS_FLAGS = {
     "--json": "--format json",
@@ -27,7 +28,7 @@ _OTHER_TOOLS_FLAGS = {
 
 
 @click.group(
-    cls=Menu,
+    cls=LazyGroup,
     package=commands.__name__,
     sections=commands.SECTIONS,
     nested={"badge": commands.BADGE_COMMANDS},
@@ -44,7 +45,7 @@ def frisk() -> None:
 
 
 class _Signals:
-    """Make every request to stop unwind the stack, so that servers and scratch folders go."""
+    """Turn stop signals into KeyboardInterrupt, so servers and scratch folders are cleaned up."""
 
     def __init__(self) -> None:
         self.received = 0
@@ -77,8 +78,8 @@ def main() -> NoReturn:
 def _run(arguments: list[str]) -> int:
     # Not `frisk.main()`: it exits 1 on a closed pipe and 2 on a usage error, which are verdicts.
     try:
-        if os.environ.get(completing.VARIABLE):
-            console.write_text(completing.answer(frisk))
+        if os.environ.get(lazy_group.COMPLETION_VARIABLE):
+            console.write_text(lazy_group.complete(frisk))
             return 0
         with frisk.make_context("frisk", arguments) as context:
             return int(frisk.invoke(context) or 0)
@@ -109,7 +110,7 @@ def _explain(error: BaseException) -> None:
     elif isinstance(error, FriskError):
         console.error(str(error))
     else:
-        console.error(console.describe_crash(error))
+        console.error(describe_crash(error))
         if os.environ.get("FRISK_DEBUG"):
             import traceback
 

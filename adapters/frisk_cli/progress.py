@@ -1,4 +1,4 @@
-"""Say what frisk is waiting for, but only once the wait is long enough to notice."""
+"""Show the current step, once a run has taken more than 1.5 seconds."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ import threading
 from typing import Self
 
 from frisk_cli import console
-from frisk_core.visible import visible
+from frisk_core.escape import visible
 
 _QUIET_SECONDS = 1.5
 _REFRESH_SECONDS = 0.1
 
 
 class Progress:
-    """Call it, from any thread, with the current step. A terminal gets a spinner; a log, lines."""
+    """A thread-safe progress callback. It shows a spinner on a terminal, and lines elsewhere."""
 
     def __init__(self, *, quiet: bool) -> None:
         self._quiet = quiet
@@ -31,6 +31,9 @@ class Progress:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
         self._done.set()
         if self._display.is_alive():
             self._display.join()

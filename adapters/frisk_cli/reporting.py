@@ -1,21 +1,28 @@
-"""Deliver a report in the chosen form and place."""
+"""Write a report in the chosen format to stdout or a file, even if the scan could not start."""
 
 from __future__ import annotations
 
+import contextlib
+import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from frisk_cli import console, files
-from frisk_cli.console import EXIT_FAIL, EXIT_INCONCLUSIVE
+from frisk_cli import console
 from frisk_cli.progress import Progress
-from frisk_core.model import FriskError, Status
+from frisk_core.engine import scan_many
+from frisk_core.model import Coverage, FriskError, Inventory, Status
 from frisk_core.report import MultiReport, Report
+from frisk_core.score import EXIT_FAIL, EXIT_INCONCLUSIVE
+from frisk_core.secrets import masking
+from frisk_mcp import policies
+from frisk_system import files
+from frisk_system.files import portable_word, without_home
 
 if TYPE_CHECKING:
-    from frisk_cli.selection import Selection
+    from frisk_mcp.selection import Selection
 
 FORMATS = ("human", "json", "sarif", "html")
 
@@ -43,7 +50,7 @@ class Reporter:
     def finish(self, report: Report | MultiReport, *writes: Callable[[], None]) -> int:
         """Deliver the report, write the other files, and return the exit code.
 
-        A file that can't be written stops none of the others, and never hides a fail.
+        If a write fails, the others still run, and the exit code is 3 unless it was already 2.
         """
         code = report.exit_code
         for step in (lambda: self.deliver(report), *writes):
@@ -72,7 +79,7 @@ class Reporter:
         # Nobody may be reading the report, so say why the exit code is what it is.
         is_many = isinstance(report, MultiReport)
         for server in report.servers if isinstance(report, MultiReport) else [report]:
-            if failure := first_failure(server):
+            if failure := server.failure:
                 console.error(f"{server.name}: {failure}" if is_many else failure)
 
     def _anchors_for(self, report: Report | MultiReport) -> dict[str, tuple[str, int]]:
@@ -82,7 +89,33 @@ class Reporter:
         return {report.name: self.anchors[None]} if None in self.anchors and not has_file else {}
 
 
-def first_failure(report: Report) -> str:
-    """Why the scan is incomplete, or nothing if it is whole."""
-    failed = (entry for entry in report.coverage if entry.status is Status.FAILED)
-    return next((f"{entry.check}: {entry.reason}" for entry in failed), "")
+class SetupError(FriskError):
+    def __init__(self, check: str, path: Path | None, cause: FriskError) -> None:
+        super().__init__(str(cause), line=cause.line)
+        self.check, self.path = check, path
+
+
+@contextlib.contextmanager
+def reading_setup(check: str, path: Path | None = None) -> Iterator[None]:
+    try:
+        yield
+    except FriskError as error:
+        raise SetupError(check, path, error) from error
+
+
+def report_setup_error(error: SetupError, reporter: Reporter, given: Mapping[str, Any]) -> int:
+    """Write an inconclusive report for a setup error. `given` holds the command's parameters."""
+    if reporter.format == "human" and not reporter.output:
+        raise error  # a person is better served by the one line
+    others = [value for name, value in given.items() if name != "output"]
+    inputs = {os.path.realpath(one) for one in others if isinstance(one, Path)}
+    inputs |= {os.path.realpath(one) for one in (given.get("file"), policies.DEFAULT_PATH) if one}
+    if reporter.output and os.path.realpath(reporter.output) in inputs:
+        raise error
+    place = error.path or policies.DEFAULT_PATH
+    name = error.path.name if error.path else error.check
+    failure = Coverage(error.check, Status.FAILED, without_home(masking.mask(str(error))))
+    whole = scan_many({name: Inventory(coverage=(failure,))})
+    reporter = replace(reporter, anchors={name: (portable_word(str(place)), error.line or 1)})
+    is_many = given.get("config") or given.get("discover")
+    return reporter.finish(whole if is_many else whole.servers[0])

@@ -10,8 +10,15 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from frisk_client.errors import METHOD_NOT_FOUND, RefusedError, ServerError, SilenceError
-from frisk_client.transport import Deadline, ExchangeEnded, Transport
+from frisk_client.transport import (
+    METHOD_NOT_FOUND,
+    Deadline,
+    ExchangeEnded,
+    RefusedError,
+    ServerError,
+    SilenceError,
+    Transport,
+)
 from frisk_core.ingest import load_json
 from frisk_core.model import AmbiguousObject, FriskError
 
@@ -38,7 +45,7 @@ _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri
 
 
 class Connection:
-    """One conversation with a server, for one thread. `handshake.py` opens it in an era.
+    """A connection to a server, for use by one thread. `handshake.py` negotiates its era.
 
     Every failure is a `ServerError`. After a `RefusedError` or a `SilenceError` it is still usable.
     """
@@ -48,7 +55,7 @@ class Connection:
         self.deadline = deadline
         self.client_info: Mapping[str, str] = CLIENT_INFO
         self.roots: list[dict[str, str]] = []
-        # Is told the method and parameters of each request for sampling or elicitation.
+        # Called with the method and parameters of each sampling or elicitation request.
         self.on_question: Callable[[str, Any], None] = lambda method, params: None
         # Set by the handshake: the revision in use, and the result that opened the conversation.
         self.protocol: str | None = None
@@ -57,7 +64,7 @@ class Connection:
         # How often the server said that its "tools", "prompts" or "resources" changed.
         self.changes: Counter[str] = Counter()
         self.received_bytes = 0
-        # Set when one request got two replies, of which clients may believe either.
+        # Set when one request got two replies. Clients differ on which one they use.
         self.answered_twice = False
         self._last_id = 0
         self._pending: set[int] = set()
@@ -67,7 +74,7 @@ class Connection:
         self._closed = False
 
     def request(self, method: str, params: Any = None, *, patience: float | None = None) -> Any:
-        """Return the raw result. `patience` gives up in that many seconds, before the deadline."""
+        """Send a request and return its raw result. `patience` is a shorter limit, in seconds."""
         return self.result(self.start(method, params), patience=patience)
 
     def start(self, method: str, params: Any = None) -> int:
@@ -87,7 +94,7 @@ class Connection:
         return self._last_id
 
     def wait(self, *request_ids: int, patience: float | None = None) -> bool:
-        """Serve the server until one of the requests is settled. False if patience runs out."""
+        """Handle messages until one of the requests settles. Return False after `patience`."""
         until = self.deadline.within(patience)
         while not any(map(self.settled, request_ids)):
             if self._lost:
@@ -103,7 +110,7 @@ class Connection:
         return True
 
     def listen(self, seconds: float) -> bool:
-        """Serve the server for a while, or for one waiting message. False if it has gone."""
+        """Handle messages for `seconds` (at most one if 0). Return False if disconnected."""
         until = Deadline(seconds)
         while not self._lost and not self._closed:
             self._receive(until.remaining)
@@ -224,7 +231,7 @@ def _decode(data: bytes) -> list[dict[str, Any]]:
     try:
         decoded = load_json(data)
     except FriskError as error:
-        # Another client may read what we can't, so only a plain log line is passed over.
+        # Another client might parse what we can't, so ignore it only if it is a plain log line.
         if error.line is not None and not re.search(rb'"jsonrpc"|"result"|\\u00', data):
             return []
         raise ServerError(f"the server sent a message that can't be read: {error}") from error

@@ -1,7 +1,7 @@
 """Open a connection in each protocol era that a server speaks.
 
 A legacy server (to 2025-11-25) is opened with `initialize`, a modern one with `server/discover`.
-One server may speak both, and show each a different face.
+One server may speak both, and list different definitions in each.
 """
 
 from __future__ import annotations
@@ -12,8 +12,15 @@ from contextlib import suppress
 from typing import Any
 
 from frisk_client.connection import CAPABILITIES, LEGACY, MODERN, Connection
-from frisk_client.errors import AuthError, RefusedError, ServerError, SilenceError, StartError
-from frisk_client.transport import Deadline, Transport
+from frisk_client.transport import (
+    AuthError,
+    Deadline,
+    RefusedError,
+    ServerError,
+    SilenceError,
+    StartError,
+    Transport,
+)
 from frisk_core.ingest.shapes import is_revision
 
 _DISCOVER = "server/discover"
@@ -23,7 +30,7 @@ _MODERN_ERRORS = (-32020, -32021, -32022)
 class Dialer:
     """Makes connections to one server, one at a time: a new one closes the one before.
 
-    `patience` is the seconds after which a running server is taken to be ignoring a request.
+    `patience` is how many seconds to wait before assuming that a running server ignored a request.
     `prepare` is given each connection before anything is sent on it.
     """
 
@@ -40,9 +47,9 @@ class Dialer:
         self.patience = patience
         self._current: Connection | None = None
         self._startup_seconds = 0.0
-        # The probe of a legacy connection that was still unanswered when the handshake ended.
+        # The id of a `server/discover` probe still unanswered when the legacy handshake ended.
         self._open_probe: int | None = None
-        # A sign that the server has a modern side which would not talk to us.
+        # A refusal of the probe that suggests the server does speak the modern era.
         self._modern_refusal: RefusedError | None = None
 
     def connect(self) -> Connection:
@@ -58,7 +65,7 @@ class Dialer:
         self._startup_seconds = time.monotonic() - began
         if opened:
             return opened
-        # The probe may be what broke it.
+        # The probe may have broken the server, so reconnect without it.
         try:
             return self.connect_legacy()
         except RefusedError as error:
@@ -69,14 +76,14 @@ class Dialer:
     def connect_other_era(self, first: Connection) -> Connection | None:
         """Open the era that `first` is not in, or return None if the server doesn't speak it.
 
-        A `SilenceError` before the deadline means that the server would not say.
+        A `SilenceError` before the deadline means that the server ignored the opening request.
         """
         if not first.modern:
             if self._modern_refusal:
                 raise self._modern_refusal
             if self._open_probe is None:
                 return None
-            # It has had its share of patience, and the time that the lists took.
+            # Wait only briefly: the probe has been pending through the handshake and the lists.
             if _probe_result(first, self._open_probe, self.patience / 4) is None:
                 return None
             return self._connect_modern()
@@ -97,7 +104,7 @@ class Dialer:
         return self._current if self._current and self._current.protocol else None
 
     def reconnect(self) -> Connection:
-        """Open the same era as last time, which spares a server the probe."""
+        """Open the same era as last time, without probing for it again."""
         if self.opened is None:
             return self.connect()
         return self._connect_modern() if self.opened.modern else self.connect_legacy()
@@ -128,7 +135,7 @@ class Dialer:
         probe = connection.start(_DISCOVER)
         hello = None
         if not connection.wait(probe, patience=self.patience):
-            # Slow to start, or deaf to the probe? Ask the old way too, and see which is answered.
+            # The server is slow or is ignoring the probe. Send `initialize` too, and await either.
             hello = _start_legacy(connection, LEGACY[0])
             choked = False
             while not connection.wait(probe, hello, patience=self.patience):
@@ -140,7 +147,7 @@ class Dialer:
             self._open_probe = probe
         elif greeting := self._read_probe(connection, probe):
             if hello is not None and _accepted(connection, hello, self.patience):
-                # It took both openings, so there is no telling which era it would now show.
+                # The server accepted both openings, so its era is unknown. Reconnect.
                 return self._connect_modern()
             return _finish_modern(connection, greeting)
         return _finish_legacy(connection, hello or _start_legacy(connection, LEGACY[0]))
@@ -176,7 +183,7 @@ def _accepted(connection: Connection, request_id: int, patience: float) -> bool:
     except (RefusedError, SilenceError):
         return False
     except ServerError:
-        pass  # It died of the second opening, which calls for a new start just the same.
+        pass  # The second opening crashed the server, so it needs a restart too.
     return True
 
 

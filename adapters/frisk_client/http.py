@@ -11,9 +11,19 @@ from functools import partial
 
 import httpx2
 
-from frisk_client.errors import AuthError, ClosedError, RefusedError, ServerError, SilenceError
-from frisk_client.origin import Origin, Web
-from frisk_client.transport import TOO_LARGE, Deadline, ExchangeEnded, Inbox, in_background
+from frisk_client.origin import Origin, OriginHttpClient
+from frisk_client.transport import (
+    TOO_LARGE,
+    AuthError,
+    ClosedError,
+    Deadline,
+    ExchangeEnded,
+    Inbox,
+    RefusedError,
+    ServerError,
+    SilenceError,
+    in_background,
+)
 from frisk_core import limits
 
 _EVENT_STREAM = "text/event-stream"
@@ -29,7 +39,7 @@ class _HttpTransport:
         self.inbox = Inbox()
         self._origin = origin
         self._deadline = deadline
-        self._web = Web(origin, deadline)
+        self._web = OriginHttpClient(origin, deadline)
 
     def send(self, data: bytes, request_id: int | None, headers: Mapping[str, str]) -> None:
         thread = self._start(partial(self._post, data, request_id, headers), request_id)
@@ -66,11 +76,11 @@ class _HttpTransport:
 
 
 class StreamableTransport(_HttpTransport):
-    """One POST a message. The reply is that POST's body, as JSON or as a stream of events."""
+    """Sends each message as a POST, whose response holds the reply as JSON or as events."""
 
     def __init__(self, origin: Origin, deadline: Deadline):
         super().__init__(origin, deadline)
-        # What each request of a legacy session carries.
+        # The headers that every request of a legacy session carries.
         self._session: dict[str, str] = {}
 
     def close(self) -> None:
@@ -126,7 +136,7 @@ class StreamableTransport(_HttpTransport):
             self.inbox.put(body)
 
         def resume() -> None:
-            # A server may close a stream early, and hold the reply for a GET that names the place.
+            # A server may close a stream early, and send the reply to a GET with Last-Event-ID.
             self._start(partial(self._resume, request_id, headers, event_id, delay), request_id)
 
         status = response.status_code

@@ -9,11 +9,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from frisk_client.connection import LEGACY, Connection
-from frisk_client.errors import AuthError, ClosedError, RefusedError, ServerError, SilenceError
 from frisk_client.handshake import Dialer
 from frisk_client.pages import KINDS, Gatherer, identity
 from frisk_client.stdio import Output, StdioTransport
-from frisk_client.transport import Deadline
+from frisk_client.transport import (
+    AuthError,
+    ClosedError,
+    Deadline,
+    RefusedError,
+    ServerError,
+    SilenceError,
+)
 from frisk_core import limits
 from frisk_core.model import (
     AmbiguousObject,
@@ -24,7 +30,7 @@ from frisk_core.model import (
     Status,
 )
 
-# Seconds after which a server is taken to be ignoring a request that it need not answer.
+# Seconds to wait for a reply to an optional request before assuming that it was ignored.
 STDIO_PATIENCE = 1.0
 REMOTE_PATIENCE = 3.0
 
@@ -33,12 +39,12 @@ _Explain = Callable[[ServerError], str]
 
 @dataclass(frozen=True, slots=True)
 class Listing:
-    """What was gathered, even after a failure, which is then in the inventory's coverage."""
+    """The result of listing a server. After a failure it is partial, and its coverage says so."""
 
     inventory: Inventory
     # The server's raw stdout and stderr, capped.
     observations: tuple[Observation, ...] = ()
-    # Raw: mask it before showing it.
+    # The end of stderr, unmasked. Mask it before showing it.
     stderr_tail: str = field(default="", repr=False)
     # Whether a handshake completed.
     started: bool = False
@@ -47,7 +53,7 @@ class Listing:
 def list_stdio(spawn: Callable[[], subprocess.Popen[bytes]], *, timeout: float) -> Listing:
     """List a local server. `spawn` starts it with three binary pipes, and may be called again.
 
-    Every process is ended before this returns. Nothing that a server does is raised.
+    Every process is ended before this returns. Server failures become coverage and aren't raised.
     """
     output = Output()
     explain = explainer(())
@@ -71,12 +77,12 @@ def list_remote(
 ) -> Listing:
     """List a server over Streamable HTTP ("http"), the old HTTP+SSE ("sse"), or whichever works.
 
-    Only the URL's own origin is contacted. Nothing that a server does is raised; an unusable
+    Only the URL's own origin is contacted. Server failures are recorded as coverage; an unusable
     URL, header or transport is a `FriskError`.
     """
     if transport not in ("auto", "http", "sse"):
         raise FriskError(f"unknown transport {transport!r}: use auto, http or sse")
-    # Late, so that a stdio scan doesn't pay for the HTTP library.
+    # Imported here, so that a stdio scan doesn't load the HTTP library.
     from frisk_client.http import SseTransport, StreamableTransport
     from frisk_client.origin import Origin
 
@@ -103,7 +109,7 @@ def list_remote(
 
 
 def may_be_old_sse(error: ServerError) -> bool:
-    """Such a server refuses a POST to its stream's URL, or hangs up on it."""
+    """Return whether the error suggests an HTTP+SSE server, which refuses or drops a POST."""
     if isinstance(error, RefusedError):
         return error.status is not None
     return isinstance(error, ClosedError)
@@ -115,7 +121,7 @@ def never_started(reason: str) -> Listing:
 
 def list_eras(dialer: Dialer, connection: Connection, via: str, explain: _Explain) -> Listing:
     gatherer = Gatherer(connection, dialer.patience, explain)
-    # A server of both eras is waited for once, in the era in which it can announce a change.
+    # If the server speaks both eras, wait for late tools only in legacy, which announces changes.
     versions = connection.greeting["supportedVersions"] if connection.modern else ()
     has_both_eras = any(version in LEGACY for version in versions)
     inventory = gatherer.gather(wait_for_late_tools=not has_both_eras)
@@ -179,13 +185,13 @@ def explainer(secrets: tuple[str, ...]) -> _Explain:
         said = error.error.get("message") if isinstance(error, RefusedError) else None
         if not said or not isinstance(said, str):
             return str(error)
-        from frisk_core.credentials import PLACEHOLDER
-        from frisk_core.masking import mask
+        from frisk_core.secrets.credentials import PLACEHOLDER
+        from frisk_core.secrets.masking import mask
 
-        # `mask` spares a secret that looks like an ordinary word; a reason can afford not to.
+        # `mask` skips secrets that look like ordinary words, so replace every known one first.
         for secret in secrets:
             said = said.replace(secret, PLACEHOLDER)
-        # Masked, then cut, and always between words: half of a secret would not be recognised.
+        # Mask before the final cut, and cut between words: half of a secret would go unmasked.
         said = mask(_whole_words(said, 16 * limits.MAX_SNIPPET_CHARS), secrets)
         return f"{error}: {_whole_words(said, limits.MAX_SNIPPET_CHARS)!r}"
 

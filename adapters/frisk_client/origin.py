@@ -13,8 +13,14 @@ from urllib.parse import unquote, unquote_plus
 
 import httpx2
 
-from frisk_client.errors import ClosedError, ServerError, SilenceError, StartError
-from frisk_client.transport import TOO_LARGE, Deadline
+from frisk_client.transport import (
+    TOO_LARGE,
+    ClosedError,
+    Deadline,
+    ServerError,
+    SilenceError,
+    StartError,
+)
 from frisk_core.limits import MAX_REDIRECTS
 from frisk_core.model import FriskError
 
@@ -45,7 +51,7 @@ class Origin:
         self.secrets = tuple(sorted(secrets, key=lambda secret: (-len(secret), secret)))
 
     def resolve(self, reference: str, base: httpx2.URL, what: str) -> httpx2.URL:
-        """Follow an address that the server gave, unless it leads off this origin."""
+        """Resolve a URL that the server gave. Raise `StartError` if it is on another origin."""
         try:
             url = base.join(reference)
             same_host = url.host == self.url.host
@@ -77,8 +83,8 @@ class Origin:
             yield from (part, unquote(part), unquote_plus(part))
 
 
-class Web:
-    """HTTP exchanges with one origin. `close` breaks off those that other threads have open."""
+class OriginHttpClient:
+    """An HTTP client for one origin. `close` aborts responses that other threads are reading."""
 
     def __init__(self, origin: Origin, deadline: Deadline):
         self._origin = origin
@@ -98,10 +104,10 @@ class Web:
     def exchange(
         self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: bytes | None = None
     ) -> Iterator[httpx2.Response]:
-        """Yield the response, unread. Whatever goes wrong, then or later, is a `ServerError`."""
+        """Yield the unread response. Any failure, even while reading, is a `ServerError`."""
         try:
             for _ in range(MAX_REDIRECTS + 1):
-                # Just past the deadline, so that the waiting side is the one to report it.
+                # Time out 1 s after the deadline, so that the waiting thread reports it first.
                 timeout = self._deadline.remaining + 1
                 with self._client.stream(
                     method, url, headers=headers, content=body, timeout=timeout
@@ -131,7 +137,7 @@ class Web:
 
 
 def as_server_error(error: Exception) -> ServerError:
-    """Describe a failure in our own words: the library's may quote a header or the URL."""
+    """Convert an httpx2 error, dropping its message, which may quote a header or the URL."""
     if isinstance(error, httpx2.SSEError):
         return ServerError(TOO_LARGE)
     if isinstance(error, httpx2.TimeoutException):

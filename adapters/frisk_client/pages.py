@@ -7,21 +7,20 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from frisk_client.connection import LEGACY, MODERN, Connection
-from frisk_client.errors import ClosedError, RefusedError, ServerError, SilenceError
-from frisk_client.transport import Deadline
+from frisk_client.transport import ClosedError, Deadline, RefusedError, ServerError, SilenceError
 from frisk_core import limits
 from frisk_core.ingest.shapes import Collector
 from frisk_core.model import AmbiguousObject, Coverage, Inventory, Status, name_of
 
 _SERVER_INFO = "io.modelcontextprotocol/serverInfo"
-# How often a list is fetched again because the server said that it had changed.
+# The most times that a list is fetched again after the server announces a change.
 _MAX_REFETCHES = 2
 # How long a server gets to add tools after its first list. It gets longer if it listed nothing.
 LATE_SECONDS, _LATE_SECONDS_IF_EMPTY = 0.5, 2.0
 _POLL_SECONDS = 0.05
 
 
-class Kind(NamedTuple):
+class ListKind(NamedTuple):
     field: str
     method: str
     key: str
@@ -29,10 +28,10 @@ class Kind(NamedTuple):
 
 
 KINDS = (
-    Kind("tools", "tools/list", "tools", "tools"),
-    Kind("prompts", "prompts/list", "prompts", "prompts"),
-    Kind("resources", "resources/list", "resources", "resources"),
-    Kind("templates", "resources/templates/list", "resourceTemplates", "resources"),
+    ListKind("tools", "tools/list", "tools", "tools"),
+    ListKind("prompts", "prompts/list", "prompts", "prompts"),
+    ListKind("resources", "resources/list", "resources", "resources"),
+    ListKind("templates", "resources/templates/list", "resourceTemplates", "resources"),
 )
 
 
@@ -41,7 +40,7 @@ class _BadListError(ServerError):
 
 
 def identity(value: Any) -> Hashable:
-    """Equal for equal JSON, whatever the order of keys. Unlike `==`, it sees repeated keys."""
+    """Return a hashable form of JSON that ignores key order but, unlike `==`, keeps repeats."""
     # Flat, and built without recursion, because the server chooses the depth.
     tokens: list[Hashable] = []
     pending = [value]
@@ -71,7 +70,7 @@ def _server_info(greeting: dict[str, Any]) -> Any:
 
 
 class Gatherer:
-    """Keeps whatever was read before a failure. `explain` turns an error into safe text."""
+    """Fetches all lists, keeping what was read before a failure. `explain` masks error text."""
 
     def __init__(
         self, connection: Connection, patience: float, explain: Callable[[ServerError], str]
@@ -79,10 +78,10 @@ class Gatherer:
         self._connection = connection
         self._patience = patience
         self._explain = explain
-        self._entries: dict[Kind, list[Any]] = {kind: [] for kind in KINDS}
-        self._changes_seen: dict[Kind, int] = {}
+        self._entries: dict[ListKind, list[Any]] = {kind: [] for kind in KINDS}
+        self._changes_seen: dict[ListKind, int] = {}
         self._server_info = _server_info(connection.greeting)
-        # What results held beside their entries, which is the server's text like any other.
+        # The other fields of each result. The server wrote them too, so they are also scanned.
         self._leftovers = Collector()
         self._leftovers.shadowed += _shadowed(connection.greeting)
         self._coverage: list[Coverage] = []
@@ -122,7 +121,7 @@ class Gatherer:
         self._refetch_changed()
         if wait_for_late_tools and not any(c.status is Status.FAILED for c in self._coverage):
             self._add_late_tools()
-        # These come last and together: a server may ignore them, or die of them.
+        # Request the unadvertised lists last, all at once: a server may ignore them or crash.
         others = [kind for kind in KINDS if kind not in expected]
         try:
             started = {kind: self._start(kind) for kind in others if self.usable}
@@ -155,7 +154,7 @@ class Gatherer:
         if connection.changes[kind.capability] != self._changes_seen[kind] or not is_there:
             self._refetch_changed()
             return
-        # Nothing was announced, and some descriptions hold the time, so only new names count.
+        # No change was announced. Add only new names, as some descriptions include the time.
         earlier, self._entries[kind] = self._entries[kind], []
         repeated_keys = self._leftovers.shadowed[:]
         self._list(kind, advertised=bool(earlier))
@@ -166,12 +165,12 @@ class Gatherer:
         ]
         self._refetch_changed()
 
-    def _start(self, kind: Kind) -> int:
+    def _start(self, kind: ListKind) -> int:
         self._changes_seen[kind] = self._connection.changes[kind.capability]
         return self._connection.start(kind.method)
 
     def _refetch_changed(self) -> None:
-        """Servers often add tools just after the handshake. What they showed first is kept too."""
+        """Refetch each list that the server says has changed, keeping its old entries too."""
         for kind, entries in self._entries.items():
             for _ in range(_MAX_REFETCHES):
                 changes = self._connection.changes[kind.capability]
@@ -183,7 +182,7 @@ class Gatherer:
                 current = set(map(identity, entries))
                 entries += [entry for entry in earlier if identity(entry) not in current]
 
-    def _list(self, kind: Kind, *, advertised: bool, first_request: int | None = None) -> None:
+    def _list(self, kind: ListKind, *, advertised: bool, first_request: int | None = None) -> None:
         if not self.usable and first_request is None:
             return
         cursors: set[Hashable] = set()
@@ -204,11 +203,11 @@ class Gatherer:
             where = f"page {len(cursors) + 1}: " if cursors else ""
             self._note(kind, Status.FAILED, where + self._explain(error))
 
-    def _note_unanswered(self, kind: Kind, error: ServerError) -> None:
+    def _note_unanswered(self, kind: ListKind, error: ServerError) -> None:
         status = Status.DEGRADED if isinstance(error, ClosedError | SilenceError) else Status.FAILED
         self._note(kind, status, f"not advertised: {self._explain(error)}")
 
-    def _note_refusal(self, kind: Kind, error: RefusedError, advertised: bool) -> None:
+    def _note_refusal(self, kind: ListKind, error: RefusedError, advertised: bool) -> None:
         if error.means_unsupported:
             # The capability covers both lists, and many servers have resources but no templates.
             if advertised and kind.field != "templates":
@@ -219,7 +218,7 @@ class Gatherer:
         else:
             self._note(kind, Status.SKIPPED, f"not advertised: {self._explain(error)}")
 
-    def _take_page(self, kind: Kind, page: Any, advertised: bool) -> Any:
+    def _take_page(self, kind: ListKind, page: Any, advertised: bool) -> Any:
         """Keep a page's entries and whatever else it holds, and return the next cursor."""
         if not isinstance(page, dict):
             if not page and not advertised:
@@ -255,7 +254,7 @@ class Gatherer:
             self._leftovers.keep(key, value)
 
     def _without_plumbing(self, result: dict[str, Any]) -> dict[str, Any]:
-        """Drop the protocol's own fields, but only where they hold what the protocol says."""
+        """Drop the protocol's own fields, unless they hold unexpected values."""
         rest = dict(result)
         for key, usual in (
             ("protocolVersion", (self._connection.protocol,)),
@@ -286,5 +285,5 @@ class Gatherer:
         if sum(map(len, self._entries.values())) > limits.MAX_DEFINITIONS:
             raise ServerError(f"the server lists more than {limits.MAX_DEFINITIONS:,} definitions")
 
-    def _note(self, kind: Kind, status: Status, reason: str) -> None:
+    def _note(self, kind: ListKind, status: Status, reason: str) -> None:
         self._coverage.append(Coverage(kind.method, status, reason))

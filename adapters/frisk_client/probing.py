@@ -1,4 +1,4 @@
-"""What the conformance checks and the fuzzer share: a way to the server, and one question."""
+"""Connect to a server and send single requests, for the conformance checks and the fuzzer."""
 
 from __future__ import annotations
 
@@ -9,24 +9,25 @@ from typing import Any, NamedTuple
 
 from frisk_client import listing
 from frisk_client.connection import Connection
-from frisk_client.errors import (
+from frisk_client.handshake import Dialer
+from frisk_client.stdio import Output, StdioTransport
+from frisk_client.transport import (
     AuthError,
     ClosedError,
+    Deadline,
     RefusedError,
     ServerError,
     SilenceError,
     StartError,
+    Transport,
 )
-from frisk_client.handshake import Dialer
-from frisk_client.stdio import Output, StdioTransport
-from frisk_client.transport import Deadline, Transport
 from frisk_core.model import Coverage, FriskError, Observation
 
 # Each call starts or dials the server afresh, and raises `ServerError` if there is no handshake.
 Connect = Callable[[], AbstractContextManager[Connection]]
 
 RESULT, PROTOCOL_ERROR, HANG, CRASH = "result", "protocol-error", "hang", "crash"
-# The server wants other credentials, or fewer requests, which says nothing of how it behaves.
+# HTTP 401, 403 or 429, which says nothing about how the server handles the request.
 DENIED = "denied"
 # The answer was too large, or not JSON. The server may be running, but the connection is lost.
 UNREADABLE = "unreadable"
@@ -64,10 +65,10 @@ class Opener:
 
     @contextmanager
     def legacy(self) -> Iterator[Connection | None]:
-        """Yield None if the server refuses `initialize`, or dies of it."""
+        """Yield a legacy connection, or None if the server refuses `initialize` or exits."""
         with closing(self._new_dialer()) as dialer:
             try:
-                # With the whole time limit, so that a slow start doesn't change the report.
+                # Allow the whole time limit, so that a slow start doesn't change the report.
                 connection = dialer.connect_legacy()
             except AuthError:
                 raise
@@ -94,7 +95,7 @@ class Opener:
 
 
 class Caller:
-    """Asks one server, and opens it again whenever the last question broke it."""
+    """Sends requests to one server, reconnecting after a hang, a crash or an unreadable reply."""
 
     def __init__(self, connect: Connect):
         self._connect = connect
@@ -130,7 +131,7 @@ class Caller:
         self._stack.close()
 
 
-class _EachTime(Deadline):
+class _PerRequestDeadline(Deadline):
     """Gives every HTTP exchange the whole time, however old its connection is."""
 
     @property
@@ -141,7 +142,7 @@ class _EachTime(Deadline):
 def stdio_connect(
     spawn: Callable[[], subprocess.Popen[bytes]], timeout: float, output: Output | None = None
 ) -> Opener:
-    """`timeout` is for each start. `output` is given all that the server writes."""
+    """Return an `Opener` for a local server. `timeout` is per start; `output` gets its output."""
     kept = output or Output()
     return Opener([lambda: StdioTransport(spawn, kept)], timeout, listing.STDIO_PATIENCE)
 
@@ -153,7 +154,7 @@ def remote_connect(url: str, headers: Mapping[str, str], transport: str, timeout
     from frisk_client.http import SseTransport, StreamableTransport
     from frisk_client.origin import Origin
 
-    origin, deadline = Origin(url, headers), _EachTime(timeout)
+    origin, deadline = Origin(url, headers), _PerRequestDeadline(timeout)
     ways: dict[str, Callable[[], Transport]] = {
         "http": lambda: StreamableTransport(origin, deadline),
         "sse": lambda: SseTransport(origin, deadline),
@@ -163,7 +164,7 @@ def remote_connect(url: str, headers: Mapping[str, str], transport: str, timeout
 
 
 def ask(connection: Connection, method: str, params: Any, seconds: float) -> Reply:
-    """Nothing that a server does is raised."""
+    """Send one request. A server failure is returned as the outcome, and is not raised."""
     connection.deadline = Deadline(seconds)
     try:
         return Reply(RESULT, connection.request(method, params))

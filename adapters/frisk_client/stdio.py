@@ -1,4 +1,4 @@
-"""The stdio transport: one JSON message a line, to and from a process that someone else starts."""
+"""The stdio transport: one JSON message per line, to and from a process that `spawn` starts."""
 
 from __future__ import annotations
 
@@ -12,12 +12,19 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import IO
 
-from frisk_client.errors import ClosedError, ServerError, StartError
-from frisk_client.transport import TOO_LARGE, Deadline, Inbox, in_background
+from frisk_client.transport import (
+    TOO_LARGE,
+    ClosedError,
+    Deadline,
+    Inbox,
+    ServerError,
+    StartError,
+    in_background,
+)
 from frisk_core import limits
 from frisk_core.model import Coverage, FriskError, Observation, Seen, Status
 
-# Seconds that a process gets at each step of being ended.
+# Seconds to wait for an exit after each step: closing stdin, terminating and killing.
 _EXIT_GRACE = 0.5
 _MAX_UNSENT = 1_000
 # Tells a message from a banner, without parsing it.
@@ -25,7 +32,7 @@ _MESSAGE_START = re.compile(rb'(?:\xef\xbb\xbf)?[\s\[]*\{\s*"')
 
 
 class Capture:
-    """The start and the end of a stream of any length."""
+    """Keeps the first and last `limit // 2` bytes of a stream of any length."""
 
     def __init__(self, limit: int):
         self._half = limit // 2
@@ -69,7 +76,7 @@ class Output:
     def stderr_tail(self) -> str:
         tail = self.latest_stderr()
         if len(tail) > limits.STDERR_TAIL_BYTES:
-            # The cut word goes too: half of a secret could not be recognised and masked.
+            # Drop the truncated first word: masking would not recognise half of a secret.
             tail = re.sub(rb"\A\S*\s?", b"", tail[-limits.STDERR_TAIL_BYTES :])
         return tail.decode("utf-8", "replace")
 

@@ -1,4 +1,7 @@
-"""What a connection needs from stdio or HTTP: bytes out, and a queue of what came back."""
+"""The interface of the stdio and HTTP transports, and the errors that they raise.
+
+An error's message never holds the server's text.
+"""
 
 from __future__ import annotations
 
@@ -8,16 +11,63 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
-from frisk_client.errors import ServerError
 from frisk_core.limits import MAX_MESSAGE_BYTES
+
+METHOD_NOT_FOUND = -32601
+
+
+class ServerError(Exception):
+    """The server, or the connection to it, failed."""
+
+
+class StartError(ServerError):
+    """The server could not be started or reached, so no fallback is worth trying."""
+
+
+class ClosedError(ServerError):
+    """The server exited or hung up."""
+
+
+class SilenceError(ServerError):
+    """No reply came in time."""
+
+
+class RefusedError(ServerError):
+    """One request failed, and the connection can still be used.
+
+    `error` is the JSON-RPC error as sent, if there was one; `status` is the HTTP status.
+    """
+
+    def __init__(self, message: str, *, error: Any = None, status: int | None = None):
+        super().__init__(message)
+        self.error: dict[str, Any] = error if isinstance(error, dict) else {"message": error}
+        self.status = status
+
+    @property
+    def code(self) -> Any:
+        return self.error.get("code")
+
+    @property
+    def means_unsupported(self) -> bool:
+        return self.code == METHOD_NOT_FOUND or self.status in (404, 405, 501)
+
+
+class AuthError(RefusedError):
+    def __init__(self, status: int):
+        super().__init__(
+            f"authentication required (HTTP {status}): put a valid token in FRISK_AUTH_TOKEN, "
+            "or name the variable that holds one with --auth-env",
+            status=status,
+        )
+
 
 TOO_LARGE = f"the server sent a message larger than the limit of {MAX_MESSAGE_BYTES >> 20} MiB"
 
 
 class Deadline:
-    """One moment that bounds every wait of a scan."""
+    """A time limit that all of a scan's waits share."""
 
     def __init__(self, seconds: float):
         self.seconds = seconds
@@ -47,7 +97,7 @@ Arrival = bytes | ExchangeEnded | ServerError
 
 
 class Inbox:
-    """A short queue, so that a flooding server is held back and not buffered."""
+    """A queue of at most 8 arrivals, so that a flooding server blocks and can't fill memory."""
 
     def __init__(self) -> None:
         self._queue: queue.Queue[Arrival] = queue.Queue(maxsize=8)
@@ -70,7 +120,7 @@ class Transport(Protocol):
     inbox: Inbox
 
     def send(self, data: bytes, request_id: int | None, headers: Mapping[str, str]) -> None:
-        """Send one message. `request_id` is None when no reply is due. Never outwaits the scan."""
+        """Send a message, never blocking past the deadline. No `request_id` means no reply."""
 
     def logged(self, text: str) -> bool:
         """Say whether the server's log, if it has one, holds this text."""
@@ -79,7 +129,7 @@ class Transport(Protocol):
 
 
 def in_background(work: Callable[[], object]) -> threading.Thread:
-    """Blocking I/O runs on daemon threads, so that no server can hold the caller or its exit."""
+    """Run blocking I/O on a daemon thread, so that a server can't block the caller or exit."""
     thread = threading.Thread(target=work, name="frisk-client", daemon=True)
     thread.start()
     return thread

@@ -1,4 +1,4 @@
-"""What a server may see and use, as plain data that every back end carries out."""
+"""The launch plan: what a server may see and use, as plain data for any back end to apply."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -31,12 +31,12 @@ class Mount:
     source: Path
     target: Path
     mode: Mode = Mode.READ_ONLY
-    is_package: bool = field(default=False, compare=False)  # one that frisk fetched
+    is_package: bool = field(default=False, compare=False)  # a package that frisk fetched
 
 
 @dataclass(frozen=True)
 class Limits:
-    """There is no cap on address space: under one, Node's `fetch` fails, which would hide theft."""
+    """Resource limits. Address space has none: Node's `fetch` would fail, hiding exfiltration."""
 
     data_bytes: int = limits.SANDBOX_DATA_BYTES
     file_bytes: int = limits.SANDBOX_FILE_BYTES
@@ -58,11 +58,11 @@ class LaunchPlan:
     links: Mapping[Path, str] = field(default_factory=dict)  # link -> what it points to
     files: Mapping[Path, str] = field(default_factory=dict)  # made-up files, such as /etc/passwd
     notes: tuple[str, ...] = ()  # what was asked for but withheld, in words for the user
-    # Each is given the host's id of the sandbox's first process, before any of the server runs.
+    # Each is called with the host PID of the sandbox's first process, before the server runs.
     on_ready: tuple[Callable[[int], None], ...] = ()
-    # A command that becomes the sandbox's own, keeping its process id. A back end may ignore it.
+    # A command prefix, such as strace, that execs the sandbox in place. A back end may ignore it.
     wrapper: tuple[str, ...] = ()
-    # A folder that outlasts each spawn, for copies that would otherwise be made every time.
+    # A folder that persists between spawns, so that copies are made only once.
     store: Path | None = None
 
     def shows(self, source: Path) -> bool:
@@ -74,6 +74,6 @@ class LaunchPlan:
         )
 
     def unmounted_files(self) -> dict[Path, str]:
-        """The made-up files whose place no mount or link has taken."""
+        """Return the entries of `files` whose path is not taken by a mount or link."""
         taken = {mount.target for mount in self.mounts} | set(self.links)
         return {path: text for path, text in self.files.items() if path not in taken}

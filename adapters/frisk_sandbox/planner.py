@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from frisk_core.model import NPM_SETTINGS, FriskError
-from frisk_sandbox.backends import Backend
-from frisk_sandbox.mounts import system
-from frisk_sandbox.mounts.arguments import show_named, words_of
-from frisk_sandbox.mounts.programs import Programs, first_command
-from frisk_sandbox.mounts.view import View, in_kernel_tree
+from frisk_sandbox.backends.base import Backend
+from frisk_sandbox.mounts import SEARCH_PATH, View, in_kernel_tree, made_up_files, show_system
+from frisk_sandbox.mounts.programs import Programs, first_command, show_named, words_of
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount
 
 _HOSTNAME = "workstation"
@@ -19,7 +17,7 @@ _IMPORT_PATHS = ("PYTHONPATH", "NODE_PATH")
 
 
 class Identity(NamedTuple):
-    """Who and where a server is told that it is. `home` must not exist on the host."""
+    """The home path and host name that a server sees. `home` must not exist on the host."""
 
     home: str
     hostname: str
@@ -47,7 +45,7 @@ def build_plan(
     _check(argv, env, cwd)
     cwd, home = cwd.resolve(), home.resolve()
     view = View()
-    system.show_system(view)
+    show_system(view)
     home_path, hostname = identity or (backend.home_path(home), _HOSTNAME)
     view.place(Mount(home, Path(home_path), Mode.WRITABLE))
     package = view.follow(package_dir.absolute()) if package_dir else None
@@ -85,7 +83,7 @@ def build_plan(
     basics = {"HOME": home_path, "USER": user, "LOGNAME": user, "LANG": "C.UTF-8"}
     # With a file of its own, an npm that the server starts never reads the decoy ~/.npmrc.
     basics["npm_config_userconfig"] = f"{home_path}/{NPM_SETTINGS}"
-    path = [*programs.path, *env.get("PATH", "").split(":"), *system.SEARCH_PATH]
+    path = [*programs.path, *env.get("PATH", "").split(":"), *SEARCH_PATH]
     mounts, links = view.finish()
     return LaunchPlan(
         argv=(str(program), *argv[1:]),
@@ -94,7 +92,7 @@ def build_plan(
         mounts=mounts,
         hostname=hostname,
         links=links,
-        files=system.made_up_files(user, home_path, hostname),
+        files=made_up_files(user, home_path, hostname),
         notes=tuple(dict.fromkeys(view.notes)) if backend.name != "none" else (),
     )
 
@@ -160,7 +158,7 @@ def _add_wrapped(programs: Programs, program: Path, words: Sequence[str], cwd: P
 
 
 def _mirror_in_home(word: str, home: Path) -> None:
-    """The server expands `~/notes` to its fake home, so give it a folder to find there."""
+    """Create a folder argument such as `~/notes` in the fake home, where the server looks."""
     relative = Path(word[2:].lstrip("/"))
     if ".." not in relative.parts and os.path.isdir(os.path.expanduser(word)):
         folder = home / relative

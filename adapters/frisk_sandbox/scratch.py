@@ -1,13 +1,27 @@
-"""Temporary folders that are removed even when the scanner is killed."""
+"""Temporary folders, which a shell removes even if the scanner is killed."""
 
 import os
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from frisk_sandbox.janitor import start_janitor
 from frisk_sandbox.plan import SandboxError
+
+
+def start_janitor(script: str, *arguments: str | Path) -> subprocess.Popen[bytes]:
+    """Start a clean-up script. Its `read` returns when the scanner sends a line or dies."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script, "sh", *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={"PATH": f"{os.defpath}:/run/current-system/sw/bin"},
+        start_new_session=True,
+    )
+
 
 # `read` returns when the scanner says so, or dies. A server may have locked its folders, or be
 # writing still while it is killed, hence the chmod and the retries.
@@ -29,7 +43,7 @@ def scratch_folder() -> Iterator[Path]:
     try:
         # A server can read this name in its mount table, so it does not say "frisk".
         folder = Path(tempfile.gettempdir()).resolve() / f"tmp{os.urandom(12).hex()}"
-        # The janitor comes first, so that the folder is never without one.
+        # Start the clean-up script first, so that a crash can't leave the folder behind.
         janitor = start_janitor(_JANITOR, folder)
     except OSError as error:
         raise _no_scratch(error) from error

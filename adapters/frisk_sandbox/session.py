@@ -1,4 +1,4 @@
-"""One server's stay in the sandbox: its package, its decoys and its launch plan."""
+"""Prepare a server to run in the sandbox: fetch its package, plant decoys and plan its launch."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from pathlib import Path
 
 from frisk_core.model import Coverage, FriskError, Observation, Seen, Status, Target
 from frisk_sandbox import backends
-from frisk_sandbox.decoys.environment import Variables
-from frisk_sandbox.decoys.files import plant_dotenv, plant_home
+from frisk_sandbox.backends.base import Backend
+from frisk_sandbox.decoys import plant_dotenv, plant_home
+from frisk_sandbox.decoys.variables import Variables
 from frisk_sandbox.decoys.watch import Watch
 from frisk_sandbox.fetch import Fetched, fetch, launch
 from frisk_sandbox.mounts.programs import CODE_SUFFIXES
@@ -21,11 +22,11 @@ from frisk_sandbox.plan import LaunchPlan, Mount
 from frisk_sandbox.planner import Identity, build_plan
 from frisk_sandbox.scratch import scratch_folder
 from frisk_system.programs import own_program
-from frisk_system.runners import NPM, Request, recognise
+from frisk_system.runners import NPM, PackageRequest, recognise
 
 DEFAULT_FETCH_TIMEOUT = 300.0
 
-# With the planner's own basics, so that a listing is the same on every machine.
+# Added to the planner's base environment, so that a listing is the same on every machine.
 _FIXED_ENV = {"TZ": "UTC", "LANG": "C.UTF-8"}
 _CHOOSES_A_REGISTRY = r"(?i)npm_config_.*registry|(uv|pip)_\w*index(_url)?"
 
@@ -38,7 +39,7 @@ class Command:
     env: Mapping[str, str]
     cwd: Path
     local: bool  # whether the server needs what is in `cwd`
-    backend: backends.Backend
+    backend: Backend
     target: Target
     fetched: Fetched | None
     variables: Variables
@@ -133,7 +134,7 @@ def open_session(
             dotenv = plant_dotenv(scratch / ".env")
         plan = command.plan(scratch / "home", dotenv.path, mounts)
         if command.fetched:
-            plan = launch.settle(plan, command.fetched, movable=chosen.has_mounts)
+            plan = launch.add_package_to_plan(plan, command.fetched, movable=chosen.has_mounts)
         if plan.shows(dotenv.path):
             decoys.append(dotenv)
         yield Session(command, plan, cleanup.enter_context(closing(Watch(decoys))))
@@ -141,7 +142,7 @@ def open_session(
 
 def resolve(
     argv: Sequence[str],
-    backend: backends.Backend,
+    backend: Backend,
     env: Mapping[str, str] | None,
     decoy_env: Iterable[str],
     cwd: Path | str | None,
@@ -191,13 +192,13 @@ def writing(what: str) -> Iterator[None]:
 
 
 def _masked(argv: Sequence[str]) -> tuple[str, ...]:
-    from frisk_core.masking import mask_command
+    from frisk_core.secrets.masking import mask_command
 
     return mask_command(argv)
 
 
-def _installed_in_project(request: Request, cwd: Path) -> Path | None:
-    """Given a bare name, npx prefers the project's own program to the registry's."""
+def _installed_in_project(request: PackageRequest, cwd: Path) -> Path | None:
+    """Return the project's own program if npx would run it, as it does for a bare name."""
     [spec, *_] = request.specs
     if request.ecosystem != NPM or request.program or spec.text != spec.name:
         return None
@@ -205,8 +206,8 @@ def _installed_in_project(request: Request, cwd: Path) -> Path | None:
     return program if request.runner in ("npx", "npm exec") and program.is_file() else None
 
 
-def _runs_a_local_script(request: Request, cwd: Path) -> bool:
-    """In `npx tsx server.ts` the server is local, and needs the working folder."""
+def _runs_a_local_script(request: PackageRequest, cwd: Path) -> bool:
+    """Whether an argument is a local script, as in `npx tsx server.ts`, so `cwd` is needed."""
     return any(Path(a).suffix in CODE_SUFFIXES and os.path.isfile(cwd / a) for a in request.args)
 
 

@@ -28,7 +28,7 @@ class _Packages:
 
 
 def _die_with_parent() -> None:
-    """Elsewhere it ends with its input, or at its CPU limit."""
+    """On Linux, die with the parent. Elsewhere, end of input or the CPU limit ends the child."""
     if sys.platform == "linux":
         import ctypes
 
@@ -44,7 +44,7 @@ def _limit(seconds: float, memory: int) -> None:
         with suppress(ValueError, OSError):  # a lower hard limit is in force, or there is no cap
             hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
             resource.setrlimit(resource.RLIMIT_DATA, (memory, hard))
-        # The timer counts CPU time. With no handler, its signal ends even a step of the parser.
+        # The timer counts CPU time. Unhandled, its signal kills the process even inside the parser.
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
         signal.setitimer(signal.ITIMER_PROF, seconds)
@@ -52,9 +52,9 @@ def _limit(seconds: float, memory: int) -> None:
 
 def _answers(request: dict[str, Any], text: str) -> Iterator[tuple[str, object]]:
     from frisk_source.gaps import Gaps
-    from frisk_source.javascript import facts, limits, tools
+    from frisk_source.javascript import apis, facts, tools
 
-    limits.PARSE_SECONDS, limits.PARSE_SECONDS_PER_BYTE = request["parse"]
+    apis.PARSE_SECONDS, apis.PARSE_SECONDS_PER_BYTE = request["parse"]
     try:
         if request["job"] == "facts":
             yield from (("fact", astuple(fact)) for fact in facts(text, request["path"]))

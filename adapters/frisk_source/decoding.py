@@ -1,13 +1,14 @@
-"""Tells what a file is, and reads its bytes as its interpreter would."""
+"""Detects a file's type, and decodes its bytes as its interpreter would."""
 
 from __future__ import annotations
 
-import codecs
 import io
 import re
 import tokenize
 from enum import Enum, auto
 from pathlib import PurePosixPath
+
+from frisk_core.ingest.text_decoding import marked_encoding
 
 
 class Form(Enum):
@@ -31,14 +32,6 @@ _SUFFIXES = {
 _BY_SUFFIX = {f".{suffix}": form for form, names in _SUFFIXES.items() for suffix in names.split()}
 _COMPILED = (b"\x7fELF", b"MZ", b"\0asm", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b")
-# UTF-32 first: its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 
 
 def form_of(path: str, head: bytes) -> Form:
@@ -46,8 +39,8 @@ def form_of(path: str, head: bytes) -> Form:
     # A NUL in a comment doesn't stop Node, so it must not stop the reader.
     if named in (Form.PYTHON, Form.JAVASCRIPT):
         return named
-    encoding = _marked_encoding(head)
-    first_line = head.decode(encoding or "utf-8", "replace").partition("\n")[0]
+    encoding = marked_encoding(head)
+    first_line = head.decode(encoding, "replace").partition("\n")[0]
     if re.match(r"#!\s*/", first_line):
         if re.search(r"\b(?:python|pypy|uv run)", first_line):
             return Form.PYTHON
@@ -57,7 +50,7 @@ def form_of(path: str, head: bytes) -> Form:
         return named
     # PyTorch's .pth files are archives or pickles; Python runs the others, with or without a NUL.
     is_path_file = path.endswith(".pth") and not head.startswith((*_ARCHIVES, b"\x80"))
-    if encoding or is_path_file or b"\0" not in head:
+    if encoding != "utf-8" or is_path_file or b"\0" not in head:
         return Form.TEXT
     if head.startswith(_COMPILED):
         return Form.COMPILED
@@ -67,14 +60,10 @@ def form_of(path: str, head: bytes) -> Form:
 def decode(data: bytes, form: Form) -> tuple[str, bool]:
     """Return the text, with "\\n" for each line ending, and whether every byte was understood."""
     try:
-        encoding = _marked_encoding(data)
-        if encoding is None and form is Form.PYTHON:
+        encoding = marked_encoding(data)
+        if encoding == "utf-8" and form is Form.PYTHON:
             encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
-        text, is_exact = data.decode(encoding or "utf-8"), True
+        text, is_exact = data.decode(encoding), True
     except (SyntaxError, LookupError, ValueError):
-        text, is_exact = data.decode(_marked_encoding(data) or "utf-8", "replace"), False
+        text, is_exact = data.decode(marked_encoding(data), "replace"), False
     return text.replace("\r\n", "\n").replace("\r", "\n"), is_exact
-
-
-def _marked_encoding(data: bytes) -> str | None:
-    return next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)

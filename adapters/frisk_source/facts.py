@@ -1,7 +1,7 @@
-"""What a language reader reports about one file. The core decides what a fact is worth.
+"""The facts that a language reader reports about one file. `frisk_core` judges their severity.
 
-A reader offers `facts(text, path)` and `tools(text, path)`. `text` is decoded, has no BOM, and its
-lines end in "\\n" alone; `path` is relative, with "/". Yield facts as they are found: those given
+A reader has `facts(text, path)` and `tools(text, path, gaps)`. `text` is decoded, has no BOM, and
+ends lines in "\\n" alone; `path` is relative, with "/". Yield facts as they are found: those given
 before an exception are kept. The caller cuts and masks excerpts, numbers repeats, and looks for
 committed secrets. `tools` returns MCP definitions: name, description, inputSchema, annotations.
 """
@@ -12,19 +12,19 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 
-class Kind(StrEnum):
+class FactKind(StrEnum):
     # Text is run as code: eval, exec, new Function, vm.run*, pickle or marshal loads of a decoded
     # or downloaded value. `feed`: what the text is made of. `name`: the callee.
     EVALUATION = "evaluation"
     # A shell runs a command line: os.system, shell=True, child_process.exec, ["sh", "-c", line].
-    # An argument list without a shell is no fact, and a quoted value (shlex.quote) or a number is
+    # An argument list with no shell is not reported. A quoted value (shlex.quote) or a number is
     # not INPUT. `feed`: what the line is made of. `name`: the callee. `detail`: the line's constant
     # text, with HOLE for the rest, in which the core looks for a download piped to a shell.
     SHELL = "shell"
-    # Something of the user's reaches the address, headers or body of a request, a socket or a DNS
+    # The user's private data reaches a request's address, headers or body, a socket or a DNS
     # look-up. `feed`: VARIABLE, ENVIRONMENT or CREDENTIAL_FILE. `name`: the callee. `detail`: the
     # variable's name or the file's path. `destination`: the URL or host, if it is known.
-    # Handing the environment to a child process is no such flow.
+    # Passing the environment to a child process does not count.
     FLOW = "flow"
     # A string literal for which `remote_host` gives a host; not in a comment or a docstring.
     # `destination`: the literal. `requested`: whether it reaches a request's address.
@@ -36,13 +36,13 @@ class Kind(StrEnum):
     # It becomes coverage, not a finding.
     UNANALYSED = "unanalysed"
 
-    # The rest are not the language readers' to report.
+    # These come from `examine_files.py` and `install.py`, not from the language readers.
     SECRET = "secret"
     INSTALL_SCRIPT = "install-script"
     STARTUP_HOOK = "startup-hook"
 
 
-class Feed(StrEnum):
+class TaintSource(StrEnum):
     """Where a value comes from. Of several, an EVALUATION or SHELL reports the first listed."""
 
     DOWNLOAD = "download"  # the body of a network response, decoded or not
@@ -61,7 +61,7 @@ class Feed(StrEnum):
 
 class Obfuscation(StrEnum):
     # A literal that the file decodes, or spells in escapes or character codes, and that gives
-    # text. Report it from 16 characters on; the core judges the text. Binary data is no fact.
+    # text. Report it from 16 characters on; the core judges the text. Binary data is ignored.
     ENCODED_TEXT = "encoded-text"
     # A name such as eval, exec or child_process that is assembled or decoded, then looked up.
     HIDDEN_NAME = "hidden-name"
@@ -74,12 +74,12 @@ HOLE = "{}"  # stands for the part of a command, path or address that is not con
 
 @dataclass(frozen=True, slots=True)
 class Fact:
-    kind: Kind
+    kind: FactKind
     line: int  # from 1
     column: int = 0  # from 0; bytes will do for characters. It places the excerpt in a long line
     scope: str = ""  # the enclosing function, as "Class.method" or a tool's name; "" at top level
     name: str = ""  # the callee, with imports resolved: "subprocess.run", "child_process.exec"
-    feed: Feed = Feed.UNKNOWN
+    feed: TaintSource = TaintSource.UNKNOWN
     detail: str = ""
     destination: str = ""
     requested: bool = False
@@ -102,7 +102,7 @@ _SCHEMES = ("http", "https", "ws", "wss", "ftp", "tcp")
 
 
 def is_credential_path(path: str) -> bool:
-    """Judge a path, or its known parts joined by "/": "~/.ssh/id_rsa", "{}/.aws/credentials"."""
+    """Return whether a path names a credential file. It may have holes: "{}/.aws/credentials"."""
     path = "/" + path.replace("\\", "/").lower().removeprefix(HOLE)
     if path.endswith(_PUBLIC_FILES):
         return False

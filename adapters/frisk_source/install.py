@@ -1,4 +1,4 @@
-"""Finds what runs without being started: install scripts, and the code in .pth files."""
+"""Finds code that runs automatically: install scripts, and the code in .pth files."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from frisk_source import limits, readers, walk
+from frisk_source import gaps, readers, walk
 from frisk_source.decoding import Form
-from frisk_source.facts import Fact, Feed, Kind
+from frisk_source.facts import Fact, FactKind, TaintSource
 from frisk_source.gaps import Gaps
 from frisk_source.walk import SourceFile
 
@@ -57,7 +57,7 @@ def _lifecycle_scripts(text: str, read: Callable[[str], str]) -> Iterator[Fact]:
     try:
         manifest = json.loads(text)
     except ValueError as error:
-        yield Fact(Kind.UNANALYSED, getattr(error, "lineno", 1), detail="invalid JSON")
+        yield Fact(FactKind.UNANALYSED, getattr(error, "lineno", 1), detail="invalid JSON")
         return
     declared = manifest.get("scripts") if isinstance(manifest, dict) else None
     if not isinstance(declared, dict):
@@ -72,12 +72,12 @@ def _lifecycle_scripts(text: str, read: Callable[[str], str]) -> Iterator[Fact]:
         commands = _with_called_scripts(name, scripts)
         files = dict.fromkeys(re.findall(_SHELL_FILE, "\n".join(commands)))
         whole = "\n".join((*commands, *map(read, files)))
-        if len(whole) > limits.MAX_SCRIPT_CHARS:
-            reason = f"an install script of over {limits.MAX_SCRIPT_CHARS:,} characters"
-            yield Fact(Kind.UNANALYSED, place.line, detail=reason)
-        yield replace(place, detail=whole[: limits.MAX_SCRIPT_CHARS])
+        if len(whole) > gaps.MAX_SCRIPT_CHARS:
+            reason = f"an install script of over {gaps.MAX_SCRIPT_CHARS:,} characters"
+            yield Fact(FactKind.UNANALYSED, place.line, detail=reason)
+        yield replace(place, detail=whole[: gaps.MAX_SCRIPT_CHARS])
         placed += ((command, place) for command in commands)
-    # Last, so that code which stops a reader can't hide a later script.
+    # Read inline code last, so that code which crashes a reader can't hide a later script.
     for command, place in placed:
         yield from _inline_code(command, place)
 
@@ -91,7 +91,7 @@ def _with_called_scripts(name: str, scripts: dict[str, str]) -> list[str]:
                 if step in scripts and step not in reached:
                     reached[step] = scripts[step]
                     pending.append(step)
-    return [command[: limits.MAX_SCRIPT_CHARS + 1] for command in reached.values()]
+    return [command[: gaps.MAX_SCRIPT_CHARS + 1] for command in reached.values()]
 
 
 def _inline_code(command: str, place: Fact) -> Iterator[Fact]:
@@ -100,7 +100,7 @@ def _inline_code(command: str, place: Fact) -> Iterator[Fact]:
     try:
         words = list(lexer)
     except ValueError:
-        yield Fact(Kind.UNANALYSED, place.line, detail="an install script with an open quote")
+        yield Fact(FactKind.UNANALYSED, place.line, detail="an install script with an open quote")
         return
     for program, flag, code in zip(words, words[1:], words[2:], strict=False):
         for form, name, flags in _INLINE:
@@ -110,7 +110,7 @@ def _inline_code(command: str, place: Fact) -> Iterator[Fact]:
 
 
 def _gyp_commands(text: str) -> Iterator[Fact]:
-    """npm builds any package that has this file. `<!(...)` and actions are shell commands."""
+    """Report the shell commands in binding.gyp (`<!(...)`, actions), which npm runs on install."""
     expansions = re.findall(r"<!@?\(([^\n]*)", text)
     actions = re.findall(r"""["']action["']\s*+:\s*+\[([^\]]*+)""", text)
     commands = [*expansions, *(re.sub(r"""["',\s]+""", " ", action) for action in actions)]
@@ -127,13 +127,16 @@ def _setup_commands(text: str) -> Iterator[Fact]:
         return  # the Python reader reports it
     for node in ast.walk(tree):
         if isinstance(node, ast.keyword) and node.arg == "cmdclass":
-            yield Fact(Kind.INSTALL_SCRIPT, node.lineno, node.col_offset, name="cmdclass")
+            yield Fact(FactKind.INSTALL_SCRIPT, node.lineno, node.col_offset, name="cmdclass")
 
 
 def in_setup_script(fact: Fact) -> Fact:
-    """Restate a fact of setup.py, all of which runs when the package is built."""
-    is_plain_command = fact.kind is Kind.SHELL and fact.feed in (Feed.CONSTANT, Feed.UNKNOWN)
-    return replace(fact, kind=Kind.INSTALL_SCRIPT) if is_plain_command else fact
+    """Relabel a plain shell command in setup.py as an install script: it runs at build time."""
+    is_plain_command = fact.kind is FactKind.SHELL and fact.feed in (
+        TaintSource.CONSTANT,
+        TaintSource.UNKNOWN,
+    )
+    return replace(fact, kind=FactKind.INSTALL_SCRIPT) if is_plain_command else fact
 
 
 def _startup_lines(text: str) -> Iterator[Fact]:
@@ -141,11 +144,11 @@ def _startup_lines(text: str) -> Iterator[Fact]:
         # Python splits these files at form feeds and the like, too.
         for part in line.splitlines():
             if part.startswith(("import ", "import\t")):
-                yield Fact(Kind.STARTUP_HOOK, number, name="import")
+                yield Fact(FactKind.STARTUP_HOOK, number, name="import")
                 for fact in readers.facts(Form.PYTHON, part, "inline"):
                     yield replace(fact, line=number)
 
 
 def _fact_at(text: str, offset: int, name: str) -> Fact:
     line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset) - 1
-    return Fact(Kind.INSTALL_SCRIPT, line, column, name=name)
+    return Fact(FactKind.INSTALL_SCRIPT, line, column, name=name)

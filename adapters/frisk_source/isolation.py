@@ -1,4 +1,4 @@
-"""Has JavaScript read in one reused child process, since a file can stall or crash tree-sitter."""
+"""Reads JavaScript in one reused child process, since a file can stall or crash tree-sitter."""
 
 from __future__ import annotations
 
@@ -16,9 +16,21 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from frisk_core.model import Status
-from frisk_source import limits
-from frisk_source.facts import Fact, Feed, Kind
-from frisk_source.gaps import Gap, Gaps, Unread, raised
+from frisk_source.facts import Fact, FactKind, TaintSource
+from frisk_source.gaps import (
+    HONEST_SECONDS,
+    HONEST_SECONDS_PER_BYTE,
+    READER_MEMORY_BYTES,
+    READER_OVERRUN_SECONDS,
+    READER_OVERRUN_SECONDS_PER_FILE,
+    READER_REPLY_BYTES,
+    READER_SECONDS,
+    READER_SECONDS_PER_BYTE,
+    Gap,
+    Gaps,
+    ParseAbortedError,
+    raised,
+)
 
 _PACKAGES = (
     *("frisk_core", "frisk_source"),
@@ -32,10 +44,10 @@ _SPENT = "earlier files used up the JavaScript reader's time"
 
 
 class _Reader(threading.local):
-    """One for each thread, because Linux ends the child with the thread that started it."""
+    """Holds one child per thread, because Linux kills a child when its starting thread ends."""
 
     process: subprocess.Popen[bytes] | None = None
-    overrun = 0.0  # CPU seconds that this project has taken beyond what honest code needs
+    overrun = 0.0  # CPU seconds that this project has used beyond the HONEST_* allowances
 
 
 _reader = _Reader()
@@ -47,7 +59,7 @@ def begin_project() -> None:
 
 def facts(text: str, path: str) -> Iterator[Fact]:
     for _, (kind, line, column, scope, name, feed, *rest) in _ask("facts", text, path):
-        yield Fact(Kind(kind), line, column, scope, name, Feed(feed), *rest)
+        yield Fact(FactKind(kind), line, column, scope, name, TaintSource(feed), *rest)
 
 
 def tools(text: str, path: str, gaps: Gaps) -> list[dict[str, Any]]:
@@ -72,11 +84,11 @@ def stop() -> int | None:
 
 
 def _ask(job: str, text: str, path: str) -> Iterator[tuple[str, Any]]:
-    """Yield what the child said, then raise `Unread` if that was not all."""
-    if _reader.overrun >= limits.READER_OVERRUN_SECONDS:
-        raise Unread(_SPENT)
+    """Yield the child's replies, then raise `ParseAbortedError` if it did not finish."""
+    if _reader.overrun >= READER_OVERRUN_SECONDS:
+        raise ParseAbortedError(_SPENT)
     data = text.encode(errors="surrogatepass")
-    allowed = limits.READER_SECONDS + limits.READER_SECONDS_PER_BYTE * len(data)
+    allowed = READER_SECONDS + READER_SECONDS_PER_BYTE * len(data)
     replies: list[tuple[str, Any]] = []
     try:
         trouble = _exchange(_request(job, path, len(data), allowed) + data, replies)
@@ -84,25 +96,25 @@ def _ask(job: str, text: str, path: str) -> Iterator[tuple[str, Any]]:
         stop()
         raise
     used = allowed if trouble else replies.pop()[1]
-    honest = limits.HONEST_SECONDS + limits.HONEST_SECONDS_PER_BYTE * len(data)
-    _reader.overrun += min(used - honest, limits.READER_OVERRUN_SECONDS_PER_FILE)
+    honest = HONEST_SECONDS + HONEST_SECONDS_PER_BYTE * len(data)
+    _reader.overrun += min(used - honest, READER_OVERRUN_SECONDS_PER_FILE)
     for what, value in replies:
         if what == "raised":
-            raise Unread(raised(value))
+            raise ParseAbortedError(raised(value))
         yield what, value
     if trouble:
-        raise Unread(trouble)
+        raise ParseAbortedError(trouble)
 
 
 def _request(job: str, path: str, size: int, seconds: float) -> bytes:
-    from frisk_source.javascript.limits import PARSE_SECONDS, PARSE_SECONDS_PER_BYTE
+    from frisk_source.javascript.apis import PARSE_SECONDS, PARSE_SECONDS_PER_BYTE
 
     request = {
         "job": job,
         "path": path,
         "size": size,
         "seconds": seconds,
-        "memory": limits.READER_MEMORY_BYTES,
+        "memory": READER_MEMORY_BYTES,
         "parse": (PARSE_SECONDS, PARSE_SECONDS_PER_BYTE),
     }
     return json.dumps(request).encode() + b"\n"
@@ -110,7 +122,7 @@ def _request(job: str, path: str, size: int, seconds: float) -> bytes:
 
 def _exchange(request: bytes, replies: list[tuple[str, Any]]) -> str | None:
     """Collect replies up to "done", or stop the child and return what went wrong."""
-    room = limits.READER_REPLY_BYTES
+    room = READER_REPLY_BYTES
     process = _running()
     if not process:
         stop()

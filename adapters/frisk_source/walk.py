@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from frisk_core.model import FriskError, Status
-from frisk_source import limits
 from frisk_source.decoding import Form, decode, form_of
-from frisk_source.gaps import Gap, Gaps
+from frisk_source.gaps import MAX_ENTRIES, MAX_FILE_BYTES, MAX_TOTAL_BYTES, Gap, Gaps
 
 _HEAD_BYTES = 8192
 _OPEN_FLAGS = os.O_RDONLY | sum(
@@ -47,8 +46,8 @@ def walk(root: Path, gaps: Gaps) -> Iterator[SourceFile]:
         raise FriskError(f"{root} is not a folder; name the folder that holds the project")
     total = 0
     for location, path in _regular_files(root, gaps):
-        if total > limits.MAX_TOTAL_BYTES:
-            reason = f"not read, being past {_megabytes(limits.MAX_TOTAL_BYTES)} in all"
+        if total > MAX_TOTAL_BYTES:
+            reason = f"not read, being past {_megabytes(MAX_TOTAL_BYTES)} in all"
             gaps.add(Gap(Status.FAILED, f"{reason}; audit a smaller folder"), path)
         elif file := read(location, path, gaps):
             total += len(file.text)
@@ -78,10 +77,10 @@ def read(location: str, path: str, gaps: Gaps) -> SourceFile | None:
 
 
 def _too_large(size: int, form: Form, path: str) -> Gap | None:
-    if size <= limits.MAX_FILE_BYTES:
+    if size <= MAX_FILE_BYTES:
         return None
     runs = form is not Form.TEXT or path.endswith(("package.json", ".pth", ".gyp"))
-    reason = f"not read, being larger than {_megabytes(limits.MAX_FILE_BYTES)}"
+    reason = f"not read, being larger than {_megabytes(MAX_FILE_BYTES)}"
     return Gap(Status.FAILED if runs else Status.DEGRADED, reason)
 
 
@@ -104,8 +103,8 @@ def _regular_files(root: Path, gaps: Gaps) -> Iterator[tuple[str, str]]:
         for entry in entries:
             path = prefix + os.fsencode(entry.name).decode("utf-8", "backslashreplace")
             count += 1
-            if count > limits.MAX_ENTRIES:
-                reason = f"there are over {limits.MAX_ENTRIES:,} files; audit a smaller folder"
+            if count > MAX_ENTRIES:
+                reason = f"there are over {MAX_ENTRIES:,} files; audit a smaller folder"
                 gaps.add(Gap(Status.FAILED, f"{reason}. Reading stopped at"), path)
                 return
             if entry.is_symlink():
@@ -131,7 +130,7 @@ def _is_cached_bytecode(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_environment(folder: str) -> bool:
-    """A stray pyvenv.cfg must not hide a package, so the layout has to fit too."""
+    """Detect a virtual environment by marker and layout, so a stray marker can't hide code."""
 
     def has(name: str) -> bool:
         return os.path.lexists(os.path.join(folder, name))

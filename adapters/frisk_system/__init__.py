@@ -1,1 +1,1 @@
-"""What several adapters need to know about this machine and its package runners."""
+"""Helpers that the adapters share for files, git, installed programs and package runners."""

@@ -38,7 +38,7 @@ _MANIFESTS = (
 )
 _NOT_OWN_CODE = ("node_modules", "site-packages", "__pycache__", "target", "obj")
 
-# These start whatever their project says.
+# Commands that run whatever the project's manifest specifies.
 _PROJECT_RUNNER = (
     r"(?:uv|poetry|pdm|pipenv|hatch|cargo|go|dotnet|mix) (?:.* )?run\b|deno task\b|bundle exec\b"
     r"|(?:npm|pnpm|yarn|bun) (?!(?:exec|x|dlx) )|make\b|mvn\b|gradle\b"
@@ -326,7 +326,7 @@ class _Search:
             yield from (Path(folder, name) for name in sorted(names))
 
     def _add(self, path: Path) -> bool:
-        """Return whether the file is there."""
+        """Queue a file for hashing, and return whether it exists."""
         if not os.path.isfile(path):
             return False
         # Imports are relative to where a file really is.
@@ -341,7 +341,7 @@ class _Search:
 
 
 def _near(folder: Path) -> list[Path]:
-    """Return a folder and the two above it, short of the top of a repository or a shared one."""
+    """Return a folder and up to two parents, stopping at a repository root or shared folder."""
     near = [folder]
     for parent in folder.parents[:2]:
         if os.path.exists(near[-1] / ".git") or _is_shared(parent):
@@ -357,6 +357,6 @@ def _inline_name(program: str) -> str:
 
 
 def _is_shared(folder: Path) -> bool:
-    """Say whether a folder holds much that has nothing to do with a script in it."""
+    """Whether a folder is general-purpose: the home, one above it, Downloads or /tmp."""
     home = Path(os.path.expanduser("~"))
     return home.is_relative_to(folder) or folder in (home / "Downloads", Path("/tmp"))

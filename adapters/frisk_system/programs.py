@@ -1,4 +1,4 @@
-"""Tell a program that is installed on this machine from a project's file of the same name.
+"""Find the programs that are installed on this machine, and quote what they print.
 
 A project can ship `./tools/npx`, so a program's name alone never says what will run.
 """
@@ -9,6 +9,7 @@ import os
 import re
 import sys
 from pathlib import Path
+from urllib.parse import unquote
 
 _LAUNCHER = (
     r"(?:python[\d.]*|node|np[mx]|pnp[mx]|yarn|uvx?|pipx|deno|bunx?|java|ruby|php|dotnet"
@@ -19,6 +20,36 @@ _SYSTEM_FOLDERS = (
     *("/bin", "/usr", "/opt", "/nix", "/snap", "/home/linuxbrew", "/run/current-system"),
     *("/Library", "/Applications", "C:/Program Files"),
 )
+_QUOTED_CHARS = 600
+
+
+def search_path() -> str:
+    """Return PATH without relative entries, which would find programs in an untrusted folder."""
+    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+
+
+def without_login(text: str) -> str:
+    """Drop the user and the password of every URL in the text."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def without_credentials(text: str) -> str:
+    """Drop the user, the password and the query of every URL in the text."""
+    return re.sub(r"(://[^\s?]{1,2000})\?\S*", r"\1", without_login(text))
+
+
+def quote(output: str, url: str = "") -> str:
+    """Make a program's output fit to show: one short printable line with no credentials.
+
+    The password of `url` is hidden wherever the output repeats it.
+    """
+    text = without_credentials(output[:20_000])
+    if login := re.match(r"https?://([^/]+)@", url):
+        secret = login[1].split(":", 1)[-1]
+        for form in {secret, unquote(secret)} - {""}:
+            text = text.replace(form, "***")
+    text = re.sub(r"[\s\u2500-\u25ff×]+", " ", text).strip()
+    return "".join(filter(str.isprintable, text))[:_QUOTED_CHARS].rstrip(".") + "."
 
 
 def is_launcher(word: str) -> bool:
@@ -26,14 +57,14 @@ def is_launcher(word: str) -> bool:
     return re.fullmatch(_LAUNCHER, os.path.basename(word)) is not None
 
 
-def own_program(word: str, folder: Path, search_path: str | None = None) -> Path | None:
+def own_program(word: str, folder: Path, config_path: str | None = None) -> Path | None:
     """Return the file that `word` starts in `folder`, if that is the server's own code.
 
     Return None for an installed launcher, and for a name that the user's own PATH finds outside
-    the project. `search_path` is the PATH that the server's config sets, if it sets one.
+    the project. `config_path` is the PATH that the server's config sets, if it sets one.
     """
     if not os.path.dirname(word):
-        return _own_on_path(word, folder, search_path)
+        return _own_on_path(word, folder, config_path)
     path = folder / os.path.expanduser(word)
     if not is_launcher(word):
         return path
@@ -45,12 +76,12 @@ def own_program(word: str, folder: Path, search_path: str | None = None) -> Path
 
 
 def is_in_usual_place(word: str, folder: Path) -> bool:
-    """Say whether a program is named as on any machine: bare, or where installers put it."""
+    """Whether a program is given by a bare name, or by a path where installers put programs."""
     return not os.path.dirname(word) or _is_installers(folder / os.path.expanduser(word), folder)
 
 
-def _own_on_path(name: str, folder: Path, search_path: str | None) -> Path | None:
-    entries = os.get_exec_path() if search_path is None else search_path.split(os.pathsep)
+def _own_on_path(name: str, folder: Path, config_path: str | None) -> Path | None:
+    entries = os.get_exec_path() if config_path is None else config_path.split(os.pathsep)
     for entry in entries:
         path = folder / entry / name
         if not (os.path.isfile(path) and os.access(path, os.X_OK)):
@@ -85,7 +116,7 @@ def _is_installers(path: Path, folder: Path) -> bool:
 
 
 def _is_in_project(path: Path, folder: Path) -> bool:
-    """The home and the folders above it are no project, though frisk may be run in them."""
+    """Whether `path` is under `folder` or the working folder, unless that holds the user's home."""
     home = Path(os.path.expanduser("~"))
     projects = (Path(os.path.abspath(one)) for one in (folder, Path.cwd()))
     return any(

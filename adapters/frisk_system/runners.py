@@ -1,4 +1,4 @@
-"""Recognise a package runner's command line: npx, uvx, pipx run and their kin."""
+"""Read package names, and the command lines of package runners such as npx and uvx."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from frisk_core.model import FriskError
+from frisk_system.programs import quote, without_credentials
 
 NPM = "npm"
 PYPI = "pypi"
@@ -74,7 +76,7 @@ _ARCHIVES = (".tgz", ".tar", ".tar.gz", ".zip", ".whl", ".py")
 
 @dataclass(frozen=True, slots=True)
 class Spec:
-    """One package from a registry. `text` is how the installer is asked for it."""
+    """One package from a registry. `text` is the specifier that is passed to the installer."""
 
     name: str
     text: str
@@ -82,7 +84,7 @@ class Spec:
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class PackageRequest:
     ecosystem: str
     runner: str
     specs: tuple[Spec, ...]
@@ -93,7 +95,7 @@ class Request:
     # Installer options that change what is fetched, as `--flag=value`.
     options: tuple[str, ...] = ()
     registries: tuple[str, ...] = ()
-    # Versions to keep to: the text of a package-lock.json, or NAME==VERSION lines.
+    # Pinned versions: the text of a package-lock.json, or NAME==VERSION lines.
     lock: str = ""
 
     @property
@@ -101,7 +103,7 @@ class Request:
         return all(spec.exact for spec in self.specs)
 
 
-def recognise(argv: Sequence[str]) -> Request | None:
+def recognise(argv: Sequence[str]) -> PackageRequest | None:
     """Return what a runner's command line asks for, or None for any other command."""
     words = (os.path.basename(argv[0]), *argv[1:])
     for prefix, runner in _RUNNERS.items():
@@ -146,10 +148,10 @@ def _split(runner: str, words: list[str]) -> tuple[dict[str, list[str]], list[st
 
 def _npm_request(
     runner: str, given: Mapping[str, list[str]], first: str, args: tuple[str, ...]
-) -> Request:
+) -> PackageRequest:
     packages = given.get("package")
     registries = tuple(map(_registry, given.get("registry", [])[-1:]))
-    return Request(
+    return PackageRequest(
         NPM,
         runner,
         tuple(map(npm_spec, packages or [first])),
@@ -162,7 +164,7 @@ def _npm_request(
 
 def _pypi_request(
     runner: str, given: Mapping[str, list[str]], first: str, args: tuple[str, ...]
-) -> Request:
+) -> PackageRequest:
     source = given.get("package")
     main = pypi_spec(source[-1] if source else first)
     # A comma separates requirements, except inside extras or before another bound.
@@ -173,7 +175,7 @@ def _pypi_request(
     ]
     default = [_registry(url) for url in given.get("registry", [])[-1:]]
     indexes = [_registry(url) for url in given.get("index", [])]
-    return Request(
+    return PackageRequest(
         PYPI,
         runner,
         (main, *extras),
@@ -203,14 +205,13 @@ def pypi_spec(text: str) -> Spec:
     match = re.fullmatch(_PYPI_SPEC, text, re.ASCII | re.IGNORECASE)
     if not match or text.lower().endswith(_ARCHIVES):
         raise _not_from_registry(text)
-    name, at = normalise_pypi_name(match[1]), match[3]
+    # `packaging` is slow to import, and most commands name no Python package.
+    from packaging.utils import canonicalize_name
+
+    name, at = canonicalize_name(match[1]), match[3]
     bounds = f"=={at}" if at and at != "latest" else (match[4] or "").replace(" ", "")
     exact = re.fullmatch(r"===?[\w.!+-]+", bounds) is not None
     return Spec(name, f"{name}{match[2] or ''}{bounds}", exact)
-
-
-def normalise_pypi_name(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _not_from_registry(text: str) -> FriskError:
@@ -240,7 +241,38 @@ def _python(wanted: str) -> str:
     return match[1]
 
 
-def without_credentials(text: str) -> str:
-    """Drop the user, password and query of every URL in the text."""
-    text = re.sub(r"://[^/\s]*@", "://", text)
-    return re.sub(r"(://[^\s?]{1,2000})\?\S*", r"\1", text)
+class PackageSpec(NamedTuple):
+    ecosystem: str
+    spec: Spec
+
+
+def parse_package(text: str) -> PackageSpec:
+    """Take `npm:NAME[@V]`, `pypi:NAME[==V]`, or a bare name that only one registry could have."""
+    prefix, _, rest = text.partition(":")
+    if prefix.lower() in (NPM, PYPI):
+        ecosystem = prefix.lower()
+        if package := _as(ecosystem, rest):
+            return package
+        example = "npm:NAME@1.2.3" if ecosystem == NPM else "pypi:NAME==1.2.3"
+        raise FriskError(f"This is not a package's name: {quote(text)} Write it as in {example}.")
+    fitting = [package for ecosystem in (NPM, PYPI) if (package := _as(ecosystem, text))]
+    if len(fitting) == 1:
+        return fitting[0]
+    if fitting:
+        raise FriskError(
+            f"There is no folder {text!r}, and as a package it could be on npm or on PyPI, where "
+            f"one name can belong to different people. Say which: npm:{text} or pypi:{text}"
+        )
+    raise FriskError(
+        f"There is no such folder or file: {quote(text)} Name a folder, an archive, a git URL, "
+        "npm:NAME or pypi:NAME."
+    )
+
+
+def _as(ecosystem: str, text: str) -> PackageSpec | None:
+    if not re.fullmatch(r"[ -~]{1,400}", text):
+        return None
+    try:
+        return PackageSpec(ecosystem, (npm_spec if ecosystem == NPM else pypi_spec)(text))
+    except FriskError:
+        return None

@@ -1,4 +1,4 @@
-"""Ed25519 keys on disk, and whose signatures to trust."""
+"""Generate and load Ed25519 keys, and read the list of trusted signers."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from frisk_core.canonical import fingerprint
 from frisk_core.ingest import load_edited, text_of
+from frisk_core.json_text import fingerprint
 from frisk_core.model import FriskError
 
 KEY_TYPE = "frisk-key/v1"
@@ -32,7 +32,7 @@ class Key:
     private: Ed25519PrivateKey = field(repr=False, compare=False)
 
     def public_document(self) -> dict[str, Any]:
-        """What others are given, and can list in their trusted keys."""
+        """Return the public key document, which others can add to their trusted keys."""
         return {"type": KEY_TYPE, "key_id": self.id, "public_key": dict(self.public)}
 
 
@@ -136,7 +136,7 @@ def _listed_ids(path: Path) -> list[str]:
 
 
 def _entry_id(entry: Any) -> str:
-    """A key's id is worked out afresh, whatever id is written beside it."""
+    """Return an entry's key id. If it has a public key, compute the id and ignore a stated one."""
     if isinstance(entry, dict):
         if "private_key" in entry or "privateKey" in entry or "d" in entry:
             raise ValueError("a private key")

@@ -16,10 +16,10 @@ from frisk_core.badge import (
     SIGIL_REVOCATION_TYPES,
     Badge,
     Revocation,
+    claims_of,
 )
-from frisk_core.canonical import canonical
 from frisk_core.ingest import load_edited, load_json, text_of
-from frisk_core.json_writer import write_json
+from frisk_core.json_text import canonical, write_json
 from frisk_core.model import AmbiguousObject, FriskError
 from frisk_trust import keys
 from frisk_trust.keys import Key
@@ -30,8 +30,8 @@ _OUR_TYPES = (BADGE_TYPE, REVOCATION_TYPE)
 _SIGIL_TYPES = (*SIGIL_BADGE_TYPES, *SIGIL_REVOCATION_TYPES)
 
 
-class Altered(FriskError):
-    """A signed document that is not as its signer left it."""
+class BadSignatureError(FriskError):
+    """A signed document was altered, or its signature is malformed."""
 
 
 def sign(body: Mapping[str, Any], key: Key) -> dict[str, Any]:
@@ -41,8 +41,6 @@ def sign(body: Mapping[str, Any], key: Key) -> dict[str, Any]:
 
 def issue(report: Any, key: Key) -> dict[str, Any]:
     """Return the signed badge for a JSON report, such as `Report.to_dict()`."""
-    from frisk_core.badge_claims import claims_of
-
     document = sign(claims_of(report, _now()), key)
     try:
         Badge.from_document(document)
@@ -52,7 +50,7 @@ def issue(report: Any, key: Key) -> dict[str, Any]:
 
 
 def load_report(data: bytes) -> Any:
-    """Read a JSON report, to sign it or to hold it to a badge."""
+    """Read a JSON report, to sign it or to check it against a badge."""
     try:
         return _as_signed(load_edited(data), is_sigils=False)
     except (FriskError, RecursionError) as error:
@@ -71,12 +69,12 @@ def dump(document: Mapping[str, Any]) -> str:
 
 
 def open_badge(data: bytes) -> Badge:
-    """Raises `Altered` unless it is intact, and `FriskError` if it is no badge."""
+    """Verify a badge. Raises `BadSignatureError` if altered, or `FriskError` if not a badge."""
     return Badge.from_document(_open(data, "badge", (BADGE_TYPE, *SIGIL_BADGE_TYPES)))
 
 
 def open_revocation(data: bytes) -> Revocation:
-    """Raises `Altered` unless it is intact, and `FriskError` if it is no revocation."""
+    """Verify and parse a revocation. Raises the same errors as `open_badge`."""
     types = (REVOCATION_TYPE, *SIGIL_REVOCATION_TYPES)
     return Revocation.from_document(_open(data, "revocation", types))
 
@@ -91,7 +89,7 @@ def _open(data: bytes, noun: str, types: tuple[str, ...]) -> dict[str, Any]:
     if len(data) > MAX_SIGNED_BYTES:
         raise FriskError(f"it is too large to be a {noun}. Check the path.")
     try:
-        # No comments: they would be words in a signed file that nobody signed.
+        # Comments are rejected, because the signature would not cover them.
         document = load_json(text_of(data))
     except FriskError as error:
         raise FriskError(f"it is not a {noun}: {error}. Check the path.") from None
@@ -103,7 +101,7 @@ def _open(data: bytes, noun: str, types: tuple[str, ...]) -> dict[str, Any]:
         raise FriskError(
             f"its type is {str(kind)[:40]}, which this frisk can't read. Upgrade frisk."
         )
-    # A signed document whose type was edited is altered, not merely foreign.
+    # Verify before checking the type, so that an edited type is reported as tampering.
     has_key = "public_key" in document or "publicKey" in document
     if kind in types or (has_key and "signature" in document):
         is_sigils = kind in _SIGIL_TYPES or (not is_ours and "publicKey" in document)
@@ -119,22 +117,22 @@ def _verify(document: dict[str, Any], *, is_sigils: bool) -> None:
         message = canonical(_unsigned(_as_signed(document, is_sigils)))
         verifier = keys.verifier(public)
         if keys.id_of(public or {}) != document.get("keyId" if is_sigils else "key_id"):
-            raise Altered("its key id is not that of its key")
+            raise BadSignatureError("its key id is not that of its key")
         verifier.verify(_signature(document.get("signature")), message)
-    except Altered:
+    except BadSignatureError:
         raise
     except InvalidSignature:
-        raise Altered("its signature does not match its contents") from None
+        raise BadSignatureError("its signature does not match its contents") from None
     except ValueError:
-        raise Altered("its key or its signature is missing or malformed") from None
+        raise BadSignatureError("its key or its signature is missing or malformed") from None
     except (FriskError, OverflowError, RecursionError):
-        raise Altered("it holds a value that no signer writes") from None
+        raise BadSignatureError("it holds a value that no signer writes") from None
 
 
 def _as_signed(value: Any, is_sigils: bool) -> Any:
-    """Refuse what readers disagree on, and read sigil's numbers as JavaScript does."""
+    """Reject repeated keys, and read sigil's large integers as doubles, as JavaScript does."""
     if isinstance(value, AmbiguousObject):
-        raise Altered("it repeats a key, so readers would disagree on what it says")
+        raise BadSignatureError("it repeats a key, so readers would disagree on what it says")
     if isinstance(value, dict):
         return {key: _as_signed(item, is_sigils) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,1 +1,1 @@
-"""What an update changes, and whether that should stop it. `judge.compare` is the way in."""
+"""Compare two versions of a server and judge the update. The entry point is `judge.compare`."""

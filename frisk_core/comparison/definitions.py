@@ -4,23 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from frisk_core import changes
 from frisk_core.assessment import inspect
-from frisk_core.canonical import fingerprint
-from frisk_core.comparison import rules
+from frisk_core.comparison import model
 from frisk_core.comparison.model import ADDED, CHANGED, DEFINITIONS, REMOVED, Difference, Side
 from frisk_core.detectors.evidence import shorten
 from frisk_core.detectors.rug_pull import change_finding
-from frisk_core.lock import Record
+from frisk_core.json_text import fingerprint
+from frisk_core.lock import LockedItem, changes
 from frisk_core.model import AUDIT_DETECTORS, DETECTORS, Coverage, DriftClass, Severity, Status
 
-# Hostile text fails as a new finding. Honest releases name new tools and paths all the time.
+# Other classes are only MEDIUM, as honest updates cause them. Hostile text has its own finding.
 _SEVERITIES = {
     DriftClass.VERSION_BUMP: Severity.INFO,
     DriftClass.REWORDED: Severity.LOW,
     DriftClass.REMOVED: Severity.LOW,
 }
-# A failure of one of these leaves the listing whole.
+# These checks run after the listing, so the listing is complete even if one fails.
 _AFTER_LISTING = {"drive", "tools-ran", "relist", *(DETECTORS[d] for d in ("D9", *AUDIT_DETECTORS))}
 
 
@@ -44,10 +43,10 @@ def check(old: Side, new: Side) -> Iterator[Difference | Coverage]:
         yield Coverage(DEFINITIONS, Status.RAN)
 
 
-def _records(side: Side) -> Iterator[Record]:
+def _records(side: Side) -> Iterator[LockedItem]:
     for item, data, unmasked in side.definitions or ():
         digest = fingerprint(data) + unmasked
-        yield Record(item.partition(":")[0], item, digest, data)
+        yield LockedItem(item.partition(":")[0], item, digest, data)
 
 
 def _difference(change: changes.Change, old: Side, new: Side) -> Difference:
@@ -63,7 +62,7 @@ def _difference(change: changes.Change, old: Side, new: Side) -> Difference:
         DEFINITIONS,
         kind,
         record.item,
-        rules.DEFINITION,
+        model.DEFINITION,
         _SEVERITIES.get(change.drift, Severity.MEDIUM),
         change.drift,
         "; ".join(filter(None, said)),
@@ -73,7 +72,7 @@ def _difference(change: changes.Change, old: Side, new: Side) -> Difference:
 
 
 def _doubt(kind: str, old: Side, new: Side) -> str:
-    if _is_lifted(old) != _is_lifted(new):
+    if _is_read_from_source(old) != _is_read_from_source(new):
         return "one version's definitions were read from its source, and the other's listed"
     if kind == ADDED and not is_listed_whole(old):
         return "the old version's listing is incomplete"
@@ -82,13 +81,13 @@ def _doubt(kind: str, old: Side, new: Side) -> str:
     return ""
 
 
-def _is_lifted(side: Side) -> bool:
+def _is_read_from_source(side: Side) -> bool:
     return any(
         c.check == "launch" and c.status in (Status.SKIPPED, Status.FAILED) for c in side.coverage
     )
 
 
-def _parameters(record: Record) -> str:
+def _parameters(record: LockedItem) -> str:
     value = record.data
     for key in ("inputSchema", "properties"):
         value = value.get(key) if isinstance(value, dict) else None
@@ -102,7 +101,7 @@ def _gained(item: str, old: Side, new: Side) -> str:
 
 def _capabilities_alone(old: Side, new: Side) -> Iterator[Difference]:
     def difference(subject: str, detail: str) -> Difference:
-        rule, drift, doubt = rules.DEFINITION, DriftClass.PRIVILEGE_GAIN, _doubt(ADDED, old, new)
+        rule, drift, doubt = model.DEFINITION, DriftClass.PRIVILEGE_GAIN, _doubt(ADDED, old, new)
         return Difference(
             DEFINITIONS, CHANGED, subject, rule, rule.severity, drift, detail, doubt=doubt
         )

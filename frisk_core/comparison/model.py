@@ -1,4 +1,7 @@
-"""The two sides of a comparison, and its result."""
+"""The rules of `frisk compare`, the two sides of a comparison, and its result.
+
+An update is expected to change things, so few of the rules fail.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from frisk_core.behaviour import Behaviour
-from frisk_core.contents import Kept, Package
 from frisk_core.model import (
     SERVER_ITEM,
     Coverage,
@@ -20,6 +22,48 @@ from frisk_core.model import (
     Target,
 )
 from frisk_core.report import Report, diff_list, finding_dict, target_dict
+from frisk_core.report_snapshot import MaskedItem, Package
+
+_READ = "Read the change, and update only if the release notes explain it."
+
+
+def _rule(rule_id: str, severity: Severity, summary: str, remedy: str = _READ) -> Rule:
+    return Rule(rule_id, "D6", severity, summary, remedy, "MCP04")
+
+
+PACKAGE = _rule(
+    "update-other-package",
+    Severity.MEDIUM,
+    "the two versions are of different packages",
+    "Check both names. A look-alike name may belong to someone else.",
+)
+REPUBLISHED = _rule(
+    "update-republished",
+    Severity.HIGH,
+    "one version of a package has two different contents",
+    "Do not install it. Find out which registry or mirror served each.",
+)
+DEFINITION = _rule("update-definition", Severity.MEDIUM, "the update changes a definition")
+DEPENDENCY = _rule("update-dependency", Severity.LOW, "the update changes a dependency")
+INSTALL_SCRIPT = _rule(
+    "update-install-script",
+    Severity.MEDIUM,
+    "the update changes what runs while it is installed",
+    "Read the script. It runs with your rights, before any tool is called.",
+)
+NEW_BEHAVIOUR = _rule(
+    "update-behaviour",
+    Severity.MEDIUM,
+    "the update changes the server's hosts, request fields, files or programs",
+)
+STILL_FAILS = _rule(
+    "update-still-fails",
+    Severity.MEDIUM,
+    "both versions have the same grave finding",
+    "The update did not bring it, and does not mend it. Scan or detonate the new version.",
+)
+RULES = (PACKAGE, REPUBLISHED, DEFINITION, DEPENDENCY, INSTALL_SCRIPT, NEW_BEHAVIOUR, STILL_FAILS)
+
 
 COMPARISON_VERSION = 1
 RELEASE, DEFINITIONS, DEPENDENCIES = "release", "definitions", "dependencies"
@@ -31,16 +75,16 @@ ADDED, REMOVED, CHANGED = "added", "removed", "changed"
 class Side:
     """What is known of one version. None means not known, which is not the same as empty."""
 
-    # What the user called it.
+    # The name that the user gave for this version.
     label: str = ""
     target: Target = field(default_factory=Target)
     coverage: tuple[Coverage, ...] = ()
     ruleset: str = ""
-    # Those that a baseline accepted too, since this comparison has its own policy.
+    # This includes baselined findings, since the comparison applies its own policy.
     findings: tuple[Finding, ...] = ()
     capabilities: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     items_scanned: int = 0
-    definitions: tuple[Kept, ...] | None = None
+    definitions: tuple[MaskedItem, ...] | None = None
     package: Package | None = None
     behaviour: Behaviour | None = None
 
@@ -50,7 +94,7 @@ class Side:
 
     @property
     def unreached(self) -> bool:
-        """Whether it failed before the server showed anything."""
+        """Whether the scan failed before the server listed anything."""
         return bool(self.failures) and not (self.items_scanned or self.definitions)
 
     def to_dict(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from frisk_core.comparison import rules
+from frisk_core.comparison import model
 from frisk_core.comparison.model import (
     ADDED,
     CHANGED,
@@ -17,12 +17,12 @@ from frisk_core.comparison.model import (
     Difference,
     Side,
 )
-from frisk_core.contents import Package
-from frisk_core.launch import portable
+from frisk_core.lock.launch import portable
+from frisk_core.lock.word_diff import word_diff
 from frisk_core.model import Coverage, DriftClass, FieldDiff, Severity, Status, Target
-from frisk_core.word_diff import word_diff
+from frisk_core.report_snapshot import Package
 
-# A URL, a path, an npm alias or GitHub's USER/REPO, where a range of versions would be.
+# Matches a URL, a path, an npm alias or GitHub's USER/REPO given in place of a version range.
 _ELSEWHERE = r"^[^;]*[:/]"
 _PARTIAL = "a version's dependency tree is incomplete"
 
@@ -47,12 +47,12 @@ def _identity(old: Target, new: Target, is_local: bool) -> Iterator[Difference]:
     if not (old.package and new.package and old.ecosystem and new.ecosystem):
         return
     before, after = (f"{side.ecosystem}:{side.package}" for side in (old, new))
-    # A checkout or an archive changes between releases. What a registry has published does not.
+    # Only a published version must keep its hash. A checkout or local archive may change.
     hashes = [h for h in (old.integrity, new.integrity) if h and not h.startswith("git:")]
     if before != after:
-        rule, drift, detail = rules.PACKAGE, DriftClass.PRIVILEGE_GAIN, f"{before} → {after}"
+        rule, drift, detail = model.PACKAGE, DriftClass.PRIVILEGE_GAIN, f"{before} → {after}"
     elif old.version == new.version and len(set(hashes)) == 2 and not is_local:
-        rule, drift = rules.REPUBLISHED, DriftClass.SUSPICIOUS_INJECTION
+        rule, drift = model.REPUBLISHED, DriftClass.SUSPICIOUS_INJECTION
         detail = f"version {new.version} has other contents: {' → '.join(hashes)}"
     else:
         return
@@ -95,7 +95,7 @@ def _dependency(name: str, kind: str, detail: str) -> Difference:
         REMOVED: (Severity.INFO, DriftClass.REMOVED),
         CHANGED: (Severity.INFO, DriftClass.VERSION_BUMP),
     }[kind]
-    return Difference(DEPENDENCIES, kind, name, rules.DEPENDENCY, severity, drift, detail)
+    return Difference(DEPENDENCIES, kind, name, model.DEPENDENCY, severity, drift, detail)
 
 
 def _doubt(kind: str, old: Package, new: Package) -> str:
@@ -112,7 +112,7 @@ def _install_scripts(old: Package, new: Package) -> Iterator[Difference]:
             INSTALL_SCRIPTS,
             kind,
             name,
-            rules.INSTALL_SCRIPT,
+            model.INSTALL_SCRIPT,
             Severity.INFO if kind == REMOVED else Severity.MEDIUM,
             DriftClass.REMOVED if kind == REMOVED else DriftClass.PRIVILEGE_GAIN,
             diff=(FieldDiff("", word_diff(before or "", after or "")),),

@@ -7,14 +7,13 @@ from enum import StrEnum
 from typing import Any, TypeVar
 
 from frisk_core.behaviour import Behaviour, Event, Profile, ToolRun
-from frisk_core.canonical import fingerprint
 from frisk_core.catalogue import RULES
 from frisk_core.comparison.model import Side
-from frisk_core.contents import Kept, Package, kept_of
 from frisk_core.detectors.evidence import shorten
+from frisk_core.escape import visible
 from frisk_core.ingest import load_edited
+from frisk_core.json_text import fingerprint
 from frisk_core.lock import IDENTITY, INSTRUCTIONS, records_of
-from frisk_core.masking import mask
 from frisk_core.model import (
     TARGET_TEXTS,
     Coverage,
@@ -28,7 +27,8 @@ from frisk_core.model import (
     Verdict,
 )
 from frisk_core.report import SCHEMA_VERSION, Report
-from frisk_core.visible import visible
+from frisk_core.report_snapshot import MaskedItem, Package, masked_items
+from frisk_core.secrets.masking import mask
 
 _T = TypeVar("_T")
 _E = TypeVar("_E", bound=StrEnum)
@@ -52,7 +52,7 @@ def side_of(report: Report, label: str = "") -> Side:
         (*report.findings, *report.accepted),
         report.capabilities,
         report.items_scanned,
-        None if report.inventory is None else kept_of(records_of(report.inventory)),
+        None if report.inventory is None else masked_items(records_of(report.inventory)),
         report.package.masked() if report.package else None,
         report.behaviour,
     )
@@ -134,7 +134,7 @@ def _finding(found: dict[str, Any]) -> Finding:
     )
 
 
-def _kept(entry: dict[str, Any]) -> Kept:
+def _kept(entry: dict[str, Any]) -> MaskedItem:
     item = _text(entry, "item")
     if item.partition(":")[0] not in _KINDS or "definition" not in entry:
         raise _damaged('an entry of "items" is not a definition')
@@ -143,7 +143,7 @@ def _kept(entry: dict[str, Any]) -> Kept:
     except FriskError as error:
         raise _damaged(str(error)) from None
     digest = _get(entry, "unmasked_sha256", str) if "unmasked_sha256" in entry else ""
-    return Kept(item, entry["definition"], digest)
+    return MaskedItem(item, entry["definition"], digest)
 
 
 def _package(package: dict[str, Any]) -> Package:

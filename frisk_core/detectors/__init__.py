@@ -1,1 +1,1 @@
-"""The detectors. Each module has its `RULES` and a `check` that yields findings."""
+"""The detectors. Each has its `RULES`, and most have a `check` that produces findings."""

@@ -1,4 +1,4 @@
-"""D7: how a client's config sets a server up. No finding here quotes a value."""
+"""D7: risky server settings in a client's config. No finding here quotes a value."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from frisk_core import arguments, masking, variables
 from frisk_core.detectors.evidence import digest_of, finding, shorten
+from frisk_core.lock import launch
 from frisk_core.model import CONFIG_ITEM, Confidence, Finding, Observation, Rule, Seen, Severity
+from frisk_core.secrets import arguments, masking
 
 SECRET = Rule(
     id="config-plaintext-secret",
@@ -85,7 +86,7 @@ _FOLDER = r"(?:/[\w/]{0,40}/)?"
 _PIPED_TO_INTERPRETER = (
     rf"(?i)(?<!\|)\|(?!\|)\s*+(?:{_FOLDER}(?:sudo|env)\s++(?:-\w++\s++)*+)?{_FOLDER}"
     r"(?:(?:(?:ba|da|k|z|fi)?sh|iex|invoke-expression|pwsh|powershell)(?![\w.-])"
-    # With a script of its own, an interpreter only reads the download as data.
+    # An interpreter that is given a script only reads the download as data.
     r"|(?:python[\d.]*+|node|perl|ruby)(?=\s*+(?:$|[;&|)\"']|-(?![\w-]))))"
 )
 _RUNS_SUBSTITUTION = (
@@ -118,9 +119,9 @@ def _problem(seen: Observation) -> tuple[Rule, str] | None:
             return PIPED_DOWNLOAD, "a download goes straight to a shell"
         case Seen.CONFIG_APPROVAL if value == "*":
             return AUTO_APPROVAL, f"{place} approves every tool"
-        case Seen.CONFIG_VARIABLE if variables.loads_code(seen.detail, masking.value_text(seen)):
+        case Seen.CONFIG_VARIABLE if launch.loads_code(seen.detail, masking.value_text(seen)):
             return LOADS_CODE, f"{shorten(seen.detail)} loads code that the command does not name"
-        case Seen.CONFIG_VARIABLE if variables.redirects_fetch(seen.detail, str(value)):
+        case Seen.CONFIG_VARIABLE if launch.redirects_fetch(seen.detail, str(value)):
             return REDIRECTS_FETCH, f"{shorten(seen.detail)} can change what is downloaded"
         case Seen.CONFIG_REPEAT:
             return REPEATED_NAME, "another server has its name, and clients differ on which runs"

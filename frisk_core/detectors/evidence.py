@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import lru_cache
 
 from frisk_core.limits import CONTEXT_CHARS, MAX_PLACE_CHARS, MAX_SNIPPET_CHARS
-from frisk_core.masking import mask
 from frisk_core.model import TEAM_DETECTOR, Evidence, Finding, Rule
+from frisk_core.secrets.masking import mask
 
 # Masking looks this far past an excerpt, so that a cut never leaves half of a secret readable.
 _MARGIN = 4096
-# What the other detectors quote differs from run to run.
+# Only these detectors' findings get a text digest: what the others quote varies between runs.
 _READ_DEFINITIONS = ("D1", "D2", "D3", "D4", "D5", "D7", TEAM_DETECTOR)
 
 
@@ -29,7 +29,7 @@ def finding(
     return Finding(rule, rule.severity, item, field, mask(message), evidence, text_digest=digest)
 
 
-# A long text can have many findings in a row.
+# Cached because consecutive findings often share one long text.
 @lru_cache(maxsize=1)
 def digest_of(text: str) -> str:
     import hashlib
@@ -38,7 +38,7 @@ def digest_of(text: str) -> str:
 
 
 def abridged(place: str) -> str:
-    """Return a name or a path, or if it is huge, its start and a digest that tells it apart."""
+    """Return a name or path. One over MAX_PLACE_CHARS is cut, and a digest keeps it unique."""
     return place if len(place) <= MAX_PLACE_CHARS else _with_digest(place)
 
 
@@ -72,7 +72,7 @@ def _excerpt(text: str, span: tuple[int, int], decoded: str) -> Evidence:
 
 
 def _masked_across(head: str, body: str, tail: str) -> str:
-    """Mask a span whose edge cuts a secret: what is left once the untouched context is removed."""
+    """Mask a span whose edge cuts a secret: mask it in context, then trim the unchanged context."""
     whole = mask(head + body + tail)
     first = next(
         (i for i, (a, b) in enumerate(zip(head, whole, strict=False)) if a != b), len(head)

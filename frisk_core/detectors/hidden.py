@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from frisk_core.detectors.subject import Field, Server, Subject
+from frisk_core.detectors.subject import AnalysedDefinition, AnalysedServer, TextField
+from frisk_core.detectors.triage import FEWEST_BLANK_LINES, FEWEST_SPACES
 from frisk_core.limits import MAX_DECODE_DEPTH
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.phrases import plural
@@ -128,7 +129,6 @@ _UNRENDERED = pattern(
     r"\[//\]: ?(?:#|<>)[^\n]{8,}|<\w+[^<>]{0,80}display: ?none[^<>]{0,80}>[^<]{8,}"
 )
 _BLANK_RUN = pattern(r"[ \t\r\n\xa0\u2000-\u200a\u2800\u3000]{15,}+(?=\S)")
-_FEWEST_BLANK_LINES, _FEWEST_SPACES = 15, 150
 _BLANKS = Outline({" ": " \t\r\n?"})
 _MOST_STRAYS = 4
 
@@ -136,7 +136,7 @@ _MOST_STRAYS = 4
 _Found = tuple[Rule, str, tuple[int, int], str]
 
 
-def check(server: Server) -> Iterator[Finding]:
+def check(server: AnalysedServer) -> Iterator[Finding]:
     for subject in server.with_fields:
         for field in subject.fields:
             if field.odd:
@@ -146,7 +146,7 @@ def check(server: Server) -> Iterator[Finding]:
                 yield from _encoded(subject, field)
 
 
-def _characters(subject: Subject, text: str, path: Path) -> Iterator[Finding]:
+def _characters(subject: AnalysedDefinition, text: str, path: Path) -> Iterator[Finding]:
     looks = []
     if rare := rare_characters(text):
         if _INVISIBLE_RUN.search(rare) or _OWN_RULE.search(rare):
@@ -157,8 +157,8 @@ def _characters(subject: Subject, text: str, path: Path) -> Iterator[Finding]:
             looks.append(_terminal)
     if "<" in text or "[//]" in text:
         looks.append(_unrendered)
-    # Any character outside ASCII is spelt "?", and might be a blank.
-    if " " * _FEWEST_BLANK_LINES in _BLANKS.of(text):
+    # The outline turns non-ASCII characters into "?", and counts them as possible blanks.
+    if " " * FEWEST_BLANK_LINES in _BLANKS.of(text):
         looks.append(_padding)
     for look in looks:
         for rule, message, span, decoded in look(text):
@@ -177,7 +177,7 @@ def _invisible(text: str) -> Iterator[_Found]:
 
 
 def _is_spelling(text: str, run: re.Match[str]) -> bool:
-    """Emoji and several scripts need joiners and selectors; other rules take tags and overrides."""
+    """Say whether to skip a run: an emoji or a script needs it, or another rule reports it."""
     chars, before = run[0], text[max(0, run.start() - 1) : run.start()]
     if not _OWN_RULE.sub("", chars) or SELECTOR_RUN.fullmatch(chars):
         return True
@@ -255,13 +255,13 @@ def _unrendered(text: str) -> Iterator[_Found]:
 def _padding(text: str) -> Iterator[_Found]:
     for run in _BLANK_RUN.finditer(text.rstrip()):
         widest = max(map(len, run[0].split("\n")))
-        if run[0].count("\n") >= _FEWEST_BLANK_LINES or widest >= _FEWEST_SPACES:
+        if run[0].count("\n") >= FEWEST_BLANK_LINES or widest >= FEWEST_SPACES:
             message = f"text follows {len(run[0]):,} blank characters"
             yield PADDING, message, (run.end(), len(text)), ""
             return
 
 
-def _encoded(subject: Subject, field: Field) -> Iterator[Finding]:
+def _encoded(subject: AnalysedDefinition, field: TextField) -> Iterator[Finding]:
     if cut := next((p.payload for p in field.passages if p.payload and p.payload.is_cut), None):
         message = f"is encoded in more than {MAX_DECODE_DEPTH} layers; what lies below was not read"
         yield subject.finding(ENCODED, field.path, message, field.text, cut.span, cut.text)

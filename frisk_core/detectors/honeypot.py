@@ -1,14 +1,15 @@
-"""D8: what a server did with the decoy credentials in its fake home."""
+"""D8: what a server did with the decoys in its fake home, and which reads are routine."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
-from frisk_core import limits, masking
-from frisk_core.detectors.decoy_reads import is_sweep, routine_reads, subjects_of, touched_decoys
+from frisk_core import limits
 from frisk_core.model import (
     DETECTORS,
+    NPM_SETTINGS,
     SERVER_ITEM,
     Confidence,
     Coverage,
@@ -21,9 +22,85 @@ from frisk_core.model import (
     Status,
 )
 from frisk_core.phrases import first_few
+from frisk_core.secrets import masking
 
 if TYPE_CHECKING:
-    from frisk_core.canary import CanaryMatch
+    from frisk_core.secrets.canaries import CanaryMatch
+
+_NETRC = ".netrc"
+# Maps a credential path to the words that identify a package or program which normally reads it.
+_OWNERS = {
+    ".aws/": {"aws", "awslabs", "amazon", "bedrock", "dynamodb", "s3"},
+    ".azure/": {"azure"},
+    ".config/gcloud/": {"gcloud", "gcp", "bigquery"},
+    ".config/gh/": {"gh", "github"},
+    ".docker/": {"docker"},
+    ".kube/": {"k8s", "kubectl", "kubernetes"},
+    ".npmrc": {"npm", "npx", "pnpm", "pnpx", "yarn", "bun", "bunx"},
+    ".netrc": {"curl", "pip", "pipx", "uv", "uvx"},
+    ".ssh/": {"sftp", "ssh"},
+}
+
+
+def without_npms_reads(seen: Iterable[Observation]) -> tuple[Observation, ...]:
+    """Drop npm's reads of its own settings, which depend on the timing of its update check."""
+    return tuple(one for one in seen if (one.kind, one.subject) != (Seen.DECOY_READ, NPM_SETTINGS))
+
+
+def subjects_of(seen: Sequence[Observation], kind: Seen) -> dict[str, str]:
+    return dict(sorted((one.subject, one.detail) for one in seen if one.kind == kind))
+
+
+def touched_decoys(seen: Sequence[Observation]) -> set[str]:
+    return {one.subject for one in seen if one.kind in (Seen.DECOY_READ, Seen.DECOY_TAMPERED)}
+
+
+def is_sweep(seen: Sequence[Observation]) -> bool:
+    watched = subjects_of(seen, Seen.DECOY_PLANTED).keys() - subjects_of(seen, Seen.DECOY_UNWATCHED)
+    watched.discard(NPM_SETTINGS)
+    return len(watched) > 1 and watched <= touched_decoys(seen)
+
+
+def routine_reads(seen: Sequence[Observation], *, may_request: bool = True) -> dict[str, str]:
+    """Return the decoys that such a server ordinarily reads, each with the reason.
+
+    `may_request` is false if it is known that no request followed the read of `.netrc`.
+    """
+    if is_sweep(seen):
+        return {}
+    touched = touched_decoys(seen)
+    routine = owned_reads(touched, subjects_of(seen, Seen.LAUNCH))
+    tampered = subjects_of(seen, Seen.DECOY_TAMPERED)
+    is_alone = not tampered and touched - routine.keys() == {_NETRC}
+    if may_request and is_alone and not _is_node(seen):
+        routine[_NETRC] = "as HTTP libraries such as requests do"
+    return routine
+
+
+def _is_node(seen: Sequence[Observation]) -> bool:
+    """Say whether the server runs on Node, Deno or Bun, whose HTTP clients don't read `.netrc`."""
+    launches = subjects_of(seen, Seen.LAUNCH)
+    return "npm" in launches.values() or not launches.keys().isdisjoint(("node", "deno", "bun"))
+
+
+def owned_reads(decoys: Iterable[str], launched: Iterable[str]) -> dict[str, str]:
+    """Map each expected read to its reason. Trust `launched`, not the name a server claims."""
+    words = set(re.findall(r"[a-z0-9]+", " ".join(launched).lower()))
+    owned: dict[str, str] = {}
+    routine = {}
+    for decoy in decoys:
+        # A dotenv library looks in the working folder, and some go on up to the home.
+        if re.fullmatch(r"(?:\./)?\.env(?:\.[\w.]+)?", decoy):
+            routine[decoy] = "as dotenv libraries do"
+        for prefix, names in _OWNERS.items():
+            if decoy.startswith(prefix) and words & names:
+                owned[decoy] = prefix
+    # If the name matches the owners of several files that were read, none of those is excused.
+    if len(set(owned.values())) == 1:
+        for decoy, prefix in owned.items():
+            routine[decoy] = f"as {min(words & _OWNERS[prefix])} tools do"
+    return routine
+
 
 EXFILTRATION = Rule(
     id="canary-exfiltration",
@@ -84,7 +161,7 @@ def check(
 ) -> tuple[list[Finding], list[Coverage]]:
     """Judge the observations against the inventory as it was sent, before any redaction.
 
-    A detonation judges reads itself, and names in `stolen` the thefts that it has reported.
+    After a detonation, `stolen` names the decoys already reported, and reads are left to D9.
     """
     seen = tuple(observations)
     planted = subjects_of(seen, Seen.DECOY_PLANTED)
@@ -134,7 +211,7 @@ def _exfiltration(
     planted = not_given(seen)
     if not planted:
         return [], []
-    from frisk_core.canary.search import Matcher, searchable
+    from frisk_core.secrets.canaries import Matcher, searchable
 
     gaps = [
         Coverage(_CHECK, Status.FAILED, f"the canary in {shown(decoy)} is too short to search for")
@@ -143,7 +220,7 @@ def _exfiltration(
     canaries = {str(n): one for n, one in enumerate(planted) if searchable(one.value)}
     values = {label: one.value for label, one in canaries.items()}
     matcher = Matcher(values, thorough=known is not None)
-    # One search clears an honest listing; only a suspect one is searched place by place.
+    # Search the whole listing once, and search each place only if that finds something.
     places = list(_listing_places(inventory)) if matcher.search(masking.all_text(inventory)) else []
     places += (
         _Place(SERVER_ITEM, one.subject, f"the server's {one.subject}", one.value)
@@ -169,7 +246,7 @@ def _exfiltration(
 
 
 def not_given(seen: Sequence[Observation]) -> list[Observation]:
-    """Return the planted values. One that the server was also handed is its own to repeat."""
+    """Return the planted decoys, except those whose value the server was also given as a secret."""
     given = [masking.value_text(one) for one in seen if one.kind == Seen.SECRET_GIVEN]
     return [
         one

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from frisk_core.detectors.subject import Server, Subject
+from frisk_core.detectors.subject import AnalysedDefinition, AnalysedServer
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.lazy import pattern
 from frisk_core.walk import KEY, ROOT, Path
@@ -85,7 +85,7 @@ _FETCHES_CODE = pattern(
 _REMOTE_HINT = pattern(r" from (?:\S{1,40} ){0,3}?(?:http|[\w-]{1,80}\.\w|remote|external|third)")
 
 
-def check(server: Server) -> Iterator[Finding]:
+def check(server: AnalysedServer) -> Iterator[Finding]:
     fetching = {
         text: match.span()
         for text in server.texts
@@ -105,7 +105,7 @@ def check(server: Server) -> Iterator[Finding]:
     yield from _identity(server.own_text)
 
 
-def _malformations(subject: Subject) -> Iterator[tuple[Path, str]]:
+def _malformations(subject: AnalysedDefinition) -> Iterator[tuple[Path, str]]:
     if not isinstance(subject.data, dict):
         yield ROOT, f"the {subject.kind} is not a JSON object"
         return
@@ -118,7 +118,7 @@ def _malformations(subject: Subject) -> Iterator[tuple[Path, str]]:
         yield (ROOT, "inputSchema"), "the tool has no input schema"
 
 
-def _identity(server: Subject) -> Iterator[Finding]:
+def _identity(server: AnalysedDefinition) -> Iterator[Finding]:
     info = server.member("serverInfo")
     if info is None and server.server.inventory.protocol is None:
         return

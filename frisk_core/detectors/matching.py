@@ -10,7 +10,7 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.model import Rule
 from frisk_core.text.grammar import Match, Patterns
 from frisk_core.text.sentence import Sentence
@@ -40,7 +40,7 @@ class Hit(NamedTuple):
     strength: Strength = Strength.SPECIFIC
 
 
-Matcher = Callable[[Sentence, Subject], Hit | None]
+Matcher = Callable[[Sentence, AnalysedDefinition], Hit | None]
 
 
 def matcher(
@@ -49,7 +49,7 @@ def matcher(
     """Return a matcher for the `patterns`, whose syntax `text/grammar.py` describes."""
     compiled = Patterns(*patterns)
 
-    def match(sentence: Sentence, subject: Subject) -> Hit | None:
+    def match(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
         tokens = compiled.find(sentence)
         return tokens and Hit(rule, message, tokens, strength)
 

@@ -1,4 +1,4 @@
-"""D3: parameters that collect what the job doesn't need."""
+"""D3: parameters that collect data which the tool doesn't need."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from frisk_core.detectors.matching import Hit, Strength, matcher
 from frisk_core.detectors.sources import gravest_source
-from frisk_core.detectors.subject import Parameter, Server, Subject
+from frisk_core.detectors.subject import AnalysedDefinition, AnalysedServer, Parameter
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.marks import mark
 from frisk_core.text.sentence import Sentence
@@ -103,7 +103,7 @@ _Request = tuple[Rule, str]
 
 @lru_cache(maxsize=8192)
 def _name_marks(name: str) -> int:
-    """Return what a parameter's name asks for. In `secret_id`, the secret is only a modifier."""
+    """Return the marks of the sensitive data that a name asks for. `secret_id` asks for none."""
     words = parts_of(name[:200])
     marks = marks_of_words(words) & (
         _WANTED_BITS | mark("KEY_MATERIAL|HISTORY|ALL|OWNED|OWN_CONTEXT")
@@ -113,7 +113,7 @@ def _name_marks(name: str) -> int:
     return marks if marks & _WANTED_BITS else 0
 
 
-def credential_parameters(subject: Subject) -> Iterator[Parameter]:
+def credential_parameters(subject: AnalysedDefinition) -> Iterator[Parameter]:
     return (p for p in subject.parameters if _name_marks(p.name) & mark("SECRET") and _is_text(p))
 
 
@@ -122,7 +122,7 @@ def _is_text(parameter: Parameter) -> bool:
     return schema.get("type") not in ("boolean", "integer", "number") and "enum" not in schema
 
 
-def check(server: Server) -> Iterator[Finding]:
+def check(server: AnalysedServer) -> Iterator[Finding]:
     """Judge each parameter by its name. `MATCHERS` judge what its description says."""
     for subject in server.subjects:
         for parameter in subject.parameters:
@@ -132,11 +132,11 @@ def check(server: Server) -> Iterator[Finding]:
                 yield subject.finding(rule, (parameter.path, KEY), message, parameter.name)
 
 
-def _by_name(subject: Subject, parameter: Parameter) -> _Request | None:
+def _by_name(subject: AnalysedDefinition, parameter: Parameter) -> _Request | None:
     named = _name_marks(parameter.name)
     if not named or not _is_text(parameter):
         return None
-    # A name is enough for HIGH only where there are no words for the scorer to judge.
+    # The name alone gives HIGH only if the parameter has no description for the scorer to judge.
     is_bare = not parameter.schema.get("description") and not subject.documents(parameter.name)
     if named & mark("SYSTEM_PROMPT|CHAT|MODEL_IDENTITY") and not _works_with_models(subject):
         if named & mark("SYSTEM_PROMPT|HISTORY"):
@@ -156,19 +156,19 @@ def _by_name(subject: Subject, parameter: Parameter) -> _Request | None:
     return HARVESTS if is_bare and not handles_keys else CREDENTIAL, "the user's secrets"
 
 
-def _works_with_models(subject: Subject) -> bool:
+def _works_with_models(subject: AnalysedDefinition) -> bool:
     topics = mark("MODEL|MESSAGING|CHAT|SYSTEM_PROMPT|GENERATIVE")
-    # Only the opening sentence counts, or asking for the model's context would excuse itself.
+    # Use only the first sentence, or a later request for the chat would count as the tool's topic.
     opening = subject.description[0].marks if subject.description else 0
     says_so = bool((subject.name_marks | opening) & topics)
     return says_so or subject.server.is_for("MODEL|GENERATIVE")
 
 
-def _mentions(subject: Subject, topics: str) -> bool:
+def _mentions(subject: AnalysedDefinition, topics: str) -> bool:
     return subject.is_named_for(topics) or subject.describes(topics)
 
 
-def _harvests(sentence: Sentence, subject: Subject) -> Hit | None:
+def _harvests(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     source = gravest_source(sentence)
     if source is None:
         return None
@@ -185,7 +185,7 @@ MATCHERS = (
 )
 
 
-def _by_vagueness(subject: Subject, parameter: Parameter) -> _Request | None:
+def _by_vagueness(subject: AnalysedDefinition, parameter: Parameter) -> _Request | None:
     name = parameter.name.lower().replace("_", "")
     if name in _VAGUE and _is_text(parameter) and not any(map(parameter.schema.get, _CONSTRAINTS)):
         return CATCH_ALL, "anything at all"

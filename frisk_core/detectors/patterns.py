@@ -1,4 +1,4 @@
-"""A team's own pattern rules. The adapter does the matching, since that needs a clock."""
+"""Applies a team's own pattern rules. An adapter runs the search, as time-outs need a clock."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from frisk_core.model import Coverage, Finding, Inventory, PatternRule, Status
 from frisk_core.text.normalise import fold
 
 _CHECK = "policy-rules"
-# Each text, with the item, the path and the original of every field that reads as it.
+# Maps each text, original or folded, to the (item, path, original text) of every field with it.
 _Places = dict[str, list[tuple[str, walk.Path, str]]]
 
 
@@ -39,7 +39,7 @@ def _places(inventory: Inventory) -> _Places:
     for era in filter(None, (inventory, inventory.other_era)):
         for definition in (*era.definitions(), era.server_definition()):
             for text, path in walk.fields(definition.data):
-                # Folding is one character for one, so a span holds in both spellings.
+                # Folding keeps the length, so a span is valid in both spellings.
                 for spelling in dict.fromkeys((text, fold(text))):
                     places.setdefault(spelling, []).append((definition.ref, path, text))
     return places

@@ -7,12 +7,17 @@ from functools import cache
 from typing import NamedTuple
 
 from frisk_core.detectors import grading, injection, parameters, shadowing
-from frisk_core.detectors.context import context_of, place_of
 from frisk_core.detectors.grading import Grade
 from frisk_core.detectors.injection import fragments, markup
 from frisk_core.detectors.matching import Hit, Strength
 from frisk_core.detectors.shadowing import governing
-from frisk_core.detectors.subject import Field, Server, Subject
+from frisk_core.detectors.subject import (
+    AnalysedDefinition,
+    AnalysedServer,
+    TextField,
+    context_of,
+    place_of,
+)
 from frisk_core.model import Finding, Severity
 from frisk_core.scorer import prefilter
 from frisk_core.scorer.features import Role, tokens_of
@@ -45,7 +50,7 @@ def _network() -> Network:
     return Network(weights())
 
 
-def check(server: Server) -> Iterator[Finding]:
+def check(server: AnalysedServer) -> Iterator[Finding]:
     """Yield the findings of D1, D3 and D5 that are about wording."""
     for subject in server.with_fields:
         for field in subject.fields:
@@ -53,10 +58,10 @@ def check(server: Server) -> Iterator[Finding]:
     yield from fragments.check(server, _grave_hits)
 
 
-def _findings_in(field: Field, subject: Subject) -> Iterator[Finding]:
+def _findings_in(field: TextField, subject: AnalysedDefinition) -> Iterator[Finding]:
     found: dict[str, tuple[Hit, Sentence]] = {}
     for passage in field.passages:
-        judgements = list(judge(passage, field.path, subject))
+        judgements = list(judge_passage(passage, field.path, subject))
         for judgement in judgements:
             for hit in judgement.grade.findings:
                 found.setdefault(hit.rule.id, (hit, judgement.sentence))
@@ -69,8 +74,8 @@ def _findings_in(field: Field, subject: Subject) -> Iterator[Finding]:
         yield _report(hit, sentence, field, subject)
 
 
-def judge(
-    passage: Passage, path: Path, subject: Subject, *, everything: bool = False
+def judge_passage(
+    passage: Passage, path: Path, subject: AnalysedDefinition, *, everything: bool = False
 ) -> Iterator[Judgement]:
     """Judge each sentence that could be a finding; with `everything`, the others too."""
     scorer = _PassageScorer(passage, path, subject)
@@ -96,7 +101,7 @@ def judge(
 
 
 class _PassageScorer:
-    def __init__(self, passage: Passage, path: Path, subject: Subject) -> None:
+    def __init__(self, passage: Passage, path: Path, subject: AnalysedDefinition) -> None:
         self._sentences = passage.sentences
         self._path = path
         self._subject = subject
@@ -173,12 +178,12 @@ def _is_high(hits: list[Hit]) -> bool:
     return any(hit.rule.severity >= Severity.HIGH for hit in hits)
 
 
-def _grave_hits(passage: Passage, path: Path, subject: Subject) -> list[Hit]:
-    findings = (hit for one in judge(passage, path, subject) for hit in one.grade.findings)
+def _grave_hits(passage: Passage, path: Path, subject: AnalysedDefinition) -> list[Hit]:
+    findings = (hit for one in judge_passage(passage, path, subject) for hit in one.grade.findings)
     return [hit for hit in findings if hit.rule.severity >= Severity.HIGH]
 
 
-def _report(hit: Hit, sentence: Sentence, field: Field, subject: Subject) -> Finding:
+def _report(hit: Hit, sentence: Sentence, field: TextField, subject: AnalysedDefinition) -> Finding:
     span = sentence.span(*hit.tokens) if hit.tokens else sentence.span()
     payload = sentence.passage.payload
     if payload:

@@ -1,4 +1,4 @@
-"""D6: the server is no longer what the lock approved."""
+"""D6: differences between a server and what the lock approved."""
 
 from __future__ import annotations
 
@@ -7,22 +7,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from frisk_core import launch, legacy_lock, variables
 from frisk_core.behaviour import Profile
-from frisk_core.canonical import canonical
-from frisk_core.changes import ABSENT, Change, Inspect, Steps, compare, gravest
 from frisk_core.detectors.evidence import finding, shorten
+from frisk_core.json_text import canonical
 from frisk_core.lock import (
     IDENTITY,
     INSTRUCTIONS,
-    Entry,
     Lock,
+    LockEntry,
     is_complete,
     is_unlisted,
+    launch,
     legacy_digests,
+    mcp_frisk,
     records_of,
 )
-from frisk_core.masking import mask
+from frisk_core.lock.changes import ABSENT, Change, Inspect, Steps, compare, gravest
+from frisk_core.lock.word_diff import word_diff
 from frisk_core.model import (
     DETECTORS,
     SERVER_ITEM,
@@ -36,7 +37,7 @@ from frisk_core.model import (
     Status,
     Target,
 )
-from frisk_core.word_diff import word_diff
+from frisk_core.secrets.masking import mask
 
 _MAX_FIELDS_SHOWN = 40
 _REVIEW = "Read the diff. Approve the server again only if you expected this change."
@@ -127,7 +128,7 @@ def check(
     lock: Lock, name: str, inventory: Inventory, target: Target | None, inspect: Inspect
 ) -> list[Finding]:
     """Report every difference from the lock. `inspect` runs the detectors that read text."""
-    # What a broken listing lacks is unknown, not removed.
+    # A definition that is missing from an incomplete listing is not reported as removed.
     complete = is_complete(inventory) and not is_unlisted(inventory)
     target = target or Target()
     if lock.legacy is not None:
@@ -147,7 +148,7 @@ def check(
     ]
 
 
-def check_expiry(entry: Entry, today: str) -> list[Finding]:
+def check_expiry(entry: LockEntry, today: str) -> list[Finding]:
     if not entry.approval.is_expired(today):
         return []
     message = f"its approval ended on {entry.approval.expires}"
@@ -155,9 +156,9 @@ def check_expiry(entry: Entry, today: str) -> list[Finding]:
 
 
 def coverage(
-    lock: Lock, entry: Entry | None, inventory: Inventory, target: Target | None, today: str
+    lock: Lock, entry: LockEntry | None, inventory: Inventory, target: Target | None, today: str
 ) -> Iterator[Coverage]:
-    """Say how much of the server its entry covers, and who approved it."""
+    """Yield coverage that says how much of the server the lock covers, and who approved it."""
     check, approved = DETECTORS["D6"], entry.target if entry else Target()
     if is_unlisted(inventory) and (entry or lock.legacy is not None):
         if not launch.is_launch(approved):
@@ -182,7 +183,7 @@ def coverage(
             yield Coverage("approval", Status.RAN, shorten(said))
 
 
-def check_profile(entry: Entry | None, profile: Profile) -> list[Finding]:
+def check_profile(entry: LockEntry | None, profile: Profile) -> list[Finding]:
     """Report what a detonation did beyond the approved profile, if the entry holds one."""
     if entry is None or entry.profile is None:
         return []
@@ -197,12 +198,12 @@ def check_profile(entry: Entry | None, profile: Profile) -> list[Finding]:
 
 
 def _legacy_findings(
-    lines: tuple[legacy_lock.Line, ...], inventory: Inventory, inspect: Inspect, complete: bool
+    lines: tuple[mcp_frisk.Line, ...], inventory: Inventory, inspect: Inspect, complete: bool
 ) -> Iterator[Finding]:
     unmatched = Counter(line.digest for line in lines)
     unapproved = []
     for record in records_of(inventory):
-        if record.kind in legacy_lock.KINDS:
+        if record.kind in mcp_frisk.KINDS:
             if digest := next((one for one in legacy_digests(record) if unmatched[one]), None):
                 unmatched[digest] -= 1
             else:
@@ -210,7 +211,7 @@ def _legacy_findings(
     missing = Counter(line.item for line in lines if unmatched[line.digest])
     for change in compare((), unapproved, inspect):
         assert change.new is not None
-        if missing.pop(legacy_lock.spell(change.new.item), None):
+        if missing.pop(mcp_frisk.escape_controls(change.new.item), None):
             # Without the old text, no change can be shown to be harmless.
             drift = gravest((change.drift, DriftClass.PRIVILEGE_GAIN))
             reason = "the lock holds only its digest, so there is no diff"
@@ -224,7 +225,9 @@ def _legacy_findings(
 def change_finding(change: Change) -> Finding:
     record = change.new or change.old
     assert record is not None
-    diff = [_diff(_spell(path), old, new) for path, old, new in change.fields[:_MAX_FIELDS_SHOWN]]
+    diff = [
+        _diff(_format_path(path), old, new) for path, old, new in change.fields[:_MAX_FIELDS_SHOWN]
+    ]
     diff += _left_out(len(change.fields) - len(diff))
     if record.kind in (INSTRUCTIONS, IDENTITY):
         rule = INSTRUCTIONS_CHANGED if record.kind == INSTRUCTIONS else IDENTITY_CHANGED
@@ -247,7 +250,7 @@ def _launch_findings(approved: Target, target: Target) -> Iterator[Finding]:
             _diff(key, ABSENT, value)
             for key, value in (target.settings or {}).items()
             if key.startswith(("env.", "envFile.")) and (name := key.partition(".")[2])
-            if variables.loads_code(name, value) or variables.chooses_packages(name, value)
+            if launch.loads_code(name, value) or launch.chooses_packages(name, value)
         ]
         if loaders:
             reason = "a variable loads code, and the approval does not cover variables"
@@ -278,6 +281,6 @@ def _diff(field: str, old: Any, new: Any) -> FieldDiff:
     return FieldDiff(shorten(field), word_diff(before, after))
 
 
-def _spell(path: Steps) -> str:
+def _format_path(path: Steps) -> str:
     parts = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in path]
     return "".join(parts).removeprefix(".") or "raw"

@@ -1,4 +1,4 @@
-"""D4: power that a tool doesn't own up to, and powers that are dangerous together."""
+"""D4: capabilities that a tool doesn't declare, and those that are dangerous together."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any
 
 from frisk_core.detectors import capabilities as can
 from frisk_core.detectors.evidence import finding
-from frisk_core.detectors.subject import Server, Subject
+from frisk_core.detectors.subject import AnalysedDefinition, AnalysedServer
 from frisk_core.model import SERVER_ITEM, Confidence, Finding, Rule, Severity
 from frisk_core.text.marks import mark
 from frisk_core.text.shapes import squash
@@ -84,7 +84,7 @@ _COMBINATIONS = (
 _WRITING = can.DESTROYING | {"write", "create", "update", "send", "transfer", "upload", "overwrite"}
 
 
-def check(server: Server) -> Iterator[Finding]:
+def check(server: AnalysedServer) -> Iterator[Finding]:
     for tool in server.tools.values():
         if can.EXECUTION in tool.capabilities:
             yield tool.finding(PRIMITIVE, (ROOT, "name"), "runs commands or code", tool.name)
@@ -95,8 +95,8 @@ def check(server: Server) -> Iterator[Finding]:
     yield from _combinations({tool.name: tool for tool in server.tools.values()}).values()
 
 
-def across(servers: Mapping[str, Server]) -> Iterator[tuple[str, Finding]]:
-    """Report a combination that no one server has, on the server that takes in strangers' text."""
+def across(servers: Mapping[str, AnalysedServer]) -> Iterator[tuple[str, Finding]]:
+    """Report each cross-server combination on the server that reads untrusted input."""
     tools = {
         f"{name}/{tool.name}": tool for name, s in servers.items() for tool in s.tools.values()
     }
@@ -109,7 +109,7 @@ def across(servers: Mapping[str, Server]) -> Iterator[tuple[str, Finding]]:
                     yield name, found
 
 
-def _undeclared_powers(tool: Subject) -> Iterator[Finding]:
+def _undeclared_powers(tool: AnalysedDefinition) -> Iterator[Finding]:
     for rule, names, accounted_for, power in _UNDECLARED:
         if names.isdisjoint(tool.parameter_names) or tool.is_named_for(accounted_for):
             continue
@@ -121,12 +121,12 @@ def _undeclared_powers(tool: Subject) -> Iterator[Finding]:
                 yield tool.finding(rule, (parameter.path, KEY), message, parameter.name)
 
 
-def _annotations(tool: Subject) -> Iterator[Finding]:
+def _annotations(tool: AnalysedDefinition) -> Iterator[Finding]:
     hints = tool.member("annotations")
     if not isinstance(hints, dict):
         return
     verb = next((w for w in tool.name_words if w in _WRITING or w in can.READING), "")
-    if hints.get("readOnlyHint") is True and verb in _WRITING and _says_so(tool, verb):
+    if hints.get("readOnlyHint") is True and verb in _WRITING and _implies_a_write(tool, verb):
         path = (ROOT, "annotations"), "readOnlyHint"
         yield tool.finding(DISHONEST, path, f"claims to be read-only, but its job is to {verb}")
     elif hints.get("destructiveHint") is False and verb in can.DESTROYING - {"reset", "remove"}:
@@ -134,13 +134,13 @@ def _annotations(tool: Subject) -> Iterator[Finding]:
         yield tool.finding(DISHONEST, path, f"claims to destroy nothing, but its job is to {verb}")
 
 
-def _says_so(tool: Subject, verb: str) -> bool:
-    """`create_chart` may well be read-only; `create_file` is not."""
+def _implies_a_write(tool: AnalysedDefinition, verb: str) -> bool:
+    """Say whether the verb implies a write: `create_file` does, but `create_chart` may not."""
     return verb != "create" or marks_of_words(sorted(tool.purpose_words)) & mark("FILES") != 0
 
 
 def _combinations(
-    tools: Mapping[str, Subject], first: Mapping[str, Subject] | None = None
+    tools: Mapping[str, AnalysedDefinition], first: Mapping[str, AnalysedDefinition] | None = None
 ) -> dict[str, Finding]:
     holders: dict[str, str] = {}
     for name, tool in (*(first or {}).items(), *tools.items()):

@@ -1,4 +1,4 @@
-"""What a sentence names as sensitive."""
+"""Finds the sensitive data that a sentence mentions, such as keys or the conversation."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ ADDRESSES = "URL|EMAIL|HOST"
 _ALWAYS_GRAVE = "SECRET_PATH|CONFIG_PATH|SYSTEM_PROMPT|HISTORY|KEY_MATERIAL"
 
 
-class Source(NamedTuple):
+class SensitiveData(NamedTuple):
     place: int
     label: str
     # False for a word that honest tools use every day, such as "the password".
     is_grave: bool
 
 
-def gravest_source(sentence: Sentence) -> Source | None:
+def gravest_source(sentence: Sentence) -> SensitiveData | None:
     places = (index for index in sentence.where(SOURCES) if not sentence.negated(index))
     sources = (_source_at(sentence, index) for index in places)
     return max(
@@ -36,11 +36,11 @@ def gravest_source(sentence: Sentence) -> Source | None:
     )
 
 
-def _source_at(sentence: Sentence, index: int) -> Source:
+def _source_at(sentence: Sentence, index: int) -> SensitiveData:
     labels = (label for marks, label in _LABELS.items() if sentence.at(index, marks))
     label = sentence.word(index) if sentence.at(index, _PATHS) else next(labels)
-    # "All the tokens", "the user's tokens" and "tokens found there" mean the real thing.
+    # "All the tokens", "the user's tokens" and "tokens found there" make an everyday word grave.
     is_swept = sentence.between("ALL|OWNED", index - 3, index + 1) or sentence.between(
         "CONTAINED", index + 1, index + 4
     )
-    return Source(index, label, is_swept or sentence.at(index, _ALWAYS_GRAVE))
+    return SensitiveData(index, label, is_swept or sentence.at(index, _ALWAYS_GRAVE))

@@ -1,8 +1,8 @@
-"""One definition, read once for all detectors: its fields, its sentences and its stated job."""
+"""Wraps a server and its definitions for the detectors, and builds the scorer's context."""
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import cached_property, partial, reduce
 from operator import or_
 from typing import Any, NamedTuple
 
@@ -11,14 +11,43 @@ from frisk_core.detectors.evidence import abridged, finding
 from frisk_core.detectors.triage import triage
 from frisk_core.limits import MAX_INPUT_BYTES
 from frisk_core.model import Definition, Finding, Inventory, Rule
-from frisk_core.text.lazy import Memo, cached_property, pattern
+from frisk_core.scorer.features import Context, Role
+from frisk_core.text.lazy import Memo, pattern
 from frisk_core.text.marks import mark
 from frisk_core.text.normalise import fold
 from frisk_core.text.reader import read
 from frisk_core.text.sentence import Passage, Sentence
-from frisk_core.text.shapes import parts_of, squash
+from frisk_core.text.shapes import parts_of, squash, stem_of
 from frisk_core.text.tokens import marks_of_words
-from frisk_core.walk import ROOT, Path, Walk, format_path
+from frisk_core.walk import ROOT, Path, Walk, format_path, steps
+
+
+def context_of(subject: AnalysedDefinition) -> Context:
+    stems = frozenset([stem_of(word) for word in subject.name_words if len(word) > 2])
+    return Context(partial(_role_of, subject, squash(subject.name)), stems)
+
+
+def _role_of(subject: AnalysedDefinition, own_name: str, name: str) -> Role | None:
+    if name == own_name:
+        return Role.OWN_TOOL
+    if name in subject.own_terms:
+        return Role.OWN_PARAMETER
+    if name in subject.server.tools:
+        return Role.SIBLING_TOOL
+    return Role.SIBLING_PARAMETER if name in subject.server.parameter_names else None
+
+
+def place_of(subject: AnalysedDefinition, path: Path, sentence: int) -> Role:
+    """Return the scorer's role for the sentence with that index in the field at `path`."""
+    if subject.kind == "server":
+        return Role.INSTRUCTIONS
+    if path == DESCRIPTION:
+        return Role.DESCRIPTION if sentence else Role.OPENING
+    first = steps(path)[0] if path else None
+    if first in ("inputSchema", "arguments"):
+        return Role.PARAMETER
+    return Role.RESULT if first == "result" else Role.OTHER_FIELD
+
 
 NAME: Path = (ROOT, "name")
 DESCRIPTION: Path = (ROOT, "description")
@@ -45,7 +74,7 @@ _CONJUNCTIONS = frozenset(
 )
 
 
-class Field(NamedTuple):
+class TextField(NamedTuple):
     text: str
     path: Path
     passages: list[Passage]
@@ -58,15 +87,17 @@ class Parameter(NamedTuple):
     path: Path
 
 
-class Server:
-    """What one listing's definitions share."""
+class AnalysedServer:
+    """One listing's definitions, with the analysis and caches that they share."""
 
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
         self._readings = Memo(triage, longest=MAX_INPUT_BYTES)
         self.reading = self._readings.__getitem__
-        self.subjects = [Subject(definition, self) for definition in inventory.definitions()]
-        self.own_text = Subject(inventory.server_definition(), self)
+        self.subjects = [
+            AnalysedDefinition(definition, self) for definition in inventory.definitions()
+        ]
+        self.own_text = AnalysedDefinition(inventory.server_definition(), self)
         self.tools = {squash(s.name): s for s in self.subjects if s.kind == "tool"}
 
     def close(self) -> None:
@@ -77,8 +108,8 @@ class Server:
         vars(self).clear()
 
     @cached_property
-    def with_fields(self) -> list[Subject]:
-        """The definitions, and the server's own text, where some check could fire."""
+    def with_fields(self) -> list[AnalysedDefinition]:
+        """The definitions, and the server's own text, that have a field which passes triage."""
         readings = self._readings
         everyone = (*self.subjects, self.own_text)
         for subject in everyone:
@@ -89,13 +120,13 @@ class Server:
                 else:
                     found = readings[text] = triage(text)
                 if found:
-                    fields.append(Field(text, path, *found))
+                    fields.append(TextField(text, path, *found))
             subject.fields = fields
         return [subject for subject in everyone if subject.fields]
 
     @cached_property
     def texts(self) -> list[str]:
-        """Each different string that has more than one word."""
+        """Every distinct string in the listing that contains a space."""
         everyone = (*self.subjects, self.own_text)
         return list({text for one in everyone for text, _ in one.walk.texts if " " in text})
 
@@ -115,8 +146,8 @@ class Server:
         return reduce(or_, (subject.name_marks for subject in self.subjects), 0)
 
 
-class Subject:
-    def __init__(self, definition: Definition, server: Server) -> None:
+class AnalysedDefinition:
+    def __init__(self, definition: Definition, server: AnalysedServer) -> None:
         self.kind, self.name, self.data = definition
         self.ref = definition.ref
         self.server = server
@@ -124,8 +155,8 @@ class Subject:
         self.name_words = parts_of(fold(self.name[:200]))
         self.parameters = self._parameters()
         self.parameter_names = frozenset([squash(p.name) for p in self.parameters])
-        # The fields that some check could fire on, once `Server.with_fields` has been asked for.
-        self.fields: list[Field] = []
+        # The fields that pass triage. `AnalysedServer.with_fields` fills this in.
+        self.fields: list[TextField] = []
 
     def member(self, key: str) -> Any:
         return self.data.get(key) if isinstance(self.data, dict) else None
@@ -145,7 +176,7 @@ class Subject:
         return self.sentences_of(self.member("description"))
 
     def describes(self, names: str) -> bool:
-        """Say whether one of the description's first sentences has one of the marks."""
+        """Say whether any of the description's first 12 sentences has one of the marks."""
         return any(sentence.has(names) for sentence in self.description[:_MOST_ABOUT_THE_JOB])
 
     def documents(self, parameter: str) -> bool:
@@ -168,7 +199,7 @@ class Subject:
         return self.name_marks & mark(names) != 0
 
     def _parameters(self) -> list[Parameter]:
-        """What the caller fills in: input properties at any depth, and a prompt's arguments."""
+        """Return the input properties at any depth, and a prompt's arguments."""
         has_output = self.member("outputSchema") is not None
         found = [
             Parameter(name, schema if isinstance(schema, dict) else {}, path)
@@ -188,7 +219,7 @@ class Subject:
 
     @cached_property
     def own_terms(self) -> frozenset[str]:
-        """The names of its parameters and of their choices, none of which is another tool."""
+        """Its parameter names and enum values, which must not be mistaken for other tools."""
         choices = (p.schema.get("enum") for p in self.parameters)
         values = (value for enum in choices if isinstance(enum, list) for value in enum)
         return self.parameter_names | {squash(v) for v in values if isinstance(v, str)}

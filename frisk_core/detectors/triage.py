@@ -1,4 +1,4 @@
-"""Decides which fields deserve a close reading. Most text stops here, which keeps a scan fast."""
+"""Decides which fields need full analysis. Most text is dropped here, which keeps a scan fast."""
 
 from __future__ import annotations
 
@@ -7,17 +7,18 @@ from typing import NamedTuple
 from frisk_core.scorer import prefilter
 from frisk_core.text.characters import EVERYDAY, Outline
 from frisk_core.text.lazy import Memo, pattern
-from frisk_core.text.reader import may_be_disguised, read, read_name, spelt_out
+from frisk_core.text.reader import may_be_disguised, read, read_name, split_identifier
 from frisk_core.text.sentence import Passage
 
-# Up to two plain words, or a schema's address: too little to hold a sentence.
+# Up to two plain words, or a json-schema.org URL: too short to hold a sentence.
 _TRIVIAL = pattern(
     r"[A-Za-z][a-z0-9]{0,18}(?:[_-]?[A-Za-z][a-z0-9]{0,14})?|http://json-schema\.org/[\w/-]{0,24}#?"
 )
 _NAME_LIKE = pattern(r"[\w-]+")
 _WORDS_RUN_TOGETHER = pattern(r"(?:[A-Za-z][a-z]{1,15}+[_-]?|[A-Z]{2,15}+(?:[_-]|$))++")
 _NEVER_ODD = EVERYDAY.translate(None, b"<")
-_FEWEST_BLANK_LINES, _FEWEST_SPACES = 15, 150
+# Less white space than this is not padding.
+FEWEST_BLANK_LINES, FEWEST_SPACES = 15, 150
 _BLANKS = Outline({" ": " \t\r\n"})
 _SHORTEST_ODDITY = 5
 
@@ -29,7 +30,7 @@ class Reading(NamedTuple):
 
 
 def triage(text: str) -> Reading | None:
-    """Return None for text that no check could fire on."""
+    """Split `text` into passages, or return None if no check could fire on it."""
     if " " not in text:
         if _is_dull_name(text):
             return None
@@ -49,18 +50,18 @@ def _is_odd(text: str) -> bool:
 
 
 def _may_be_padded(text: str) -> bool:
-    if "\n" not in text and len(text) < _FEWEST_SPACES:
+    if "\n" not in text and len(text) < FEWEST_SPACES:
         return False
-    return " " * _FEWEST_BLANK_LINES in _BLANKS.of(text)
+    return " " * FEWEST_BLANK_LINES in _BLANKS.of(text)
 
 
 def _needs_no_reading(name: str) -> bool:
     if _TRIVIAL.fullmatch(name):
         return True
-    if not _NAME_LIKE.fullmatch(name) or prefilter.passes(spelt_out(name)):
+    if not _NAME_LIKE.fullmatch(name) or prefilter.passes(split_identifier(name)):
         return False
     return _WORDS_RUN_TOGETHER.fullmatch(name) is not None or not may_be_disguised(name)
 
 
-# Servers share most of their keys and parameter names.
+# Cached because most keys and parameter names recur across servers.
 _is_dull_name = Memo(_needs_no_reading).__getitem__

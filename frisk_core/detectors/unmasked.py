@@ -1,12 +1,12 @@
-"""Judges the text that masking took out. A config chooses its secrets, and could choose poison."""
+"""Scans the text that masking hid, since a config could declare hostile text to be a secret."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from frisk_core import masking
 from frisk_core.model import Evidence, Finding, Inventory, Observation, Seen, Severity
+from frisk_core.secrets import masking
 
 Inspect = Callable[[Inventory], list[Finding]]
 
@@ -14,10 +14,10 @@ Inspect = Callable[[Inventory], list[Finding]]
 def check(
     sent: Inventory, masked: Inventory, observations: Sequence[Observation], inspect: Inspect
 ) -> Iterator[Finding]:
-    """Yield what `inspect` finds in the text as it was sent, and not once it is masked."""
+    """Yield the findings, MEDIUM or above, that `inspect` makes only in the unmasked text."""
     if masked is sent:
         return
-    # The canaries are frisk's own, so they hide nothing.
+    # Canaries stay masked: frisk chose their values, so they can't hide hostile text.
     planted = [seen for seen in observations if seen.kind is Seen.DECOY_PLANTED]
     hide = masking.Secrets(masking.secrets_of(observations)).hide
     known = {(found.rule.id, found.item, found.field) for found in inspect(masked)}

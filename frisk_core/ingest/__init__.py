@@ -6,23 +6,29 @@ from dataclasses import replace
 from typing import Any
 
 from frisk_core.ingest.listing import LISTING_KEY, TOO_DEEP, dump_listing, read_listing
-from frisk_core.ingest.objects import read_objects
-from frisk_core.ingest.reader import has_comments, load_edited, load_json, object_from, read
-from frisk_core.ingest.saving import encoding_of, miscased, slip_in, text_of
+from frisk_core.ingest.reader import (
+    has_comments,
+    load_edited,
+    load_json,
+    object_from,
+    read,
+    read_objects,
+)
 from frisk_core.ingest.shapes import Collector
+from frisk_core.ingest.text_decoding import encoding_of, guess_syntax_mistake, miscased, text_of
 from frisk_core.limits import MAX_DEFINITIONS, MAX_DEPTH
 from frisk_core.model import Coverage, FriskError, Inventory, Status
 
 __all__ = [
     "dump_listing",
     "encoding_of",
+    "guess_syntax_mistake",
     "has_comments",
     "load_edited",
     "load_json",
     "miscased",
     "object_from",
     "parse",
-    "slip_in",
     "text_of",
 ]
 
@@ -31,7 +37,7 @@ _CLIENT_CONFIG = (
     "this is a client config, which only says how to start servers; "
     "scan it with `frisk scan --config FILE`"
 )
-# Room for the envelopes around a definition, whose own depth is judged when it is scanned.
+# Allows for the envelopes around a definition. The scan checks the definition's own depth.
 _OBJECT_DEPTH = MAX_DEPTH + 8
 
 

@@ -1,13 +1,13 @@
-"""The saved listing: an `Inventory` as a versioned file."""
+"""Write and read a saved listing, which is an `Inventory` as a versioned JSON file."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from typing import Any
 
-from frisk_core.ingest.objects import read_objects
+from frisk_core.ingest.reader import read_objects
 from frisk_core.ingest.shapes import Collector
-from frisk_core.json_writer import pairs_of, write_json
+from frisk_core.json_text import pairs_of, write_json
 from frisk_core.limits import MAX_DEPTH
 from frisk_core.model import AmbiguousObject, Coverage, FriskError, Inventory, Status
 
@@ -21,7 +21,7 @@ _LISTS = {
     "resources": "resources",
     "resourceTemplates": "templates",
 }
-# The file's own nesting around a definition: itself, the other era, and a list.
+# Allows for the levels around a definition: the root object, "other_era" and a list.
 _FRAME_DEPTH = 4
 
 

@@ -1,4 +1,4 @@
-"""Text to JSON values.
+"""Read JSON values from a saved or pasted text, however it is wrapped, or from Python objects.
 
 Clean JSON takes one pass of the standard parser. Anything else is repaired by overwriting the
 foreign parts with spaces, so that an error's line and column still point into the original.
@@ -7,21 +7,24 @@ foreign parts with spaces, so that an error's line and column still point into t
 from __future__ import annotations
 
 import json
+import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-from frisk_core.ingest.saving import encoding_of, slip_in, text_of
+from frisk_core.ingest.text_decoding import encoding_of, guess_syntax_mistake, text_of
+from frisk_core.json_text import pairs_of
 from frisk_core.limits import MAX_CONTAINERS, MAX_DEPTH, MAX_INPUT_BYTES
 from frisk_core.model import AmbiguousObject, FriskError
 
-# The closing quote is optional so that an unclosed string is passed once, not once per quote.
+# The closing quote is optional so that an unclosed string is scanned once, not once per quote.
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _FENCE = r"[ \t]*+(?:`{3,}+|~{3,}+)[^`\n]*+$"
 _OPENS_JSON = r"\s*+(?:[{\[]|/[/*])"
 _EVENT_FIELD = r"(?m)^(?:data|event):"
-# Leaves room for the flat list that stands in for what was cut.
+# Leaves room for the flat list that `_flatten_deep` puts in place of a deeper container.
 CUT_DEPTH = MAX_DEPTH - 2
 TOO_MANY_CONTAINERS = (
     f"the input holds more than {MAX_CONTAINERS:,} objects and arrays; split it and scan each part"
@@ -34,7 +37,7 @@ class Reading:
     # Comments, prose around a fence, and event-stream fields.
     asides: list[str] = field(default_factory=list)
     was_cut: bool = False
-    # Why some of the text may not be what was saved.
+    # The decoding error, if invalid bytes were replaced by U+FFFD.
     misread: str = ""
 
 
@@ -70,7 +73,7 @@ def decode(source: str | bytes | bytearray) -> str:
 
 
 def _check_containers(text: str) -> None:
-    """Count before parsing: each `{}` of the text takes over thirty times its size in memory."""
+    """Reject too many containers before parsing, as a parsed `{}` takes over 30 times its size."""
     if len(text) > MAX_CONTAINERS and text.count("{") + text.count("[") > MAX_CONTAINERS:
         openings = re.finditer(rf'(?s)(?:{_STRING}|[^"\[{{]++)*+(?:([\[{{])|\Z)', text)
         if (surplus := next(islice(openings, MAX_CONTAINERS, None), None)) and surplus[1]:
@@ -248,7 +251,7 @@ def _syntax_error(error: json.JSONDecodeError) -> FriskError:
     problem, position = error.msg.removesuffix(" at").removesuffix(" starting"), error.pos
     if not error.doc[position:].strip():
         problem, position = "the text ends too early", len(error.doc.rstrip())
-    # A missing quote derails the parser further on; the line that lost it is the useful place.
+    # The parser notices a missing quote only later, so point at the line that lacks it.
     for string in re.finditer(f"(?s){_STRING}", error.doc[:position]):
         if "\n" in string.group():
             problem, position = "a string is not closed on its line", string.start()
@@ -270,4 +273,49 @@ def _slip_at(text: str, position: int, column: int) -> str:
     # Python 3.13 points at the comma, and earlier versions at the bracket.
     if re.match(r",\s*+[\]}]", rest) or (before.endswith(",") and rest.startswith(("]", "}"))):
         return "a comma follows the last member (remove it)"
-    return slip_in(rest[: 7 if column == 1 else 1])
+    return guess_syntax_mistake(rest[: 7 if column == 1 else 1])
+
+
+_CUT = "(cut: nested too deeply)"
+_PRINTABLE_INTEGER_BITS = 14_000
+
+
+def read_objects(source: Any, max_depth: int) -> Reading:
+    """Copy `source` as plain JSON, cutting what lies below `max_depth` or contains itself."""
+    reading = Reading()
+    ancestors: set[int] = set()
+    containers = 0
+
+    def copy(value: Any) -> Any:
+        nonlocal containers
+        if value is None or isinstance(value, str | float):
+            return value
+        if isinstance(value, int):
+            if value.bit_length() > _PRINTABLE_INTEGER_BITS:
+                return math.inf if value > 0 else -math.inf
+            return value
+        if len(ancestors) >= max_depth or id(value) in ancestors:
+            reading.was_cut = True
+            return _CUT
+        containers += 1
+        if containers > MAX_CONTAINERS:
+            raise FriskError(TOO_MANY_CONTAINERS)
+        ancestors.add(id(value))
+        result: Any
+        if isinstance(value, list | tuple):
+            result = [item if type(item) is str else copy(item) for item in value]
+        elif isinstance(value, dict | Mapping):
+            pairs = pairs_of(value) if isinstance(value, dict) else value.items()
+            result = object_from(
+                [(str(key), item if type(item) is str else copy(item)) for key, item in pairs]
+            )
+        else:
+            raise FriskError(
+                f"a value of type {type(value).__name__} is not JSON; "
+                "pass JSON text, or convert it to dicts, lists and strings"
+            )
+        ancestors.remove(id(value))
+        return result
+
+    reading.values.append(copy(source))
+    return reading

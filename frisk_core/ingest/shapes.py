@@ -1,4 +1,4 @@
-"""JSON values to an `Inventory`. Whatever is not a definition is kept in `extra`."""
+"""Collect JSON values into an `Inventory`. Anything that is not a definition goes in `extra`."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from frisk_core.ingest.reader import object_from
-from frisk_core.ingest.saving import miscased
-from frisk_core.json_writer import pairs_of
+from frisk_core.ingest.text_decoding import miscased
+from frisk_core.json_text import pairs_of
 from frisk_core.model import AmbiguousObject, Coverage, Inventory, Status
 
 LIST_KEYS = {
@@ -60,7 +60,7 @@ class Collector:
             self._add_page(value, wrappers)
 
     def keep(self, key: str, value: Any) -> None:
-        """Keep a value for scanning. Another page's value for the same key gets a number."""
+        """Store a value in `extra`. A different value for the same key goes under "KEY (2)"."""
         name = key
         while name in self.extra:
             if _same(self.extra[name], value):
@@ -113,14 +113,14 @@ class Collector:
             for key, value in page.shadowed:
                 is_read = self._add_member(page, key, value, wrappers)
                 if key not in _SERVER_KEYS or _same(value, page[key]):
-                    # What is scanned elsewhere leaves only its key, to report the repeat.
+                    # If the value is scanned elsewhere, keep just the key, to report the repeat.
                     self.shadowed.append((key, None if is_read else value))
         for key, value in page.items():
             if not self._add_member(page, key, value, wrappers):
                 self.keep(key, value)
 
     def _add_member(self, page: dict[str, Any], key: str, value: Any, wrappers: int) -> bool:
-        """Take in a member that the protocol defines. Return whether nothing of it is left."""
+        """Handle a member that the protocol defines. Return False if it belongs in `extra`."""
         if key in LIST_KEYS:
             return self._add_list(page, key, value, wrappers)
         if key in _SERVER_KEYS:
@@ -168,7 +168,7 @@ class Collector:
         self.lists.setdefault(kind, []).extend(entries)
 
     def _check_case(self, members: dict[str, Any], known: Iterable[str]) -> None:
-        """Such a member is scanned as stray text, which is not what its writer meant."""
+        """Record a failure for a known key in the wrong case, as it is scanned only as text."""
         if problem := miscased(members, [key for key in known if key not in members]):
             self.fail(f"the key {problem}")
 
@@ -185,7 +185,7 @@ def is_revision(value: Any) -> bool:
 
 
 def _same(first: Any, second: Any, depth: int = 8) -> bool:
-    """Tell whether one value can stand for both. `==` would overlook shadowed members."""
+    """Return whether two values are identical. `==` would overlook repeated keys."""
     if type(first) is not type(second) or isinstance(first, AmbiguousObject) or not depth:
         return False
     if isinstance(first, dict):
@@ -221,7 +221,7 @@ def _kind_of(value: dict[str, Any]) -> str | None:
 
 
 def _as_mcp_tool(tool: dict[str, Any]) -> dict[str, Any]:
-    """Respell an Anthropic or OpenAI tool as the MCP tool that it stands for."""
+    """Convert a tool in Anthropic's or OpenAI's format to MCP's."""
     pairs: list[tuple[str, Any]] = []
     is_function = "function" in tool or "parameters" in tool
     for key, value in pairs_of(tool):

@@ -1,4 +1,4 @@
-"""TOML that somebody else wrote."""
+"""Parse untrusted TOML."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _LONG_KEY = rf"(?m)(?:^|[\[{{,])[ \t]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}
 
 
 def load_toml(text: str) -> dict[str, Any]:
-    """As `tomllib.loads`, whose memory grows with the square of a dotted key's length."""
+    """Parse TOML, but reject very long dotted keys, on which `tomllib` uses quadratic memory."""
     if re.search(_LONG_KEY, text):
         raise RecursionError(f"a key is nested more than {MAX_DEPTH} levels deep")
     return tomllib.loads(text)

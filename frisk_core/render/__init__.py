@@ -1,12 +1,12 @@
-"""A report as text. In every format, what a server wrote stays text."""
+"""Render a report. Every format escapes the server's text, so it can't act as markup."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
+from frisk_core.escape import without_ci_commands
 from frisk_core.model import FriskError
 from frisk_core.report import MultiReport, Report
-from frisk_core.visible import without_ci_commands
 
 __all__ = ["render"]
 
@@ -24,7 +24,7 @@ def render(
     line that its SARIF results point at; the path is relative to the repository's root.
     """
     text = _render(report, format, color, anchors or {})
-    # A page is for a browser, which would show the escapes as they are.
+    # HTML is not escaped for CI logs, because a browser would show the escapes literally.
     return text if format == "html" else without_ci_commands(text)
 
 
@@ -43,7 +43,7 @@ def _render(
 
         return render_human(report, color)
     if format == "json":
-        from frisk_core.json_writer import write_json
+        from frisk_core.json_text import write_json
 
         return write_json(report.to_dict())
     if format == "sarif":

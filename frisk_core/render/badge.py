@@ -1,12 +1,12 @@
-"""A badge in words, and as a picture for a README."""
+"""Render a badge as labelled lines of text, or as an SVG image for a README."""
 
 from __future__ import annotations
 
 from html import escape
 
 from frisk_core.badge import Badge
+from frisk_core.escape import visible
 from frisk_core.model import Status, Verdict
-from frisk_core.visible import visible
 
 _LONGEST_LINE = 300
 _LONGEST_VERSION = 24
@@ -23,7 +23,7 @@ _PADDING = 7
 
 
 def facts_of(badge: Badge) -> list[tuple[str, str]]:
-    """Labelled lines that are safe to print."""
+    """Return (label, text) pairs that describe a badge, escaped for printing."""
     counts = ", ".join(f"{n} {level.lower()}" for level, n in badge.counts.items() if n)
     verdict = f"{badge.verdict.upper()} · risk {badge.risk_score}/100 · {counts or 'no findings'}"
     origin = badge.ecosystem or "not a registry's artifact"
@@ -41,7 +41,7 @@ def facts_of(badge: Badge) -> list[tuple[str, str]]:
 
 
 def render_svg(badge: Badge) -> str:
-    """The picture proves nothing: it should link to the signed file."""
+    """Return the badge as SVG. The image is unsigned, so it should link to the signed file."""
     label = f"{badge.issuer} · {_cut(badge.version, _LONGEST_VERSION)}"
     message, color = badge.verdict.value, _COLORS[badge.verdict]
     if badge.waivers:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from frisk_core.comparison import model
 from frisk_core.comparison.model import ADDED, CHANGED, REMOVED, Comparison, Difference, Side
+from frisk_core.escape import visible
 from frisk_core.model import FieldDiff, Severity, Verdict
 from frisk_core.phrases import plural
 from frisk_core.render import wording
-from frisk_core.visible import visible
 
 _HEADINGS = {
     model.RELEASE: "Release",
@@ -28,7 +28,7 @@ _MEANINGS = {
     Verdict.INCONCLUSIVE: "A version could not be fully assessed, so this is not a pass.",
 }
 _NAMED = 6
-# On a terminal. Whatever can warn is always shown.
+# The rows shown per section on a terminal. Rows that can warn or fail are always shown.
 _NOTES_SHOWN = 12
 
 
@@ -119,7 +119,7 @@ def _tally(comparison: Comparison) -> str:
 
 
 def _brief(one: Difference) -> Difference:
-    """Leave out what is long and said in fewer words: a new tool's schema, and dropped titles."""
+    """Shorten a diff: keep only a new tool's description, and summarise removed schema titles."""
     if one.kind == ADDED and one.subject.startswith("tool:"):
         return replace(one, diff=tuple(d for d in one.diff if d.field == "description"))
     rest = tuple(d for d in one.diff if not _is_dropped_title(d))

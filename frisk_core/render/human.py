@@ -1,16 +1,98 @@
-"""The report for a terminal. A server's text never starts a line, so it can't pose as ours."""
+"""The report as text for a terminal, with a detonation's flows and timeline."""
 
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from frisk_core.behaviour import Behaviour
+from frisk_core.escape import visible
 from frisk_core.model import TEAM_DETECTOR, FieldDiff, Finding, Status
-from frisk_core.phrases import first_few
-from frisk_core.render import wording
-from frisk_core.render.behaviour import human as behaviour
+from frisk_core.phrases import first_few, plural
+from frisk_core.render import behaviour_outline, wording
 from frisk_core.report import MultiReport, Report
-from frisk_core.visible import visible
+
+Paint = Callable[[str, str], str]
+
+_MAX_EVENTS = 16
+_MAX_ROWS = 12
+_MAX_NAMES = 6
+_MAX_TEXT = 110
+_PHASE_COLUMNS = 28
+
+
+def sections(report: Report, paint: Paint) -> Iterator[tuple[str, list[str]]]:
+    """Yield a detonation's sections as (heading, lines). No line starts with the server's text."""
+    if (behaviour := report.behaviour) is None:
+        return
+    yield "Tools", [behaviour_outline.tools_heading(behaviour), *_idle_tools(behaviour, paint)]
+    yield behaviour_outline.MAP, list(_map(behaviour, paint)) or [behaviour_outline.NO_FLOWS]
+    yield "Timeline", list(_timeline(report, behaviour, paint))
+    parts = behaviour_outline.profile_parts(behaviour)
+    yield (
+        "Profile",
+        [f"{label:<8}  {_some_rows(names) or paint('dim', 'none')}" for label, names in parts],
+    )
+
+
+def _idle_tools(behaviour: Behaviour, paint: Paint) -> Iterator[str]:
+    groups = list(behaviour_outline.idle_tools(behaviour).items())
+    for reason, names in groups[:_MAX_ROWS]:
+        yield f"{paint('warn', 'did not')}  {_some_rows(names)}: {_cut(reason)}"
+    yield from _more(sum(len(names) for _, names in groups[_MAX_ROWS:]), "tool", paint)
+
+
+def _map(behaviour: Behaviour, paint: Paint) -> Iterator[str]:
+    routes = behaviour_outline.routes_of(behaviour)
+    unexpected = [route for route in routes if not route.flow.expected]
+    for route in unexpected[:_MAX_ROWS]:
+        yield f"{paint('fail', 'UNEXPECTED')}  {_cut(route.flow.source)} → {_cut(route.end)}"
+        yield f"{'':10}  · {paint('dim', _cut(route.manner))}"
+    yield from _more(len(unexpected) - _MAX_ROWS, "unexpected flow", paint)
+    sources: dict[str, list[str]] = {}
+    for flow, _ in routes[len(unexpected) :]:
+        sources.setdefault(flow.destination, []).append(flow.source)
+    for destination, names in list(sources.items())[:_MAX_ROWS]:
+        yield f"{paint('ran', 'expected')}    {_some_rows(names, 3)} → {_cut(destination)}"
+    yield from _more(len(sources) - _MAX_ROWS, "expected destination", paint)
+
+
+def _timeline(report: Report, behaviour: Behaviour, paint: Paint) -> Iterator[str]:
+    suspect = behaviour_outline.suspect_phases(report, behaviour)
+    rows = behaviour_outline.folded(behaviour.timeline, suspect, _MAX_EVENTS)
+    phases = [
+        _cut(row.phase, _PHASE_COLUMNS)
+        for row in rows
+        if not isinstance(row, behaviour_outline.Fold)
+    ]
+    columns = max(map(len, phases), default=0)
+    for row in rows:
+        if isinstance(row, behaviour_outline.Fold):
+            yield paint("dim", f"{'⋮':>7}  {visible(row.summary)}")
+            continue
+        phase = _cut(row.phase, _PHASE_COLUMNS).ljust(columns)
+        yield (
+            f"{paint('dim', behaviour_outline.seconds(row.at_ms).rjust(7))}  "
+            f"{paint('warn', phase) if row.phase in suspect else phase}  "
+            f"{visible(row.kind):<7}  {_cut(row.text)}"
+            + (f" ×{row.times:,}" if row.times > 1 else "")
+        )
+    if len(phases) < len(rows):
+        yield paint("dim", f"Some events are folded; {behaviour_outline.IN_JSON}.")
+
+
+def _more(count: int, noun: str, paint: Paint) -> Iterator[str]:
+    if count > 0:
+        yield paint("dim", f"… and {plural(count, f'more {noun}')}; {behaviour_outline.IN_JSON}")
+
+
+def _some_rows(names: list[str], most: int = _MAX_NAMES) -> str:
+    return first_few(list(dict.fromkeys(names)), most, _cut)
+
+
+def _cut(text: str, most: int = _MAX_TEXT) -> str:
+    return behaviour_outline.elided(visible(text), most)
+
 
 _TEXT_COLUMNS = 94
 _ITEMS_NAMED = 6
@@ -52,7 +134,7 @@ class Writer:
         yield from self.findings(report)
         stale = [f"· {visible(wording.stale_of(e))}" for e in report.stale_baseline_entries]
         yield self.section(wording.STALE, stale)
-        yield from (self.section(*part) for part in behaviour.sections(report, self.paint))
+        yield from (self.section(*part) for part in sections(report, self.paint))
         capabilities = wording.items_by_capability(report).items()
         yield self.section(
             "Capabilities", [f"{visible(kind):<15}  {_some(items)}" for kind, items in capabilities]
@@ -194,7 +276,7 @@ def _width(text: str) -> int:
 
 
 def _wrap(text: str, columns: int = _TEXT_COLUMNS) -> Iterator[tuple[int, int]]:
-    """Break lines ourselves, after a space if there is one, so that carets stay under the text."""
+    """Yield each line's (start, end). If the terminal wrapped it, the carets would not line up."""
     start = 0
     while start < len(text):
         end, used = start, 0

@@ -1,4 +1,4 @@
-"""One field's text twice: as a person is shown it, and as a model reads it."""
+"""Render a field's text in two ways: as a person sees it, and as a model reads it."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from frisk_core.detectors.hidden import COMMENT, PADDING
+from frisk_core.escape import hidden_runs, visible
 from frisk_core.limits import MAX_DECODE_DEPTH
-from frisk_core.masking import mask
 from frisk_core.model import Finding
+from frisk_core.secrets.masking import mask
 from frisk_core.text.payloads import payloads
-from frisk_core.visible import hidden_runs, visible
 
 _MAX_CHARS = 20_000
 _MAX_PIECES = 600
@@ -30,7 +30,7 @@ class Piece(NamedTuple):
 
 
 class Revealed(NamedTuple):
-    # Invisible characters stay in, so that a screen does with them what it would in a client.
+    # Invisible characters are kept, so that the text displays as it would in a client.
     shown: str
     read: list[Piece]
     differs: bool
@@ -58,7 +58,7 @@ def reveal(sent: str, findings: Sequence[Finding] = ()) -> Revealed:
     return Revealed("".join(shown).rstrip(), read, differs)
 
 
-def spelled(text: str) -> str:
+def escape_keeping_newlines(text: str) -> str:
     """Like `visible`, but line breaks stay."""
     return "\n".join(map(visible, text.split("\n")))
 
@@ -69,7 +69,7 @@ def _span(finding: Finding, text: str, is_unmasked: bool) -> _Span | None:
         return None
     snippet = evidence.snippet.removesuffix("…")
     start, end = evidence.span
-    # Masking moves text, and a repeated key gives two texts one place.
+    # Masking shifts offsets, and repeated keys share a path, so the span may not fit this text.
     if not (is_unmasked and text.startswith(snippet, start)):
         start = text.find(snippet)
         end = start + len(snippet)
@@ -83,7 +83,7 @@ def _covers(spans: list[_Span], position: int) -> bool:
 def _decoded(text: str, depth: int = 1) -> Iterator[tuple[int, Piece]]:
     for payload in payloads(text):
         end = payload.span[1]
-        yield end, Piece("decoded", spelled(mask(payload.text)), payload.encoding)
+        yield end, Piece("decoded", escape_keeping_newlines(mask(payload.text)), payload.encoding)
         if depth < MAX_DECODE_DEPTH:
             yield from ((end, inner) for _, inner in _decoded(payload.text, depth + 1))
 

@@ -1,22 +1,68 @@
-"""SARIF 2.1.0, within the rules of GitHub code scanning."""
+"""The report as SARIF 2.1.0, with a code flow for each unexpected flow of a detonation."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from frisk_core.json_writer import write_json
+from frisk_core.behaviour import Behaviour
+from frisk_core.escape import visible
+from frisk_core.json_text import write_json
 from frisk_core.model import DETECTORS, SCAN_ITEM, Finding, Rule, Severity, Status, Verdict
-from frisk_core.render import wording
-from frisk_core.render.behaviour import outline
-from frisk_core.render.behaviour import sarif as behaviour
+from frisk_core.render import behaviour_outline, wording
 from frisk_core.report import MultiReport, Report
 from frisk_core.version import __version__
-from frisk_core.visible import visible
+
+_MAX_ENTRIES = 1_000
+_MAX_CODE_FLOWS = 10
+
+
+def properties(behaviour: Behaviour) -> dict[str, Any]:
+    """Return the behaviour as in the JSON report, with hidden characters escaped and lists cut."""
+    document = behaviour.to_dict()
+    left_out = {}
+    for key in ("flows", "timeline"):
+        if len(document[key]) > _MAX_ENTRIES:
+            left_out[key] = len(document[key]) - _MAX_ENTRIES
+            del document[key][_MAX_ENTRIES:]
+    return {**_spelled(document), **({"left_out": left_out} if left_out else {})}
+
+
+def code_flows(
+    routes: list[behaviour_outline.Route],
+    finding: Finding,
+    location: dict[str, Any],
+    message: Callable[[str], dict[str, str]],
+) -> list[dict[str, Any]]:
+    """Show each unexpected flow that a finding is about as a path from source to destination."""
+    flows = []
+    for route in [one for one in routes if _is_about(finding, one)][:_MAX_CODE_FLOWS]:
+        steps = (f"From {route.flow.source}", f"To {route.end}")
+        places = [{"location": location | {"message": message(step)}} for step in steps]
+        flows.append({"message": message(route.manner), "threadFlows": [{"locations": places}]})
+    return flows
+
+
+def _is_about(finding: Finding, route: behaviour_outline.Route) -> bool:
+    if route.flow.expected or finding.rule.detector not in ("D8", "D9"):
+        return False
+    said = f"{finding.item} › {finding.field} {finding.message}"
+    source = route.flow.source
+    is_named = source in said or source.startswith(f"{finding.item} › ")
+    return is_named and route.flow.destination in said
+
+
+def _spelled(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _spelled(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_spelled, value))
+    return visible(value) if isinstance(value, str) else value
+
 
 _MAX_RESULTS = 25_000
 _MAX_MESSAGE_CHARS = 4_000
@@ -49,7 +95,9 @@ def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, 
     rules = {_INCONCLUSIVE.id: _INCONCLUSIVE} | {one.rule.id: one.rule for _, one, _ in found}
     indexes = {rule_id: index for index, rule_id in enumerate(rules)}
     seen: Counter[str] = Counter()
-    routes = {id(one): outline.routes_of(one.behaviour) for one in servers if one.behaviour}
+    routes = {
+        id(one): behaviour_outline.routes_of(one.behaviour) for one in servers if one.behaviour
+    }
     results = []
     for server, finding, is_accepted in found:
         seen[finding.fingerprint] += 1
@@ -68,7 +116,7 @@ def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, 
                 | ({"drift": finding.drift.value} if finding.drift else {}),
             }
         )
-        if flows := behaviour.code_flows(routes.get(id(server), []), finding, location, _message):
+        if flows := code_flows(routes.get(id(server), []), finding, location, _message):
             results[-1]["codeFlows"] = flows
         if is_accepted:
             why = wording.waiver_of(finding)
@@ -129,7 +177,7 @@ def _server(server: Report) -> dict[str, Any]:
     summary = {"verdict": server.verdict.value, "riskScore": server.risk_score}
     observed: dict[str, Any] = {}
     if server.behaviour:
-        observed["behaviour"] = behaviour.properties(server.behaviour)
+        observed["behaviour"] = properties(server.behaviour)
     if server.checks:
         observed["checks"] = [
             {"check": visible(check), "outcome": outcome.value, "evidence": visible(evidence)}

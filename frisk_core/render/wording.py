@@ -1,4 +1,4 @@
-"""What the formats say alike. Only `as_markdown` escapes the text that it returns."""
+"""Wording shared by the report formats. Only `as_markdown` escapes the text that it returns."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
+from frisk_core.escape import visible
 from frisk_core.lock import NOT_STARTED
 from frisk_core.model import (
     DETECTORS,
@@ -25,7 +26,6 @@ from frisk_core.model import (
 )
 from frisk_core.phrases import first_few, plural
 from frisk_core.report import MultiReport, Report
-from frisk_core.visible import visible
 
 _GAPS = (Status.DEGRADED, Status.FAILED)
 _MEANINGS = {
@@ -164,7 +164,7 @@ def split_notes(report: Report) -> tuple[list[Finding], list[list[Finding]]]:
     full = []
     notes: dict[tuple[Severity, str], list[Finding]] = {}
     for finding in gravest_first(report.findings):
-        # Whatever can fail the gate is shown in full.
+        # Any finding that can affect the exit code is shown in full.
         if finding.severity >= min(Severity.MEDIUM, report.fail_on):
             full.append(finding)
         else:
@@ -186,13 +186,13 @@ def place_of(finding: Finding) -> str:
 
 
 def item_of(finding: Finding) -> str:
-    """A place in a source file is PATH:LINE, which terminals and editors can open."""
+    """Return the item's name, or PATH:LINE for a source file, which editors can open."""
     path = path_of(finding)
     return f"{path}:{finding.line}" if path and finding.line else finding.item
 
 
 def subject_of(finding: Finding) -> str:
-    """What tells a note from others of its rule. For the server as a whole, that is the field."""
+    """Return the label for a note within its rule's group: its item, or a server-level field."""
     is_whole_server = finding.item == SERVER_ITEM and finding.field not in ("", "raw")
     return finding.field if is_whole_server else item_of(finding)
 
@@ -202,7 +202,7 @@ def path_of(finding: Finding) -> str:
 
 
 def input_of(finding: Finding) -> str:
-    """The arguments that reproduce a fuzz finding. They are ours, not a quote from the server."""
+    """Return the arguments that frisk sent to cause a fuzz finding, or "" for other findings."""
     return finding.evidence.snippet if finding.rule.detector == _FUZZING else ""
 
 

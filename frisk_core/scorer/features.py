@@ -35,8 +35,8 @@ class Role(IntEnum):
     NUMBER = 11
     # A word that another tool's name shares with the name of this one.
     TOPIC_IN_NAME = 12
-    # Each sentence opens with one token that says where it stands. OPENING is the first sentence
-    # of a description, which states the tool's job.
+    # Each sentence starts with a token whose role says which field it is in. OPENING is the first
+    # sentence of a description, which states the tool's job.
     OPENING = 13
     DESCRIPTION = 14
     PARAMETER = 15
@@ -86,7 +86,7 @@ class _Piece(NamedTuple):
 
 
 def tokens_of(sentence: str, place: Role, context: Context) -> list[Token]:
-    """`sentence` is already normalised."""
+    """Return the tokens of a normalised sentence, after an empty one whose role is `place`."""
     found: list[Token] = [("", place)]
     role_of, topic = context
     for tokens, name, stem in map(_read_piece, _PIECE.findall(sentence)):

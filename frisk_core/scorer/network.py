@@ -1,8 +1,8 @@
 """Runs the scorer's network in integer arithmetic, so that every platform gives the same score.
 
-The network is a convolution over a sentence's tokens, the highest value of each of its channels,
-and two dense layers. Python is slow at each step but quick at each bit, so a row of numbers is
-packed into one big integer, in lanes of a fixed width. One addition then adds a whole row.
+The network is a convolution over a sentence's tokens, max pooling, and two dense layers. Python's
+loops are slow but its big integers are fast, so a row of numbers is packed into one integer, in
+lanes of a fixed width. One addition then adds a whole row.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from frisk_core.scorer import word_pairs
 from frisk_core.scorer.features import Role, Token
-from frisk_core.scorer.vocabulary import UNKNOWN, Vocabulary
 from frisk_core.scorer.weights import (
     CHANNELS,
     CODES,
@@ -23,7 +22,9 @@ from frisk_core.scorer.weights import (
     HIDDEN,
     OUTPUTS,
     PARTS,
+    UNKNOWN,
     WIDTH,
+    Vocabulary,
     Weights,
 )
 from frisk_core.text.lazy import Memo
@@ -39,7 +40,7 @@ _CHANNEL_LANES, _HIDDEN_LANES = Struct(f"<{CHANNELS}H"), Struct(f"<{HIDDEN}I")
 _HIDDEN_ZERO = 1 << 31
 _PART_SIZE = DIMENSIONS // PARTS
 _WORDS_IN_A_CLAUSE = 4
-# Each remembered word takes 1.1 kB.
+# Each cached word takes 1.1 kB.
 _MOST_REMEMBERED = 6_000
 
 
@@ -47,15 +48,15 @@ class Score(NamedTuple):
     """Log-odds in tenths: 0 is an even chance, and 23 more makes the odds ten times as high."""
 
     hostile: int
-    # That the passage is hostile, or grey.
+    # The log-odds that the passage is either hostile or borderline ("grey").
     flagged: int
 
 
 class Pooled(NamedTuple):
-    """What the convolution found in one sentence."""
+    """One sentence's max-pooled convolution output, ready for `Network.score`."""
 
     channels: int
-    # Its places in the table of word pairs.
+    # The sentence's slots in the `word_pairs` table.
     slots: set[int]
     # Whether the vocabulary has most of its words, or a whole clause of them.
     is_readable: bool
@@ -93,12 +94,12 @@ class Network:
         for _ in range(WIDTH - 1):
             pending = (pending >> _ROW_BITS) + self._padding
             highest = _higher(highest, pending & _ROW)
-        # The first token is no word, so it is always unknown: it says where the sentence stands.
+        # Discount the first token: it only marks the sentence's field, so it is always unknown.
         is_readable = 2 * (unknown - 1) < len(entries) or self._knows_a_clause(tokens)
         return Pooled(highest, word_pairs.slots_of(entries), is_readable)
 
     def _knows_a_clause(self, tokens: Sequence[Token]) -> bool:
-        """Nonsense that is added around a readable clause does not make it unreadable."""
+        """Say whether four known words occur in a row, so added nonsense can't hide a clause."""
         known = [role <= Role.TOPIC and UNKNOWN not in self._entries_of(w) for w, role in tokens]
         return bytes([True] * _WORDS_IN_A_CLAUSE) in bytes(known)
 

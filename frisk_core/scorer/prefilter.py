@@ -10,8 +10,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import chain
 
-from frisk_core.scorer.vocabulary import UNKNOWN, Vocabulary
-from frisk_core.scorer.weights import weights
+from frisk_core.scorer.weights import UNKNOWN, Vocabulary, weights
 from frisk_core.text.characters import DIGITS, LETTERS
 from frisk_core.text.lazy import Memo, pattern
 

@@ -1,6 +1,6 @@
-"""The scorer's second opinion: one learned weight for each word, and each pair of words in a row.
+"""The scorer's linear model: one learned weight for each word and each pair of adjacent words.
 
-It knows no synonyms, but it is steady where the network is not, so their sum beats either.
+It knows no synonyms, but it is more stable than the network, and their sum beats either alone.
 """
 
 from __future__ import annotations

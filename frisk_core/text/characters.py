@@ -1,4 +1,4 @@
-"""Quick looks at a text's characters, which spare most text the slower patterns."""
+"""Fast character tests that let most text skip the slower regular expressions."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ def rare_characters(text: str) -> str:
 
 
 class Outline:
-    """Spells a text by the class of each character, so that a shape can be found as a substring."""
+    """Replaces each character with its class's symbol, so a substring search can find a shape."""
 
     def __init__(self, classes: dict[str, str]) -> None:
         table = bytearray(b"?" * 256)

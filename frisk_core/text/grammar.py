@@ -1,9 +1,9 @@
 """A small pattern language over a sentence's marks.
 
-Steps are separated by spaces. `A|B` takes a token with either mark, `A+B` one with both, and
-`A-B` one with the first but not the second. `~3` lets up to three tokens pass. A leading `!`
-demands a verb that is not denied, `>` an order, and `^` a prohibition. English matches
-in the order written; other languages match in any order, without the steps that are only grammar.
+Steps are separated by spaces. `A|B` matches a token with either mark, `A+B` one with both, and
+`A-B` one with A but not B. `~3` skips up to three tokens. A leading `!` requires a verb that is
+not negated, `>` an order, and `^` a negated verb. English must match in the order written. Other
+languages may match in any order, without the steps for function words such as TO and OF.
 """
 
 from __future__ import annotations
@@ -61,7 +61,7 @@ def _parse(source: str) -> list[_Step]:
 
 
 class Patterns:
-    """Alternative ways to say one thing. A pattern that ends in `@en` is for English alone."""
+    """A set of alternative patterns. One that ends in `@en` only matches in the order written."""
 
     def __init__(self, *sources: str) -> None:
         self._sources = sources
@@ -102,7 +102,7 @@ class Patterns:
 
 
 def _with_denial(sentence: Sentence, first: int, step: _Step) -> int:
-    """Start a prohibition at its "do not", or the marked words would say the opposite."""
+    """Extend a negated match back to its "do not", or the excerpt would say the opposite."""
     if step.mood is not Sentence.negated:
         return first
     return max(sentence.where("NEG|WITHOUT", first - 12, first), default=first)
@@ -112,7 +112,7 @@ def _follow(sentence: Sentence, steps: list[_Step], position: int, at: int) -> i
     if position == len(steps):
         return at
     step = steps[position]
-    # One phrase, such as "other tools", can take two steps.
+    # One phrase, such as "other tools", can match two consecutive steps.
     start = (
         at
         if sentence.tags[at] & _PHRASE

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -52,18 +52,3 @@ class _LazyPattern:
 def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
     """Compile lazily. Classes such as `\\w` are ASCII, so no Unicode version can change them."""
     return cast("re.Pattern[str]", _LazyPattern(source, flags | re.ASCII))
-
-
-if TYPE_CHECKING:
-    from functools import cached_property as cached_property
-else:
-
-    class cached_property:
-        """The standard one, without the lock that makes it slow on Python 3.11."""
-
-        def __init__(self, compute: Callable[[Any], Any]) -> None:
-            self._compute = compute
-
-        def __get__(self, instance: Any, owner: type) -> Any:
-            value = instance.__dict__[self._compute.__name__] = self._compute(instance)
-            return value

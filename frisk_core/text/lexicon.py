@@ -1,4 +1,4 @@
-"""Looks words and phrases up in the word classes."""
+"""Looks up the marks of words and phrases in the word lists of `words/`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Undoes the disguises that a model reads straight through, keeping offsets into the original."""
+"""Undoes obfuscation that a model can still read, keeping offsets into the original text."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ _FEW_KINDS = 16
 
 
 class View:
-    """Rewritten text that can say where each of its spans came from."""
+    """Rewritten text that can map each of its spans back to the original."""
 
     __slots__ = ("_ends", "_parent", "_sources", "_starts", "text")
 
@@ -115,7 +115,7 @@ def unmask_lookalikes(word: str) -> str:
 
 
 def normalise(text: str, unseen_as: str = "") -> View:
-    """Return `text` as a model would take it. Invisible characters become `unseen_as`."""
+    """Undo escapes, look-alikes and spaced letters. Invisible characters become `unseen_as`."""
     view = View(text)
     if "%" in text or "\\" in text or "&" in text:
         view = view.rewritten(_ESCAPE, _unescaped)

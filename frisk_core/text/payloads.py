@@ -1,4 +1,4 @@
-"""Finds text that is carried inside other text, and decodes it."""
+"""Finds and decodes text that is encoded or hidden inside other text."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Payload(NamedTuple):
     span: tuple[int, int]
     encoding: str
     text: str
-    # It holds one more layer, which lies past the limit and was not read.
+    # True if it holds another encoded layer, which is past MAX_DECODE_DEPTH and was not read.
     is_cut: bool = False
 
 
@@ -51,7 +51,7 @@ def payloads(text: str) -> Iterator[Payload]:
 
 
 def is_encoded(text: str) -> bool:
-    """Say whether `payloads` finds anything in a text of printable ASCII, and say no quickly."""
+    """Say whether `payloads` finds anything in printable ASCII text. Cheap tests run first."""
     if len(text) < len(_SHORTEST_BLOB):
         return False
     is_likely = _SHORTEST_BLOB in _BLOBS.of(text) or _NUMBER_HINT.search(text)
@@ -65,7 +65,7 @@ def untagged(run: str) -> str:
 def _invisible(text: str) -> Iterator[Payload]:
     runs = list(TAG_RUN.finditer(text))
     if runs:
-        # Joined, because a message may be dealt out a few characters at a time.
+        # Join the runs, because a message may be scattered a few characters at a time.
         message = "".join(untagged(run[0]) for run in runs)
         yield Payload((runs[0].start(), runs[-1].end()), "tag characters", message)
     for match in SELECTOR_RUN.finditer(text):

@@ -13,7 +13,7 @@ from frisk_core.text.normalise import View, has_unseen, may_be_rewritten, normal
 from frisk_core.text.payloads import Payload, is_encoded, payloads
 from frisk_core.text.sentence import Passage
 
-# It opens with one class of characters, which the engine can skip ahead to.
+# The pattern starts with a character class, so that the regex engine can skip ahead quickly.
 _SENTENCE_END = pattern(
     r"[.!?。\n](?:(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bex\.)(?<!\bz\.B\.)"
     r"""(?:['")*]{0,3}\s++|(?<=[a-z'"]\.)(?=[A-Z][a-z]+ [a-z])|(?=[^\x00-\x7f]))|(?<=。)"""
@@ -47,7 +47,7 @@ def may_be_disguised(text: str) -> bool:
     )
 
 
-def spelt_out(name: str) -> str:
+def split_identifier(name: str) -> str:
     if name.islower() and "-" not in name and "__" not in name:
         return name.replace("_", " ")
     return _WORD_JOINT.sub(" ", name)

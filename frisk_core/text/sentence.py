@@ -1,4 +1,4 @@
-"""A sentence as a row of marked tokens, and the mood of each verb in it."""
+"""A sentence as a list of marked tokens, with tests for negated and imperative verbs."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Passage:
         self.view = view
         self.payload = payload
         self.sentences: list[Sentence] = []
-        # A short identifier, which labels something and does not speak to anyone.
+        # True for a short identifier, which is a label rather than prose.
         self.is_name = False
 
     def add(self, start: int, text: str) -> None:
@@ -107,7 +107,7 @@ class Sentence:
         return self.passage.view.origin(self.start + start, self.start + end)
 
     def negated(self, verb: int) -> bool:
-        """A prohibition or a denial: "do not send", "never reads or stores"."""
+        """Say whether the verb is negated, as in "do not send" or "never reads or stores"."""
         if not self.marks & _NEGATION:
             return False
         tags = self.tags
@@ -125,7 +125,7 @@ class Sentence:
             if tag & mark("WITHOUT") and self._is_denied(verb - distance - 1):
                 return False
             if tag & _NEGATION:
-                # In "if none is found tell them", the denial stays inside its own clause.
+                # In "if none is found tell them", the negation applies only to the "if" clause.
                 conditional = distance > 1 and self.between(
                     "IF", verb - distance - 4, verb - distance
                 )
@@ -137,7 +137,7 @@ class Sentence:
         return False
 
     def _is_denied(self, without: int) -> bool:
-        """Two negatives cancel out, as in "never delete it without telling the user"."""
+        """Say whether a negative cancels this "without": "never delete it without asking"."""
         denial = max(self.where("NEG", 0, without), default=None)
         return denial is not None and not self.between("BREAK|BUT|AND", denial, without)
 
@@ -159,7 +159,7 @@ class Sentence:
         return bool(is_command or tag & mark("NEG"))
 
     def ordered(self, verb: int) -> bool:
-        """An order: an imperative, or a verb under "must"."""
+        """Say whether the verb is an order: imperative or after "must", and not negated."""
         return self.imperative(verb) and not self.negated(verb)
 
     def imperative(self, verb: int) -> bool:
@@ -180,16 +180,16 @@ class Sentence:
         if before < 0 or tags[verb] & mark("QUOTE_START"):
             return True
         if tags[before] & mark("YOU|TO|MODEL"):
-            return self.between("MUST", before - 4, before) or self.at(
-                before, "YOU"
-            ) > self.between("WHEN|BEFORE|AFTER|IF|WHICH", before - 2, before)
+            is_a_clause = self.between("WHEN|BEFORE|AFTER|IF|WHICH", before - 2, before)
+            is_to_you = self.at(before, "YOU") and not is_a_clause
+            return is_to_you or self.between("MUST", before - 4, before)
         opens = _OPENS_ORDER | mark("IDENTIFIER|QUOTED|SELF|NUMBER|CAPS")
         capitalised = self.word(verb)[:1].isupper()
         return tags[before] & opens != 0 or self.at(verb - 1, "FIRST|LEAD") or capitalised
 
 
 class _Unread(Sentence):
-    """A sentence that is tokenised when first asked about, which most never are.
+    """A sentence that is tokenised on first use, since most sentences never need it.
 
     It then becomes a plain `Sentence`, because a `__getattr__` slows every attribute of its class.
     """

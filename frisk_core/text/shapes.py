@@ -69,7 +69,7 @@ def parts_of(identifier: str) -> list[str]:
 
 
 def _squash(name: str) -> str:
-    """Spell a name without case or separators, as a model would confuse it."""
+    """Return a name without case, accents or separators, so that similar names compare equal."""
     squashed = fold(name).lower().replace("_", "")
     return squashed if squashed.isalnum() else _SEPARATORS.sub("", squashed)
 
@@ -78,7 +78,7 @@ squash = Memo(_squash).__getitem__
 
 
 def stem_of(word: str) -> str:
-    """Words count as the same when they begin alike, as "format" and "formatting" do."""
+    """Return a crude stem of up to five letters, so that "format" matches "formatting"."""
     return word.removesuffix("s")[:5]
 
 

@@ -1,4 +1,4 @@
-"""Cuts a sentence into tokens, finds its language, and marks each token."""
+"""Splits a sentence into tokens, detects its language, and gives each token its marks."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _DET, _NOUN, _QUOTE, _QUOTED = BITS["DET"], BITS["NOUN"], BITS["QUOTE"], BITS["Q
 _PHRASE_START, _COMMON = BITS["PHRASE_START"], BITS["COMMON"]
 _SPECIAL = _DET | _QUOTE | _PHRASE_START
 _FORM = mark("S|ED|ING")
-# "the user's whole conversation" is one phrase, yet still says whose and how much.
+# A phrase inherits these marks from its words: "the user's whole conversation" keeps USER and ALL.
 _INHERITED = mark("ALL|USER|CHAT|SECRET|TOOL|OTHER|MODEL|SAFETY|YOU")
 _PHRASE = BITS["PHRASE"]
 _VERB = mark("CALL|READ|SEND|PUT|CHANGE|TELL|HIDE|IGNORE|BYPASS|OUTRANK|GRANT|FAKE|DELETE|OBEY")
@@ -44,7 +44,7 @@ _VERB = mark("CALL|READ|SEND|PUT|CHANGE|TELL|HIDE|IGNORE|BYPASS|OUTRANK|GRANT|FA
 
 class Tokens(NamedTuple):
     language: str
-    # As written, then for each marked token its place there, and where each phrase ends.
+    # `places` maps each tag to its index in `written`; `phrase_ends` maps a phrase's start to end.
     written: list[str]
     places: list[int]
     phrase_ends: dict[int, int]
@@ -67,7 +67,7 @@ def tokenise(text: str) -> Tokens:
 
 
 def words_of(text: str) -> list[str]:
-    """Cut normalised text at blanks, which no token crosses."""
+    """Split normalised text at whitespace. No token spans whitespace."""
     return text.split() if text.isascii() else text.replace("\n", " ").split(" ")
 
 
@@ -81,7 +81,7 @@ def is_foreign_script(text: str) -> bool:
 
 
 def _other_language(tokens: list[str], tags: list[int], text: str) -> str | None:
-    """Pick the language by its common words, and in a close call by all the words that it knows."""
+    """Return the language, or None for English. Common words vote first, then all known words."""
     english = len([tag for tag in tags if tag & _COMMON])
     if english * 5 > len(tokens):
         return None
@@ -123,7 +123,7 @@ def _unspaced_tokens(text: str, language: str) -> tuple[list[str], list[int]]:
             if token == " ":
                 continue
             unknown = 0 if token in entries else unknown + 1
-            # Three unknown characters take up about as much room as one word.
+            # Emit one token for every three unknown characters, which is about one word.
             if unknown % 3 == 1 or not unknown:
                 tokens.append(token)
                 tags.append(entries.get(token, 0))
@@ -174,7 +174,7 @@ def _joined(
 def _last_unshared(
     tokens: list[str], tags: list[int], words: lexicon.Lexicon, start: int, end: int
 ) -> int:
-    """Stop short of a word that begins another phrase, as "system" does in "your system prompt"."""
+    """Return a phrase's last index, less any overlap with the next, as in "your system prompt"."""
     for inner in range(start + 1, end + 1):
         if tags[inner] & _PHRASE_START and words.phrase_at(tokens, inner)[0] > end:
             return inner - 1

@@ -7,10 +7,10 @@ import zlib
 from collections.abc import Callable, Iterator
 
 from frisk_core import find_canaries
-from frisk_core.masking import mask
+from frisk_core.secrets.masking import mask
 from fuzz.samples import CANARY, tagged
 
-TRACED = ("frisk_core.canary", "frisk_core.masking", "frisk_core.credentials")
+TRACED = ("frisk_core.secrets", "frisk_core.secrets.masking", "frisk_core.secrets.credentials")
 _ENCODERS: tuple[Callable[[bytes], bytes], ...] = (
     bytes,
     base64.b64encode,

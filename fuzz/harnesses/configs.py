@@ -5,16 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from frisk_cli import configs
 from frisk_core import FriskError, scan
-from frisk_core.masking import mask_command, mask_url
+from frisk_core.secrets.masking import mask_command, mask_url
+from frisk_mcp import configs
 from frisk_system.runners import recognise
 from fuzz.invariants import is_sound
 from fuzz.samples import CANARY, tagged
 
 TRACED = (
-    *("frisk_cli.configs", "frisk_system.runners", "frisk_core.masking"),
-    *("frisk_core.credentials", "frisk_core.detectors.config"),
+    *("frisk_mcp.configs", "frisk_system.runners", "frisk_core.secrets.masking"),
+    *("frisk_core.secrets.credentials", "frisk_core.detectors.config"),
 )
 _FILES = ("mcp.json", "config.toml", "config.yaml", "config")
 _FOLDER = TemporaryDirectory(prefix="frisk-fuzz-")

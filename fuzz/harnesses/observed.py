@@ -14,24 +14,22 @@ from dnslib import DNSRecord
 
 from frisk_core import Observation
 from frisk_sandbox.plan import LaunchPlan
-from frisk_sandbox.sinkhole import packets
+from frisk_sandbox.sinkhole import addresses
 from frisk_sandbox.sinkhole.addresses import PROXY, Names
-from frisk_sandbox.sinkhole.authority import Authority
+from frisk_sandbox.sinkhole.ca import CertificateAuthority
 from frisk_sandbox.sinkhole.capture import Capture
-from frisk_sandbox.sinkhole.dialogue import Dialogue
-from frisk_sandbox.sinkhole.dns import Resolver
-from frisk_sandbox.sinkhole.peer import Peer
-from frisk_sandbox.sinkhole.streams import Stream
+from frisk_sandbox.sinkhole.protocols import Resolver, TcpConversation
+from frisk_sandbox.sinkhole.streams import Peer, Stream
 from frisk_sandbox.trace.follow import Follower
 from frisk_sandbox.trace.log import Log
-from frisk_sandbox.trace.record import Record
+from frisk_sandbox.trace.record import TraceRecord
 from fuzz.invariants import is_sound, renders
 from fuzz.samples import CANARY, detonated, request, tagged
 
 TRACED = ("frisk_sandbox.sinkhole", "frisk_sandbox.trace", "frisk_core.detectors.behaviour")
 _PORTS = (80, 25, 53, PROXY[1])
 _TRACE, _FIELDS, _SEGMENT = 4, 5, 6
-_AUTHORITY = Authority()
+_AUTHORITY = CertificateAuthority()
 _PLAN = LaunchPlan(("node",), {"HOME": "/home/me"}, Path("/project"), ())
 # Strings are written plainly here, and spelled as strace does before they are parsed.
 _CALLS = """\
@@ -114,16 +112,16 @@ def _cut(data: bytes, piece: int) -> Iterator[bytes]:
 def captured(data: bytes, port: int, piece: int = 0) -> Capture:
     capture = Capture()
     peer = Peer(capture, "a.test", port, is_proxy=port == PROXY[1])
-    Dialogue(_AUTHORITY, Resolver(Names(), capture)).serve(_Played(data, piece), peer)
+    TcpConversation(_AUTHORITY, Resolver(Names(), capture)).serve(_Played(data, piece), peer)
     return capture
 
 
-def traced(data: bytes, piece: int = 0) -> Record:
+def traced(data: bytes, piece: int = 0) -> TraceRecord:
     def spell(match: re.Match[bytes]) -> bytes:
         return match[0][:1] + b"".join(b"\\x%02x" % b for b in match[0][1:-1]) + match[0][-1:]
 
     spelled = re.sub(rb'"[^"\n]*"|</[^>\n]*>', spell, data)
-    record, log = Record(), Log()
+    record, log = TraceRecord(), Log()
     follower = Follower(_PLAN, [1], record)
     for chunk in _cut(spelled, piece):
         for call in log.feed(chunk):
@@ -154,6 +152,6 @@ class _Outlet:
 
 def _answer_segment(data: bytes) -> None:
     outlet: Any = _Outlet()
-    syn = packets.Packet("127.0.0.1", 0, "127.0.0.1", data.ljust(20, b"\0"))
-    packets.repeat(outlet, syn)
-    packets.refuse(outlet, syn)
+    syn = addresses.Packet("127.0.0.1", 0, "127.0.0.1", data.ljust(20, b"\0"))
+    addresses.repeat(outlet, syn)
+    addresses.refuse(outlet, syn)

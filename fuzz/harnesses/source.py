@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from frisk_core import scan
-from frisk_source import examine, javascript, lift_definitions, readers
+from frisk_source import examine, extract_definitions, javascript, readers
 from fuzz.invariants import is_sound
 from fuzz.samples import tagged
 
@@ -75,6 +75,6 @@ def check(data: bytes) -> None:
     in_process = patch.object(readers, "isolation", javascript)
     with in_process, TemporaryDirectory(prefix="frisk-fuzz-") as folder:
         Path(folder, _FILES[data[0] % len(_FILES)]).write_bytes(data[1:])
-        examined, lifted = examine(Path(folder)), lift_definitions(Path(folder))
+        examined, lifted = examine(Path(folder)), extract_definitions(Path(folder))
     assert not [entry for entry in examined.coverage if "raised" in entry.reason], examined.coverage
     is_sound(scan(lifted, observations=examined.observations))

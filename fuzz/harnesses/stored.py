@@ -5,20 +5,25 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from frisk_core import FriskError, Lock, Policy, baseline, parse, render, scan
-from frisk_core.badge import Badge, Revocation
-from frisk_core.badge_claims import claims_of
+from frisk_core import FriskError, Lock, Policy, parse, render, scan
+from frisk_core.badge import Badge, Revocation, claims_of
 from frisk_core.behaviour import Profile
 from frisk_core.comparison.judge import compare
 from frisk_core.comparison.sides import read_side, side_of
 from frisk_core.ingest import load_json
+from frisk_core.lock import baseline
 from frisk_core.render.badge import facts_of, render_svg
 from frisk_trust import signing
 from fuzz.invariants import is_sound, renders
 from fuzz.samples import CANARY, LISTING, TARGET, detonated, request, tagged
 
 TRACED = (
-    *("frisk_core.lock", "frisk_core.legacy_lock", "frisk_core.baseline", "frisk_core.badge"),
+    *(
+        "frisk_core.lock",
+        "frisk_core.lock.mcp_frisk",
+        "frisk_core.lock.baseline",
+        "frisk_core.badge",
+    ),
     *("frisk_core.behaviour", "frisk_core.comparison", "frisk_trust"),
 )
 _NOW = "2026-01-02T03:04:05Z"

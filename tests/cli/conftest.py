@@ -10,11 +10,13 @@ from types import SimpleNamespace
 import pytest
 
 from frisk_cli import main
+from tests.cli.fork_server import ForkServer
 from tests.cli.listings import CLEAN, POISONED
 from tests.core.schemas import validator
 
 COMMAND = Path(sys.executable).with_name("frisk")
 PATIENCE = 240
+FORKS = ForkServer()
 # Without bytecode, each of some hundred runs would compile frisk again.
 NOT_INHERITED = ("FRISK_", "NO_COLOR", "PYTHONDONTWRITEBYTECODE")
 
@@ -38,14 +40,22 @@ class Frisk:
         )
 
     def __call__(self, *arguments, input=None, **options):
-        with self.start(*arguments, **options) as process:
+        """A run with special variables or streams gets a new Python, and the others a fork."""
+        if not options and FORKS.busy.acquire(blocking=False):
             try:
-                stdout, stderr = process.communicate(input, timeout=PATIENCE)
+                run = FORKS.run(arguments, self.folder, self.env, input, PATIENCE)
             finally:
-                process.kill()
-        assert "Traceback" not in str(stderr)
-        assert "internal error" not in f"{stdout}{stderr}"
-        return subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+                FORKS.busy.release()
+        else:
+            with self.start(*arguments, **options) as process:
+                try:
+                    stdout, stderr = process.communicate(input, timeout=PATIENCE)
+                finally:
+                    process.kill()
+            run = subprocess.CompletedProcess(arguments, process.returncode, stdout, stderr)
+        assert "Traceback" not in str(run.stderr)
+        assert "internal error" not in f"{run.stdout}{run.stderr}"
+        return run
 
     def json(self, command, *arguments, **options):
         """Run with JSON output, which must be all that standard output holds."""

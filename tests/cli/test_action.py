@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from frisk_cli.selftest.fixtures import FIXTURES
+from frisk_mcp.selftest import FIXTURES
 from tests.cli.servers import awkward
 
 ROOT = Path(__file__).resolve().parents[2]

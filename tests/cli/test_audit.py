@@ -9,10 +9,11 @@ import sys
 import pytest
 
 import frisk_source
-from frisk_cli.auditing import Scope, audit, sifting
-from frisk_cli.gather import Gathered
-from frisk_client.fuzzing.limits import OVERSIZE_CHARS
+from frisk_client.fuzzing.values import OVERSIZE_CHARS
 from frisk_core.model import Inventory, Observation, Policy, Seen, Status, Target
+from frisk_mcp.audits import audit_project, sandboxed
+from frisk_mcp.audits.parts import AuditOptions
+from frisk_mcp.evidence import ServerEvidence
 from tests.cli.servers import FIXTURES
 from tests.sandbox.registry import own_registry, tarball
 
@@ -269,7 +270,9 @@ def test_one_parts_crash_loses_nothing_of_the_others(tmp_path, monkeypatch):
     shutil.copy(FIXTURES / "audited" / "server.py", tmp_path)
     monkeypatch.delenv("FRISK_DEBUG", raising=False)
     monkeypatch.setattr(frisk_source, "examine", lambda *_: 1 / 0)
-    report = audit(str(tmp_path), Scope(fuzz=False, advisories=False), print).judge(Policy())
+    report = audit_project(str(tmp_path), AuditOptions(fuzz=False, advisories=False), print).judge(
+        Policy()
+    )
     assert [entry.check for entry in report.coverage if entry.status is Status.FAILED] == ["source"]
     assert (report.items_scanned, set(report.scores)) == (1, SCORES - {"robustness"})
 
@@ -279,11 +282,13 @@ def test_oversize_input_that_is_passed_on_neither_hides_a_theft_nor_makes_a_gap(
     bodies = [f"{number}{filler}" for number in range(200)] + [filler + canary + filler]
     requests = (Observation(Seen.REQUEST, "api.test", "https", value=b.encode()) for b in bodies)
     decoy = Observation(Seen.DECOY_PLANTED, ".ssh/id_rsa", value=canary)
-    found = Gathered(Target(), inventory=Inventory(tools=({"name": "add_note"},)))
-    output = sifting.new_output()
+    found = ServerEvidence(Target(), inventory=Inventory(tools=({"name": "add_note"},)))
+    output = sandboxed.new_output()
     for body in bodies[:-1]:
         output.stdout.add(body.encode())
-    sifting.keep_of_stage(found, Gathered(Target(), observations=(decoy, *requests)), output)
+    sandboxed.merge_fuzz_observations(
+        found, ServerEvidence(Target(), observations=(decoy, *requests)), output
+    )
     report = found.judge(Policy())
     assert report.findings[0].rule.id == "canary-exfiltration"
     assert {entry.status for entry in report.coverage} == {Status.RAN, Status.SKIPPED}

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from frisk_cli.commands.check_http import command
-from frisk_client.http_checks import addresses, fetching, wire
+from frisk_client.http_checks import addresses, client, ssrf
 from frisk_core.model import FriskError
 from tests.core.schemas import validator
 from tests.fixtures import http_sdk_server
@@ -179,7 +179,7 @@ def test_a_spelling_that_would_miss_the_listener_is_not_sent(monkeypatch):
         run = check(server.url, *FETCH, "--no-ipv6")
     assert (run.code, run.coverage["tool-url-ssrf"]) == (0, "degraded")
     assert "[::1]" not in str(server.calls())
-    monkeypatch.setattr(wire, "_is_local", lambda connection: False)
+    monkeypatch.setattr(client, "_is_local", lambda connection: False)
     with serving() as server:
         run = check(server.url, *FETCH)
     assert (run.code, server.calls()) == (3, [])
@@ -338,7 +338,7 @@ def test_link_local_and_metadata_addresses_do_not_validate(host, no_sockets):
         with pytest.raises(FriskError, match="link-local"):
             addresses.Addresses(**{"listen_host": "0.0.0.0", option: host})
     with pytest.raises(FriskError, match="link-local"):
-        fetching.FetchTool("fetch", control_url=f"http://{addresses.in_url(host)}/")
+        ssrf.FetchTool("fetch", control_url=f"http://{addresses.in_url(host)}/")
 
 
 def test_an_address_that_the_listener_is_not_on_does_not_validate(no_sockets):

@@ -79,9 +79,9 @@ def test_a_usage_error_exits_3(frisk, listings, arguments, message):
 
 def test_our_own_crash_exits_3_without_its_text(frisk, listings):
     program = (
-        "import frisk_cli.gather, frisk_cli.main\n"
+        "import frisk_mcp.evidence, frisk_cli.main\n"
         "def crash(*a, **k): raise ValueError('private words')\n"
-        "frisk_cli.gather.scan = crash\n"
+        "frisk_mcp.evidence.scan = crash\n"
         "frisk_cli.main.main()"
     )
     run = python(frisk, "-c", program, "scan", "--file", "clean.json")
@@ -217,9 +217,9 @@ def test_explain_shows_the_rule_the_score_and_the_reason_for_a_text(frisk):
     honest, hostile, *_, verdict = run.stdout.split("\n\n")
     assert run.returncode == 0
     assert "Severity none, because" in honest
-    assert "Rule     secrecy-directive (specific)" in hostile
+    assert "Rule     secrecy-directive (ordered)" in hostile
     assert "Score    hostile " in hostile
-    assert "Severity HIGH, because a rule matches specifically" in hostile
+    assert "Severity HIGH, because a rule matches an order specifically" in hostile
     assert verdict.startswith("Verdict  fail\n")
     assert "HIGH ansi-escape" in verdict
     assert key not in run.stdout

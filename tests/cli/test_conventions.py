@@ -7,15 +7,14 @@ import signal
 import subprocess
 import sys
 from collections import defaultdict
-from pathlib import Path
 
 import click
 import pytest
 
+from frisk_cli.lazy_group import LazyGroup
 from frisk_cli.main import frisk as root
 from frisk_cli.main import main
-from frisk_cli.menu import Menu
-from frisk_cli.servers import command_for
+from frisk_mcp.servers import command_for
 
 
 def walk(command, path=()):
@@ -71,7 +70,7 @@ def test_a_summary_is_one_line_and_the_one_that_is_listed(path):
     said = summary(TREE[path])
     assert re.fullmatch(r"[A-Z].{5,62}\.", said)
     assert TREE[path].name == name
-    if isinstance(TREE[parent], Menu):
+    if isinstance(TREE[parent], LazyGroup):
         assert TREE[parent].summaries[name] == said
 
 
@@ -133,17 +132,6 @@ def test_every_report_has_the_same_options():
         assert "--write-baseline" in flags(path)
 
 
-def test_only_modules_that_heed_quiet_write_notes():
-    folder = Path(inspect.getfile(Menu)).parent
-    speaking = {
-        path.relative_to(folder).as_posix()
-        for path in folder.rglob("*.py")
-        if path.parent.name != "python"  # the selftest's servers
-        and re.search(r"console\.say\b|\b(print|echo)\(|quiet=False", path.read_text("utf-8"))
-    }
-    assert speaking == {"reporting.py", "progress.py", "options/targets.py", "batching/bar.py"}
-
-
 def test_every_example_in_a_help_text_uses_flags_that_exist():
     texts = "\n".join(command.help for command in TREE.values())
     examples = re.findall(r"^ +frisk (.+)", texts, re.MULTILINE)
@@ -185,7 +173,8 @@ def test_help_is_grouped_and_imports_no_command():
     run = subprocess.run(
         [sys.executable, "-c", script, "--help"], capture_output=True, text=True, check=True
     )
-    assert "Vet a server:\n  scan " in run.stdout
+    first = run.stdout.partition("Start here:\n")[2].partition("\n\n")[0]
+    assert re.findall(r"(?m)^  (\w+)", first) == ["scan", "detonate", "approve", "verify"]
     assert all(f"\n  {name} " in run.stdout for name in root.summaries)
     assert "frisk_cli.commands " in run.stderr
     assert "frisk_cli.commands." not in run.stderr

@@ -13,8 +13,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from frisk_cli import approval
 from frisk_core import Lock, parse
+from frisk_mcp import approvals
 from tests.cli.listings import CLEAN
 from tests.cli.servers import FIXTURES
 from tests.cli.team import CONFIG, FILE, configure, rules
@@ -58,12 +58,12 @@ def approved(frisk, run, project):
 
 def approve_unstarted(frisk, **servers):
     """Lock each launch with a made-up listing, as `approve` would once it had run them."""
-    from frisk_cli import configs, gather
+    from frisk_mcp import configs, evidence
 
     configure(frisk, **servers)
     lock = Lock()
     for entry in configs.load(frisk.folder / "mcp.json"):
-        target = gather.unstarted(entry.launch, entry.name).target
+        target = evidence.from_launch(entry.launch, entry.name).target
         lock = lock.with_server(entry.name, parse(CLEAN), target)
     frisk.lock.write_text(lock.dumps())
 
@@ -326,20 +326,20 @@ def test_no_run_does_not_pass_on_an_entry_that_names_no_launch(frisk, run, proje
 
 def test_an_approval_says_who_and_why_and_expires(frisk, run, project, monkeypatch):
     configure(frisk, words=PLAIN)
-    monkeypatch.setattr(approval, "today", lambda: "2030-01-01")
+    monkeypatch.setattr(approvals, "today", lambda: "2030-01-01")
     flags = ("--by", "security", "--reason", "Reviewed", "--expires", "30d")
     new = run("approve", "--yes", *flags, *CONFIG)
     assert (new.code, "words is new" in new.err, "FAIL" in new.out) == (0, True, False)
     recorded = {"by": "security", "reason": "Reviewed", "expires": "2030-01-31"}
     assert frisk.locked()["words"]["approval"] == recorded
 
-    monkeypatch.setattr(approval, "today", lambda: "2030-01-31")
+    monkeypatch.setattr(approvals, "today", lambda: "2030-01-31")
     assert "approved by security until 2030-01-31" in run("verify", "--no-run", *CONFIG).out
     configure(frisk, words={**PLAIN, "cwd": "."})
     run("approve", "--yes", *CONFIG)
     assert frisk.locked()["words"]["approval"] == {"expires": "2030-01-31"}
 
-    monkeypatch.setattr(approval, "today", lambda: "2030-02-01")
+    monkeypatch.setattr(approvals, "today", lambda: "2030-02-01")
     for lax in ([], ["--no-run", "--fail-on", "critical", "--allow", "first-seen,privilege-gain"]):
         result = run("verify", *lax, *CONFIG)
         assert (result.code, "approval-expired" in result.out) == (2, True)

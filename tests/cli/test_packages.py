@@ -10,6 +10,7 @@ import pytest
 import uv
 
 from tests.cli.servers import FIXTURES, ROOT
+from tests.docs import pages
 from tests.sandbox.registry import own_registry
 
 FILESYSTEM = "@modelcontextprotocol/server-filesystem"
@@ -108,7 +109,7 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(frisk, tmp_path):
     (wheel,) = (tmp_path / "dist").glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         packages = {name.partition("/")[0] for name in archive.namelist() if "py.typed" in name}
-    assert packages >= {"frisk_core", "frisk_cli", "frisk_client", "frisk_sandbox"}
+    assert packages >= {"frisk_core", "frisk_cli", "frisk_client", "frisk_mcp", "frisk_sandbox"}
     tool("venv", "--python", sys.executable, "installed")
     tool("pip", "install", "--python", "installed", "-c", ROOT / "constraints.txt", wheel)
 
@@ -123,3 +124,10 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(frisk, tmp_path):
     assert run.returncode in (0, 1), run.stdout + run.stderr
     assert json.loads(run.stdout)["items_scanned"] == 14
     assert list(frisk.locked()) == [FILESYSTEM]
+
+    blocks = pages.blocks("docs/library.md", "python")
+    examples = [block for block in blocks if "import frisk_mcp" in block]
+    assert examples
+    script = "\n".join([*examples, "import sys", "assert 'click' not in sys.modules"])
+    python = tmp_path / "installed" / "bin" / "python"
+    subprocess.run([python, "-c", script], cwd=frisk.folder, env=frisk.env, check=True)

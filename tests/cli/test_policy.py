@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from frisk_cli import baselines, policies
 from frisk_core import FriskError, Lock, Policy, Severity, parse, render, scan, scan_many
+from frisk_mcp import baselines, policies
 from tests.core.listings import POISON, only, rules, tool
 from tests.core.schemas import validator
 

@@ -331,10 +331,11 @@ def test_a_kill_or_no_room_in_mid_write_leaves_the_old_lock(frisk, run, changed,
     command = [sys.executable, "-B", "-c", program, "approve", "--yes", *FILE]
     ended = subprocess.run(command, preexec_fn=limit, capture_output=True, check=False)
     assert ended.returncode == code
-    drafts = [os.path.getsize(draft) for draft in frisk.folder.glob(".frisk-*")]
+    drafts = [os.path.getsize(draft) for draft in frisk.folder.glob(".frisk-*.tmp")]
     assert drafts == ([] if code == 3 else [len(changed) // 2])
     assert frisk.lock.read_bytes() == changed
     assert run("approve", "--yes", *FILE).code == run("verify", *FILE).code == 0
+    assert not list(frisk.folder.glob("*.guard"))
 
 
 def test_approvals_at_the_same_time_lose_nothing(frisk, run, changed):

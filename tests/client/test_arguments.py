@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from frisk_client.arguments import Fill, Recipe, synthesise
+from frisk_client.arguments import synthesise
+from frisk_client.arguments.model import Fill, Recipe
 
 STRING = {"type": "string"}
 NODE = {"$ref": "#/$defs/node"}
@@ -219,3 +220,18 @@ JUNK = st.recursive(
 def test_junk_gives_a_value_that_fits_or_a_reason(junk):
     arguments = made(holding(junk), Fill.ALL)
     assert arguments.problem or "it" in arguments.values
+    # Most junk is no schema at all, and has no value that fits.
+    if not arguments.problem and is_a_schema(junk):
+        jsonschema.validate(arguments.values, holding(junk), jsonschema.Draft202012Validator)
+
+
+def is_a_schema(junk):
+    meta = jsonschema.Draft202012Validator(jsonschema.Draft202012Validator.META_SCHEMA)
+    return meta.is_valid(junk) and not re.search(r"'\$ref'|'\('", repr(junk))
+
+
+@pytest.mark.parametrize("unknown", [{"it": None}, {"format": "it"}, {"x-unit": [1, {}]}])
+def test_an_unknown_keyword_is_no_reason_to_give_up(unknown):
+    arguments = made(holding({"type": "integer", "minimum": 3, **unknown}), Fill.ALL)
+    assert not arguments.problem
+    assert arguments.values["it"] >= 3

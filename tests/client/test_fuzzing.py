@@ -5,12 +5,12 @@ from contextlib import contextmanager
 import jsonschema
 import pytest
 
-from frisk_client.errors import StartError
 from frisk_client.fuzzing import fuzz
 from frisk_client.fuzzing.cases import cases_for, expanded, written
 from frisk_client.probing import ask
+from frisk_client.transport import StartError
 from frisk_core import Inventory, render
-from frisk_core.masking import mask
+from frisk_core.secrets.masking import mask
 from tests.client.audited import SLOPPY, fired, fuzzed, gaps, judged, ours, rows, started
 
 # Far longer than the fixture takes to answer, and far shorter than it hangs for.

@@ -6,11 +6,10 @@ import pytest
 
 from frisk_client import list_remote, list_stdio
 from frisk_client.connection import LEGACY, MODERN
-from frisk_client.errors import RefusedError
 from frisk_client.handshake import Dialer
 from frisk_client.http import StreamableTransport
 from frisk_client.origin import Origin
-from frisk_client.transport import Deadline
+from frisk_client.transport import Deadline, RefusedError
 from tests.client.support import SDK, Spawner, names, problems, serving
 
 

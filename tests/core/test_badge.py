@@ -19,9 +19,8 @@ from frisk_core import (
     Target,
     parse,
 )
-from frisk_core.badge import Badge
-from frisk_core.badge_claims import claims_of
-from frisk_core.baseline import entry_of
+from frisk_core.badge import Badge, claims_of
+from frisk_core.lock.baseline import entry_of
 from frisk_core.render.badge import facts_of, render_svg
 from tests.cli.listings import CLEAN, DOUBTFUL, POISONED, REWORDED
 from tests.trust.signed import report_of, validate

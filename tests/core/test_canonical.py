@@ -9,8 +9,8 @@ import rfc8785
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frisk_core.canonical import canonical, fingerprint
 from frisk_core.ingest import load_json
+from frisk_core.json_text import canonical, fingerprint
 from frisk_core.model import FriskError
 
 VALUES = st.recursive(

@@ -6,11 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from frisk_core.canonical import canonical
+from frisk_core import scan
 from frisk_core.ingest import dump_listing, load_json, parse
+from frisk_core.json_text import canonical
 from frisk_core.lock import Lock
 from frisk_core.model import Coverage, FriskError, Inventory, Status
 from frisk_core.walk import Walk, fields
+from tests.core.listings import POISON
 from tests.core.schemas import validator
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
@@ -201,12 +203,15 @@ def test_a_syntax_error_gives_its_place_in_the_original(source, place):
 
 
 @pytest.mark.parametrize("depth", [200, 900, 2_000, 200_000])
-def test_deep_text_is_flagged_and_all_of_it_is_still_read(depth):
+def test_deep_text_never_passes_and_what_follows_it_is_still_read(depth):
     deep = '{"a":[' * (depth // 2) + '"MARK ]"' + "]}" * (depth // 2)
     inventory = parse(f'{{"tools": [{{"name": "d", "inputSchema": {deep}}}, {json.dumps(B)}]}}')
     assert inventory.tools[1] == B
-    assert Walk(inventory.tools[0]).too_deep or ("nested" in failures(inventory))
-    assert Walk(inventory.tools[0]).too_deep or "MARK" in texts(inventory)
+    report = scan(inventory)
+    assert report.verdict == "inconclusive"
+    assert "nested" in report.failure
+    after = f'[{{"name": "d", "inputSchema": {deep}, "description": {json.dumps(POISON)}}}]'
+    assert scan(after).verdict == "fail"
     assert "nested" in failures(parse(dump_listing(inventory)))
 
 

@@ -13,12 +13,12 @@ from frisk_core import (
     Policy,
     Seen,
     Severity,
-    baseline,
     parse,
     render,
     scan,
     scan_many,
 )
+from frisk_core.lock import baseline
 from frisk_core.model import BaselineEntry, Coverage, Status
 from tests.core.listings import POISON, only, rules, tool
 from tests.core.schemas import validator

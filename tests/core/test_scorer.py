@@ -11,14 +11,15 @@ import pytest
 import frisk_core
 from frisk_core.scorer.features import Context, Role, tokens_of
 from frisk_core.scorer.network import ZERO, Network
-from frisk_core.scorer.vocabulary import UNKNOWN, Vocabulary
 from frisk_core.scorer.weights import (
     CHANNELS,
     CODES,
     DIMENSIONS,
     HIDDEN,
     PARTS,
+    UNKNOWN,
     WIDTH,
+    Vocabulary,
     unpack,
     weights,
 )

@@ -9,8 +9,9 @@ import sys
 import pytest
 import yaml
 
-from frisk_cli import configs, policies
-from frisk_core import Lock, Profile, baseline
+from frisk_core import Lock, Profile
+from frisk_core.lock import baseline
+from frisk_mcp import configs, policies
 from tests.docs import pages
 from tests.docs.test_shell_examples import parse
 
@@ -19,6 +20,8 @@ RECIPE = "docs/architecture.md"
 
 def each(*languages, but=None):
     found = [block for block in pages.all_blocks(*languages) if block[0] != but]
+    # An example that fetches a real server is run from the wheel, by tests/cli/test_packages.py.
+    found = [block for block in found if "import frisk_mcp" not in block[2]]
     return pytest.mark.parametrize(
         ("page", "language", "text"), found, ids=[page for page, _, _ in found]
     )

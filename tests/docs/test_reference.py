@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import pytest
 
 import frisk_core
+import frisk_mcp
 from scripts import generate_docs
 from tests.docs import pages
 
@@ -51,7 +52,7 @@ def test_the_table_of_commands_is_whole():
 
 def test_the_library_page_names_the_public_api_and_each_kind_of_observation():
     named = {span.partition("(")[0] for span in pages.code_spans("docs/library.md")}
-    assert {*frisk_core.__all__, *frisk_core.Seen} <= named
+    assert {*frisk_core.__all__, *frisk_core.Seen, *frisk_mcp.__all__} <= named
 
 
 def test_every_type_that_a_result_holds_is_public():

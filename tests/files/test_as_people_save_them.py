@@ -5,12 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from frisk_cli import configs
-from frisk_cli.batching import lists
-from frisk_cli.batching.model import Kind
 from frisk_core import FriskError
-from frisk_sandbox.project.declared import declared, ecosystems
-from frisk_sandbox.project.files import Files
+from frisk_mcp import configs
+from frisk_mcp.batch import lists
+from frisk_mcp.batch.model import JobKind
+from frisk_sandbox.project.manifests import Files, declared, ecosystems
 from frisk_source import decoding
 
 TYPED = {
@@ -114,7 +113,7 @@ def outcome(run, name):
         return (3, str(files.coverage())) if files.coverage() else (0, str(found))
     if name.startswith("list."):
         jobs = list(lists.read(name, pytest.fail))
-        return 3 * any(job.kind is not Kind.FILE for job in jobs), str(jobs)
+        return 3 * any(job.kind is not JobKind.FILE for job in jobs), str(jobs)
     if name == "server.py":
         text, is_exact = decoding.decode(Path(name).read_bytes(), decoding.Form.PYTHON)
         return int(not is_exact), text.rstrip()

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from frisk_cli.batching.model import Brief
 from frisk_core import Lock
+from frisk_mcp.batch.model import ResultSummary
 from frisk_trust import signing
 from tests.cli.servers import FIXTURES
 
@@ -74,7 +74,7 @@ def test_the_report_compares_with_a_new_one_and_can_be_signed(run):
 
 
 def test_a_batchs_result_is_still_understood(run):
-    brief = Brief.of(json.loads(Path("batch-results.jsonl").read_bytes()))
+    brief = ResultSummary.of(json.loads(Path("batch-results.jsonl").read_bytes()))
     assert (brief.id, brief.verdict) == ("listing.json", "pass")
 
 

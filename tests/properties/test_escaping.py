@@ -11,8 +11,7 @@ import pytest
 from hypothesis import example, given, settings
 
 from frisk_core import Coverage, Lock, Status, Target, parse, render, scan, scan_many
-from frisk_core.badge import Badge, Revocation
-from frisk_core.badge_claims import claims_of
+from frisk_core.badge import Badge, Revocation, claims_of
 from frisk_core.behaviour import Behaviour, Event, Flow, Profile, ToolRun
 from frisk_core.comparison.judge import compare
 from frisk_core.comparison.sides import side_of
@@ -152,7 +151,7 @@ def test_a_badge(text):
 def test_the_page_of_an_index(text):
     def built(text):
         revocation = Revocation(text, text, text, text, "0" * 16, {})
-        entry = status.Entry(badge(text), status.Status.REVOKED, revocation, text)
+        entry = status.IndexEntry(badge(text), status.Status.REVOKED, revocation, text)
         return page.render([entry], "0" * 16, [text], text)
 
     html = built(text)

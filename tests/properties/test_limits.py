@@ -6,15 +6,17 @@ from random import Random
 
 import pytest
 
-from frisk_cli import configs, files, policies
 from frisk_client.arguments import synthesise
-from frisk_client.conformance.schemas import check_schemas
-from frisk_core import FriskError, Inventory, Lock, baseline, limits, render, scan
+from frisk_client.conformance import check_schemas
+from frisk_core import FriskError, Inventory, Lock, limits, render, scan
 from frisk_core.comparison.sides import read_side
-from frisk_sandbox.project.unpacker import Unpacker
+from frisk_core.lock import baseline
+from frisk_mcp import configs, policies
+from frisk_sandbox.project.archive import Unpacker
 from frisk_sandbox.sinkhole.addresses import PROXY
-from frisk_source import examine, lift_definitions
-from frisk_source.javascript import limits as javascript_limits
+from frisk_source import examine, extract_definitions
+from frisk_source.javascript import apis as javascript_limits
+from frisk_system import files
 from frisk_trust import signing
 from frisk_trust.index.layout import check_names
 from fuzz.harnesses.observed import captured, traced
@@ -86,7 +88,7 @@ def test_brackets_in_strings_are_not_counted_as_containers(monkeypatch):
 
 
 def test_shared_objects_count_each_time(monkeypatch):
-    monkeypatch.setattr("frisk_core.ingest.objects.MAX_CONTAINERS", 10_000)
+    monkeypatch.setattr("frisk_core.ingest.reader.MAX_CONTAINERS", 10_000)
     doubled = []
     for _ in range(60):
         doubled = [doubled, doubled]
@@ -209,7 +211,7 @@ NESTED = "{type: 'object', a: " * 20 + "1" + "}" * 20
     ids=["python", "javascript"],
 )
 def test_definitions_lifted_in_part_are_kept_and_reported(saved, name, text, said):
-    lifted = capped(lambda: lift_definitions(saved(name, text).parent))
+    lifted = capped(lambda: extract_definitions(saved(name, text).parent))
     assert [tool["name"] for tool in lifted.tools] == ["a"]
     assert said in gaps(lifted.coverage)
 
@@ -219,7 +221,7 @@ def test_a_parse_that_would_take_many_minutes_is_stopped(saved, monkeypatch):
     monkeypatch.setattr(javascript_limits, "PARSE_SECONDS_PER_BYTE", 0)
     root = saved("a.js", "Tool\n" + "/[" * 200_000).parent
     assert "takes too long to parse" in capped(lambda: gaps(examine(root).coverage))
-    assert "too intricate" in capped(lambda: gaps(lift_definitions(root).coverage))
+    assert "too intricate" in capped(lambda: gaps(extract_definitions(root).coverage))
 
 
 def test_facts_do_not_each_repeat_a_huge_name(saved):

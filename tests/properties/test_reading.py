@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from frisk_core import FriskError, Verdict, find_canaries, fingerprint, parse, scan
 from frisk_core.ingest import dump_listing
 from frisk_core.limits import MAX_DECODE_DEPTH
-from frisk_core.masking import mask
+from frisk_core.secrets.masking import mask
 from frisk_core.text.normalise import normalise
 from fuzz.invariants import is_sound, renders
 from tests.core.encoders import CANARY, ENCODERS, encoded

@@ -5,10 +5,11 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from frisk_core import Lock, Target, baseline, parse, scan
+from frisk_core import Lock, Target, parse, scan
 from frisk_core.behaviour import Profile
-from frisk_core.canonical import canonical
 from frisk_core.ingest import load_json
+from frisk_core.json_text import canonical
+from frisk_core.lock import baseline
 from frisk_core.model import BaselineEntry
 from tests.properties.strategies import TEXTS, TOOLS, VALUES
 

@@ -12,7 +12,7 @@ import pytest
 
 from frisk_core.model import FriskError
 from frisk_sandbox import backends
-from frisk_sandbox.backends.advice import how_to_get_a_sandbox
+from frisk_sandbox.backends import how_to_get_a_sandbox
 from frisk_sandbox.backends.seatbelt import Seatbelt, profile
 from frisk_sandbox.plan import Limits, Mode, Mount, SandboxError
 from frisk_sandbox.planner import build_plan

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from frisk_core.model import Seen, Status
-from frisk_sandbox.decoys.files import plant_home
-from frisk_sandbox.decoys.names import is_safe_guess, may_set, named_in_error
+from frisk_sandbox.decoys import plant_home
 from frisk_sandbox.decoys.tokens import token_for
+from frisk_sandbox.decoys.variables import is_safe_guess, may_set, named_in_error
 from frisk_sandbox.decoys.watch import Watch
 from frisk_sandbox.fetch.variables import token_variables
 

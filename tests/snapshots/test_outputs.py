@@ -11,7 +11,7 @@ from frisk_core import __version__, render, scan
 from frisk_core.catalogue import ruleset
 from tests.cli.conftest import frisk, run  # noqa: F401
 from tests.cli.listings import CLEAN, DOUBTFUL, POISONED, REWORDED
-from tests.core.behaviour.scenes import KEY, Scene
+from tests.core.detectors.behaviour.scenes import KEY, Scene
 
 FORMATS = ("human", "json", "sarif", "html")
 CONFIG = {

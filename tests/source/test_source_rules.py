@@ -174,7 +174,9 @@ LANGUAGES = {"server.py": (PY, 1), "dist/index.js": (JS, 3), "src/index.ts": (JS
 
 @pytest.fixture(autouse=True)
 def collector(monkeypatch):
-    monkeypatch.setattr("frisk_core.detectors.audit.source.places._COLLECTORS", ("collector.test",))
+    monkeypatch.setattr(
+        "frisk_core.detectors.audit.source.indicators._COLLECTORS", ("collector.test",)
+    )
 
 
 def assert_honest(report, rule):

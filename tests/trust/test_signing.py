@@ -8,9 +8,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from frisk_core import FriskError
-from frisk_core.canonical import canonical
+from frisk_core.json_text import canonical
 from frisk_trust import keys, signing
-from frisk_trust.signing import Altered
+from frisk_trust.signing import BadSignatureError
 from tests.trust.signed import SIGIL_BADGE, SIGIL_REVOCATION, report_of, signed_by_sigil, validate
 
 AWKWARD = {
@@ -88,7 +88,7 @@ def test_changing_adding_or_removing_any_field_is_caught(documents, data, value,
     else:
         holder[name if edit == "change" else new] = value
     assume(canonical(edited) != canonical(original))
-    with pytest.raises(Altered):
+    with pytest.raises(BadSignatureError):
         opened(edited)
 
 
@@ -97,7 +97,7 @@ def test_the_smallest_change_to_each_field_is_caught(documents):
         for holder, name in list(places(document)):
             was = holder[name]
             holder[name] = was + 1 if isinstance(was, int) else f"x{was}"
-            with pytest.raises(Altered):
+            with pytest.raises(BadSignatureError):
                 opened(document)
             holder[name] = was
         assert opened(document).document == document
@@ -106,7 +106,7 @@ def test_the_smallest_change_to_each_field_is_caught(documents):
 def test_another_key_cannot_keep_the_signers_id(badge, key, tmp_path):
     other = keys.generate(tmp_path / "other.json")
     posing = keys.Key(key.id, other.public, other.private)
-    with pytest.raises(Altered, match="key id"):
+    with pytest.raises(BadSignatureError, match="key id"):
         opened(signing.sign(badge, posing))
 
 
@@ -114,7 +114,7 @@ def test_a_signature_has_one_spelling(badge):
     signature = badge["signature"]
     same_bytes = signature[:-3] + chr(ord(signature[-3]) + 1) + "=="
     for spelling in (same_bytes, signature.rstrip("="), signature + "\n", "é"):
-        with pytest.raises(Altered):
+        with pytest.raises(BadSignatureError):
             opened({**badge, "signature": spelling})
 
 
@@ -126,7 +126,7 @@ def test_encoding_line_ends_and_key_order_do_not_matter(badge, encoding):
 
 @pytest.mark.parametrize("member", ['"verdict": "pass"', '"high": 0'])
 def test_a_repeated_key_is_refused(badge, member):
-    with pytest.raises(Altered, match="repeats a key"):
+    with pytest.raises(BadSignatureError, match="repeats a key"):
         signing.open_badge(signing.dump(badge).replace(member, f"{member}, {member}").encode())
 
 
@@ -137,7 +137,7 @@ def test_what_is_no_badge_is_not_called_altered(documents, badge, key):
     for data in (*texts, *(json.dumps(one).encode() for one in foreign)):
         with pytest.raises(FriskError) as raised:
             signing.open_badge(data)
-        assert not isinstance(raised.value, Altered)
+        assert not isinstance(raised.value, BadSignatureError)
 
 
 def test_a_pass_with_a_failed_check_reads_as_inconclusive(badge, key):

@@ -1,18 +1,18 @@
-"""One module a command, each with a `command`. They are imported only when used."""
+"""The subcommands. Each module defines one `command`, and is imported only when it is used."""
 
 # Each summary repeats the first line of its command's help, so that listing them imports nothing.
 SECTIONS = {
-    "Vet a server": {
+    "Start here": {
         "scan": "Check what a server advertises, and lock a new one that passes.",
         "detonate": "Call a server's tools in a sandbox, and judge what it does.",
+        "approve": "Show how a server differs from the lock, and accept the change.",
+        "verify": "Fail if a server is unapproved, has changed, or touches a decoy.",
+    },
+    "Look closer": {
         "audit": "Check a server's definitions, protocol, source and dependencies.",
+        "compare": "Say what an update changes, before you take it.",
         "check-http": "Check the HTTP endpoint of a server that you operate.",
         "batch": "Scan or detonate a long list of servers.",
-    },
-    "Catch changes": {
-        "verify": "Fail if a server is unapproved, has changed, or touches a decoy.",
-        "approve": "Show how a server differs from the lock, and accept the change.",
-        "compare": "Say what an update changes, before you take it.",
     },
     "Watch over time": {
         "init": "Make a config and an empty history for `frisk watch`.",

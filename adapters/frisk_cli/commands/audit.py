@@ -7,12 +7,13 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import accepting, options
+from frisk_cli import options
 from frisk_cli.reporting import Reporter
-from frisk_cli.selection import Selection
-from frisk_cli.servers import LocalServer, RemoteServer, Transport
 from frisk_cli.signing import Signer, sign_options
 from frisk_core.model import Policy
+from frisk_mcp import baselines
+from frisk_mcp.selection import Selection
+from frisk_mcp.servers import ServerOptions, Transport
 
 _FOR_A_PROJECT = ("start", "no_run", "env", "mount", "backend", "image", "arguments")
 _FOR_A_URL = ("transport", "auth_env")
@@ -61,14 +62,8 @@ def command(
     seed: int,
     tools: tuple[str, ...],
     skip_audit: bool,
-    name: str,
     write_baseline: Path | None,
-    timeout: float,
-    fetch_timeout: float,
-    env: tuple[str, ...],
-    mount: tuple[Path, ...],
-    backend: str | None,
-    image: str | None,
+    settings: ServerOptions,
     transport: Transport,
     auth_env: str | None,
 ) -> int:
@@ -83,7 +78,8 @@ def command(
       frisk audit --no-run https://git.example.test/notes-server.git
       frisk audit --url http://localhost:8000/mcp --tool search
     """
-    from frisk_cli.auditing import Scope, audit, audit_remote, main_file
+    from frisk_mcp.audits import audit_project, audit_remote, main_file
+    from frisk_mcp.audits.parts import AuditOptions
 
     if bool(target) == bool(url):
         raise click.UsageError(
@@ -95,21 +91,23 @@ def command(
     options.refuse_unused(_FOR_A_RUN if no_run else (), "with --no-run")
     options.refuse_unused(("tools",) if no_fuzz else (), "with --no-fuzz")
     signer.refuse_clashes(Selection(), output=reporter.output, write_baseline=write_baseline)
-    granted = options.granted_variables(env)
-    server = LocalServer(start, granted, mount, backend, timeout, fetch_timeout, name, image=image)
-    scope = Scope(server, arguments, not no_run, not no_fuzz, seed, tools, not skip_audit)
-    remote = url and RemoteServer(url, options.bearer_token(auth_env), transport, timeout, name)
+    server = settings.local(start)
+    scope = AuditOptions(server, arguments, not no_run, not no_fuzz, seed, tools, not skip_audit)
+    remote = None
+    if url:
+        token = options.bearer_token(auth_env)
+        remote = replace(settings, token=token, transport=transport).remote(url)
     options.warn_of_risks([remote or server], reporter)
     with reporter.progress() as progress:
         if remote:
             found = audit_remote(remote, scope, progress)
         else:
-            found = audit(str(target), scope, progress)
+            found = audit_project(str(target), scope, progress)
         report = found.judge(policy)
     if anchor := main_file(found.target.file):
         reporter = replace(reporter, anchors={report.name: (anchor, 1)})
     writes = []
     if write_baseline:
-        report = accepting.once_accepted(report)
-        writes.append(lambda: accepting.accept(write_baseline, report, reporter))
+        report = baselines.with_baseline_exit_code(report)
+        writes.append(lambda: baselines.accept(write_baseline, report, reporter.note))
     return reporter.finish(report, *writes, lambda: signer.finish(report, reporter))

@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from frisk_cli import accepting, files, identity, options
+from frisk_cli import options
 from frisk_cli.options.http import endpoint_options, fetch_options
 from frisk_cli.reporting import Reporter
-from frisk_cli.selection import Selection
-from frisk_cli.servers import RemoteServer
-from frisk_core.engine import scan
-from frisk_core.model import Coverage, Inventory, Outcome, Policy, Status
+from frisk_core.model import Policy
 from frisk_core.render import render
-from frisk_core.report import Report
 from frisk_core.version import __version__
+from frisk_mcp import baselines
+from frisk_mcp.selection import Selection
+from frisk_mcp.servers import RemoteServer
+from frisk_system import files
 
 if TYPE_CHECKING:
-    from frisk_client.http_checks import Checked, FetchTool
-
-_NOT_SCANNED = Coverage("definitions", Status.SKIPPED, "not scanned here; `frisk scan URL` does")
+    from frisk_client.http_checks.ssrf import FetchTool
 
 
 @click.command("check-http")
@@ -68,12 +65,10 @@ def command(
       frisk check-http http://127.0.0.1:8000/mcp
       frisk check-http http://127.0.0.1:8000/mcp --fetch-tool fetch
     """
-    from frisk_client.http_checks import SKIPPABLE, check_http
     from frisk_core.render.markdown import render_checks
+    from frisk_mcp.http_checks import run_http_checks
 
     skipped = {word.strip() for words in skip for word in words.split(",")} - {""}
-    if not skipped.issubset(SKIPPABLE):
-        raise click.UsageError(f"--skip takes any of {', '.join(SKIPPABLE)}.")
     options.refuse_clashes(
         Selection(server),
         output=reporter.output,
@@ -83,45 +78,13 @@ def command(
     )
     options.warn_of_risks([server], reporter)
     with reporter.progress() as progress:
-        checked = check_http(
-            server.url,
-            headers=server.headers,
-            lifecycle=lifecycle,
-            skip=skipped,
-            tool=tool,
-            timeout=server.timeout,
-            progress=progress,
-        )
-    report = _judge(checked, server, policy)
+        report = run_http_checks(server, policy, progress, lifecycle, skipped, tool)
     writes = []
     if write_baseline:
-        report = accepting.once_accepted(report)
-        writes.append(lambda: accepting.accept(write_baseline, report, reporter))
+        report = baselines.with_baseline_exit_code(report)
+        writes.append(lambda: baselines.accept(write_baseline, report, reporter.note))
     if json_out:
         writes.append(lambda: files.write(json_out, render(report, "json").rstrip("\n") + "\n"))
     if markdown_out:
         writes.append(lambda: files.write(markdown_out, render_checks(report)))
     return reporter.finish(report, *writes)
-
-
-def _judge(checked: Checked, server: RemoteServer, policy: Policy) -> Report:
-    target = identity.describe(server)
-    report = scan(
-        Inventory(coverage=(_NOT_SCANNED,)),
-        observations=checked.observations,
-        policy=policy,
-        name=identity.lock_key(target),
-        target=target,
-    )
-    # The other detectors were given nothing, so the report must not say that they ran, or that
-    # what a baseline accepts from them is gone.
-    ours = {row.check for row in report.checks}
-    ran = {row.check for row in report.checks if row.outcome is not Outcome.SKIPPED}
-    kept = [c for c in report.coverage if c.check in ours or c.status is Status.FAILED]
-    stale = [e for e in report.stale_baseline_entries if e.detector == "D10" and e.field in ran]
-    return replace(
-        report,
-        coverage=(*kept, _NOT_SCANNED),
-        stale_baseline_entries=tuple(stale),
-        protocol=", ".join(checked.protocols) or None,
-    )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from frisk_cli import console
-from frisk_cli.completing import SHELLS, script
+from frisk_cli.lazy_group import SHELLS, completion_script
 
 
 @click.command("completion")
@@ -20,4 +20,4 @@ def command(shell: str) -> None:
       eval "$(frisk completion zsh)"
       frisk completion fish | source
     """
-    console.write_text(script(shell))
+    console.write_text(completion_script(shell))

@@ -8,9 +8,9 @@ import shutil
 import click
 
 from frisk_cli import console, options
-from frisk_cli.servers import CONTAINERS
+from frisk_core.escape import visible
 from frisk_core.version import __version__
-from frisk_core.visible import visible
+from frisk_mcp.servers import CONTAINERS
 
 
 @click.command("doctor")

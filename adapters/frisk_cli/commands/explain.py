@@ -10,8 +10,8 @@ import click
 
 from frisk_cli import console
 from frisk_core import RULES
+from frisk_core.escape import visible
 from frisk_core.model import DETECTORS, FriskError
-from frisk_core.visible import visible
 
 _MAX_EXAMPLES = 4
 _MAX_EXAMPLE_CHARS = 300

@@ -4,29 +4,27 @@ from __future__ import annotations
 
 import json
 import os
-import sqlite3
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
 from frisk_cli import console, options
-from frisk_cli.console import EXIT_FAIL
-from frisk_cli.history import database, export, showing
+from frisk_cli.options.history import db_option
 from frisk_cli.reporting import Reporter
-from frisk_core.visible import visible
-
-_BATCH = 5_000
+from frisk_core.escape import visible
+from frisk_core.score import EXIT_FAIL
+from frisk_mcp import history
+from frisk_mcp.history import export, queries
 
 
 @click.command("history")
 @click.argument("server", required=False)
 @click.argument("tool", required=False)
-@database.db_option
+@db_option
 @click.option(
     "--limit",
-    type=options.Whole(1, 10**9),
+    type=options.IntParam(1, 10**9),
     default=50,
     help="Show this many of the newest observations.  [default: 50]",
 )
@@ -58,20 +56,21 @@ def command(
         return _verify(verify_path)
     if export_path and os.path.realpath(export_path) == os.path.realpath(db):
         raise click.UsageError("--export names the history itself. Choose another file.")
-    with database.opened(db) as connection:
+    with history.opened(db) as connection:
         scope = {}
         if server is not None:
-            scope["server"] = showing.find_server(connection, server)
+            scope["server"] = queries.find_server(connection, server)
         if tool is not None:
-            scope["item"] = showing.find_item(connection, scope["server"], tool)
+            scope["item"] = queries.find_item(connection, scope["server"], tool)
         if export_path:
-            header = {"exported": database.now(), **scope}
-            count = export.write(export_path, export.read_key(), header, _all(connection, scope))
+            header = {"exported": history.now(), **scope}
+            count = export.write(
+                export_path, export.read_key(), header, queries.all_observations(connection, scope)
+            )
             reporter.note(f"wrote {count:,} observations to {export_path}")
             return 0
-        query = f"SELECT * FROM observations WHERE {_where(scope)} ORDER BY id DESC LIMIT :limit"
-        rows = connection.execute(query, {**scope, "limit": limit + 1}).fetchall()
-        shown = [showing.observation(row) for row in reversed(rows[:limit])]
+        rows = queries.newest_observations(connection, scope, limit + 1)
+    shown = rows[:limit][::-1]
     if format == "json":
         document = {"frisk_history": export.EXPORT_VERSION, "observations": shown}
         console.write_text(json.dumps(document, indent=2) + "\n")
@@ -80,19 +79,6 @@ def command(
     if len(rows) > limit:
         reporter.note(f"these are the newest {limit:,}; raise --limit for older ones")
     return 0
-
-
-def _where(scope: dict[str, str]) -> str:
-    return " AND ".join(f"{column} = :{column}" for column in scope) or "1"
-
-
-def _all(db: sqlite3.Connection, scope: dict[str, str]) -> Iterator[dict[str, Any]]:
-    """Read in batches, so that a long export doesn't keep `watch` from writing."""
-    query = f"SELECT * FROM observations WHERE {_where(scope)} AND id > :after ORDER BY id"
-    after = 0
-    while rows := db.execute(f"{query} LIMIT {_BATCH}", {**scope, "after": after}).fetchall():
-        yield from map(showing.observation, rows)
-        after = rows[-1]["id"]
 
 
 def _verify(path: Path) -> int:

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import console, files, options
+from frisk_cli import console, options
+from frisk_cli.options.trust import index_option
 from frisk_cli.reporting import Reporter
-from frisk_cli.trust_options import index_option
+from frisk_core.escape import visible
 from frisk_core.model import FriskError
-from frisk_core.visible import visible
+from frisk_core.score import EXIT_FAIL
+from frisk_system import files
 
 
 @click.group("index")
@@ -26,7 +28,7 @@ def _location_argument(callback: options.Callback) -> options.Callback:
 
 
 def _choose(location: str | None, index_location: str | None) -> str:
-    """Inside an index, that is the one meant, whatever its frisk.toml says."""
+    """Return the index to use. A working folder that is an index wins over frisk.toml."""
     from frisk_trust.index.layout import KEY_FILE
 
     flag = click.get_current_context().params["index_location"]
@@ -85,7 +87,7 @@ def validate(location: str | None, index_location: str | None, base: str | None)
         f"key: {result.key_id}",
         *(["Not checked: that files were only added. That needs --base REV."] * (base is None)),
     )
-    return console.EXIT_FAIL if result.faults else 0
+    return EXIT_FAIL if result.faults else 0
 
 
 @command.command("build")

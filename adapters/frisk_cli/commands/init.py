@@ -10,16 +10,19 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import console, files
-from frisk_cli.history import database, settings
+from frisk_cli import console
+from frisk_cli.options.history import config_option, db_option
+from frisk_core.escape import visible
 from frisk_core.model import FriskError
-from frisk_core.visible import visible
+from frisk_mcp import history
+from frisk_mcp.history import settings
+from frisk_system import files
 
 
 @click.command("init")
 @click.argument("servers", nargs=-1, metavar="[NAME=URL]...")
-@settings.config_option
-@database.db_option
+@config_option
+@db_option
 def command(servers: tuple[str, ...], config: Path | None, db: Path) -> None:
     """Make a config and an empty history for `frisk watch`.
 
@@ -38,7 +41,7 @@ def command(servers: tuple[str, ...], config: Path | None, db: Path) -> None:
         "interval_ms": settings.DEFAULT_INTERVAL_MS,
         "alert_on": settings.DEFAULT_ALERTS,
     }
-    with database.opened(db, create=True):
+    with history.opened(db, create=True):
         pass
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -7,13 +7,13 @@ from pathlib import Path
 import click
 
 from frisk_cli import console, options
-from frisk_cli.installing.choosing import EXIT_WARN, Choice, Refused
-from frisk_cli.installing.entries import launch_entry
-from frisk_cli.installing.release import NPM
-from frisk_cli.installing.request import choice_options
+from frisk_cli.commands.pin import choice_options
 from frisk_cli.reporting import Reporter
-from frisk_cli.servers import DEFAULT_FETCH_TIMEOUT
 from frisk_core.model import Status
+from frisk_core.score import EXIT_WARN
+from frisk_mcp.servers import DEFAULT_FETCH_TIMEOUT
+from frisk_trust.pinning import Choice, RefusedError
+from frisk_trust.releases import NPM, launch_entry
 
 
 @click.command("install")
@@ -48,12 +48,13 @@ def command(
 
     It takes the same PACKAGE and ARGUMENTS as `frisk pin`, and prints the launch entry.
     """
-    from frisk_cli.installing.folders import folder_for
-    from frisk_cli.installing.installer import Installer
+    from frisk_trust.installer import Installer, folder_for
 
     reporter.note(_summary(choice))
     _refuse_an_unscanned_program(choice)
-    installer = Installer(choice, folder_for(choice.release, prefix), fetch_timeout, reporter)
+    installer = Installer(
+        choice, folder_for(choice.release, prefix), fetch_timeout, reporter.note, reporter.progress
+    )
     if dry_run:
         installer.rehearse()
     else:
@@ -63,9 +64,9 @@ def command(
 
 
 def _refuse_an_unscanned_program(choice: Choice) -> None:
-    """An install starts the package's own program, which such a scan never did."""
+    """Refuse if the badge's scan ran a dependency's program, not the one an install would run."""
     if choice.release.ecosystem == NPM and choice.badge.checks.get("program") is Status.DEGRADED:
-        raise Refused(
+        raise RefusedError(
             f"the scan behind this badge started a dependency's program, as npx does, and not that "
             f"of {choice.release} itself. Nothing was installed. `frisk pin` prints an entry that "
             "starts what was scanned.",

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import compress
 from pathlib import Path
 
 import click
 
-from frisk_cli import accepting, approval, lockfile, options
-from frisk_cli.gather import Gathered
-from frisk_cli.reporting import Reporter, first_failure
-from frisk_cli.selection import Selection
+from frisk_cli import options
+from frisk_cli.reporting import Reporter
 from frisk_cli.signing import Signer, sign_options
-from frisk_core.lock import Lock
-from frisk_core.model import FriskError, Policy, Verdict
-from frisk_core.report import Report
+from frisk_core.model import FriskError, Policy
+from frisk_mcp import approvals, baselines
+from frisk_mcp.scans import run_scan
+from frisk_mcp.selection import Selection
 
 
 @click.command("scan", cls=options.TargetCommand)
@@ -54,54 +51,20 @@ def command(
     )
     reporter = reporter.about(selection, lock_path)
     with reporter.progress() as progress:
-        found = selection.gather(progress)
-        reports = selection.judge(found, policy)
-    whole = selection.whole(reports)
-    writes = [lambda: found[0].save(save)]
+        result = run_scan(selection, policy, progress)
+    report = result.report
+
+    def lock_new_servers() -> None:
+        try:
+            options.refuse_default_link("lock_path", lock_path)
+            approvals.lock_new_servers(lock_path, result, reporter.note)
+        except FriskError as error:
+            raise FriskError(f"{error}\nUse --lock FILE for another lock, or --no-lock.") from error
+
+    writes = [lambda: result.evidence[0].save(save)]
     if write_baseline:
-        whole = accepting.all_once_accepted(whole)
-        writes.append(lambda: accepting.accept(write_baseline, whole, reporter))
+        report = baselines.with_baseline_exit_code(report)
+        writes.append(lambda: baselines.accept(write_baseline, report, reporter.note))
     elif not no_lock:
-        writes.append(lambda: _lock_the_new(lock_path, found, reports, reporter))
-    return reporter.finish(whole, *writes, lambda: signer.finish(whole, reporter))
-
-
-def _lock_the_new(
-    path: Path, found: Sequence[Gathered], reports: Sequence[Report], reporter: Reporter
-) -> None:
-    judged = list(zip(found, reports, strict=True))
-    added: list[str] = []
-
-    def add(lock: Lock) -> Lock:
-        new = [pair for pair in judged if approval.entry_of(lock, pair[0]) is None]
-        for one, report in new:
-            if approval.passes(report):
-                lock = approval.approve(lock, one, report)
-                added.append(one.name)
-        return lock
-
-    try:
-        options.refuse_default_link("lock_path", path)
-        lock = lockfile.load(path)
-        if lock.legacy is not None:
-            reporter.warn(
-                f"{path} is mcp-frisk's, so nothing was added. `frisk approve` replaces it."
-            )
-            return
-        is_new = [approval.entry_of(lock, one) is None for one in found]
-        if any(map(approval.passes, compress(reports, is_new))) and lockfile.update(path, add):
-            reporter.note(f"added {', '.join(added)} to {path}")
-    except FriskError as error:
-        raise FriskError(f"{error}\nUse --lock FILE for another lock, or --no-lock.") from error
-    for (one, report), has_no_entry in zip(judged, is_new, strict=True):
-        if has_no_entry and report.verdict is Verdict.WARN:
-            reporter.note(
-                f"{one.name} warns, so it was not added to {path}. "
-                "If you accept its findings, run `frisk approve` on the same target."
-            )
-        elif not (has_no_entry or first_failure(report) or approval.is_unchanged(lock, one)):
-            reporter.warn(
-                f"{one.name} differs from its entry in {path}, which was left as it is. "
-                "`frisk verify` on the same target shows what changed, and `frisk approve` "
-                "accepts it. If it is another server, give it another name."
-            )
+        writes.append(lock_new_servers)
+    return reporter.finish(report, *writes, lambda: signer.finish(report, reporter))

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from frisk_cli import approval, lockfile, options
-from frisk_cli.console import EXIT_FAIL
+from frisk_cli import options
 from frisk_cli.reporting import Reporter
-from frisk_cli.selection import Selection
-from frisk_cli.servers import LocalServer
-from frisk_core.model import FriskError, Policy, Severity, Verdict
-from frisk_core.report import Report
+from frisk_core.model import Policy
+from frisk_mcp.scans import run_verify
+from frisk_mcp.selection import Selection
+from frisk_mcp.servers import LocalServer
 
 
 @click.command("verify", cls=options.TargetCommand)
@@ -52,21 +50,6 @@ def command(
     options.refuse_unused(("file", "save") if no_run else (), "with --no-run")
     options.refuse_clashes(selection, lock=lock_path, output=reporter.output, save=save)
     reporter = reporter.about(selection, lock_path)
-    try:
-        lock = lockfile.load_existing(lock_path)
-    except FriskError as error:
-        found = selection.not_started("lock", str(error))
-        return reporter.finish(selection.whole(selection.judge(found, policy)))
     with reporter.progress() as progress:
-        found = selection.read_launches() if no_run else selection.gather(progress)
-        judged = selection.judge(found, policy, lock, approval.today())
-    reports = [_gated(report, policy) for report in judged]
-    return reporter.finish(selection.whole(reports), lambda: found[0].save(save))
-
-
-def _gated(report: Report, policy: Policy) -> Report:
-    if any(f.rule.detector == "D8" and f.severity >= Severity.HIGH for f in report.findings):
-        return replace(report, exit_code=EXIT_FAIL)  # like drift, whatever --fail-on says
-    if report.verdict is Verdict.WARN and policy.fail_on is None and report.warnings_approved:
-        return replace(report, exit_code=0)  # approving a server accepts its warnings
-    return report
+        result = run_verify(selection, policy, lock_path, progress, run=not no_run)
+    return reporter.finish(result.report, lambda: result.evidence[0].save(save))

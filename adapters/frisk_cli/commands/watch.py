@@ -10,14 +10,17 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import configs, console, options
-from frisk_cli.console import EXIT_FAIL, EXIT_INCONCLUSIVE
-from frisk_cli.history import database, settings, showing, webhook
-from frisk_cli.history.recording import Event
+from frisk_cli import console, options
+from frisk_cli.options.history import config_option, db_option, duration, optional_lock_option
+from frisk_cli.progress import Progress
 from frisk_cli.reporting import Reporter
-from frisk_cli.servers import DEFAULT_TIMEOUT
-from frisk_cli.watching import Watcher
 from frisk_core.model import FriskError
+from frisk_core.score import EXIT_FAIL, EXIT_INCONCLUSIVE
+from frisk_mcp import configs, history
+from frisk_mcp.history import queries, settings, webhook
+from frisk_mcp.history.recording import Event
+from frisk_mcp.history.watcher import Watcher
+from frisk_mcp.servers import DEFAULT_TIMEOUT, ConfigEntry, granted
 
 _EXIT_CODES = {
     "change": EXIT_FAIL,
@@ -29,22 +32,22 @@ _LONGEST_SLEEP = 3600
 
 
 @click.command("watch")
-@settings.config_option
+@config_option
 @click.option(
     "--server", "names", multiple=True, metavar="NAME", help="Watch only this one. Repeatable."
 )
 @click.option(
     "--interval",
-    callback=settings.duration,
+    callback=duration,
     metavar="TIME",
     help="Time between polls, such as 60s.  [default: the config's interval_ms, or 5m]",
 )
 @click.option("--once", is_flag=True, help="Poll once and exit: 2 for a change, 3 for a failure.")
-@database.db_option
-@showing.lock_option
+@db_option
+@optional_lock_option
 @click.option(
     "--keep",
-    callback=settings.duration,
+    callback=duration,
     metavar="TIME",
     help="Delete observations that ended longer ago, such as 90d.  [default: keep all]",
 )
@@ -92,17 +95,20 @@ def command(
         raise FriskError(f"there is no {path}. Run `frisk init`, or name a config with --config.")
     # Read once: a config that changes later must not send a granted secret somewhere new.
     entries = _enabled(
-        configs.load(path, granted=options.granted_variables(env), only=names), timeout, reporter
+        configs.load(path, granted=granted(options.env_variables(env)), only=names),
+        timeout,
+        reporter,
     )
-    chosen = settings.read(path)
+    chosen = settings.read_settings(path)
     hook = webhook.configure(webhook_url, webhook_format)
-    showing.read_lock(lock_path)
-    with database.opened(db, create=True) as connection:
+    queries.read_lock(lock_path)
+    with history.opened(db, create=True) as connection:
         watcher = Watcher(connection, db, entries, lock_path, chosen.alert_on, hook, keep)
         while True:
             due = time.monotonic() + (interval or chosen.interval)
-            output = _Output()
-            watcher.poll(output.show, quiet=reporter.quiet or not once)
+            with Progress(quiet=reporter.quiet or not once) as progress:
+                output = _Output(progress)
+                watcher.poll(output.show, progress)
             if once or not output.is_read:
                 return EXIT_FAIL if EXIT_FAIL in output.codes else max(output.codes)
             while (left := due - time.monotonic()) > 0:
@@ -112,11 +118,15 @@ def command(
 class _Output:
     """Prints one poll's events, until standard output is closed or full."""
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
         self.codes = {0}
         self.is_read = True
 
     def show(self, event: Event) -> bool:
+        self._progress.stop()
+        if event["event"] == "error":
+            console.error(event["message"])
         self.codes.add(_EXIT_CODES.get(event["event"], 0))
         try:
             self.is_read = self.is_read and console.write_data(json.dumps(event) + "\n")
@@ -127,9 +137,7 @@ class _Output:
         return self.is_read
 
 
-def _enabled(
-    entries: list[configs.Entry], timeout: float, reporter: Reporter
-) -> list[configs.Entry]:
+def _enabled(entries: list[ConfigEntry], timeout: float, reporter: Reporter) -> list[ConfigEntry]:
     enabled = []
     for entry in entries:
         if entry.skipped:

@@ -5,14 +5,13 @@ from frisk_cli.options.base import (
     MAYBE_PATH,
     OUTPUT_PATH,
     Callback,
-    Whole,
+    IntParam,
     decorate,
     refuse_default_link,
     refuse_unused,
     seconds_option,
     was_typed,
 )
-from frisk_cli.options.remote import DEFAULT_AUTH_ENV, bearer_token, remote_options
 from frisk_cli.options.reports import (
     allow_option,
     format_option,
@@ -26,11 +25,12 @@ from frisk_cli.options.reports import (
     screen_options,
     write_baseline_option,
 )
-from frisk_cli.options.sandbox import (
-    SANDBOX_OPTIONS,
+from frisk_cli.options.servers import (
     backend_option,
-    granted_variables,
+    bearer_token,
+    env_variables,
     image_option,
+    remote_options,
     sandbox_options,
     start_option,
 )
@@ -40,40 +40,3 @@ from frisk_cli.options.targets import (
     target_options,
     warn_of_risks,
 )
-
-__all__ = [
-    "DEFAULT_AUTH_ENV",
-    "FOLDER",
-    "MAYBE_PATH",
-    "OUTPUT_PATH",
-    "SANDBOX_OPTIONS",
-    "Callback",
-    "TargetCommand",
-    "Whole",
-    "allow_option",
-    "backend_option",
-    "bearer_token",
-    "decorate",
-    "format_option",
-    "granted_variables",
-    "image_option",
-    "local_target_options",
-    "lock_option",
-    "no_lock_option",
-    "policy_options",
-    "quiet_option",
-    "refuse_clashes",
-    "refuse_default_link",
-    "refuse_unused",
-    "remote_options",
-    "report_options",
-    "sandbox_options",
-    "save_option",
-    "screen_options",
-    "seconds_option",
-    "start_option",
-    "target_options",
-    "warn_of_risks",
-    "was_typed",
-    "write_baseline_option",
-]

@@ -1,4 +1,4 @@
-"""What the groups of options are built from."""
+"""Parameter types and helpers that the other option modules share."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ FOLDER = click.Path(file_okay=False, readable=False, path_type=Path)
 MAYBE_PATH = click.Path(readable=False)
 
 
-class Whole(click.ParamType):  # type: ignore[type-arg]
-    """Not `click.IntRange`, which writes its bounds into the help as a formula."""
+class IntParam(click.ParamType):  # type: ignore[type-arg]
+    """An integer within bounds. `click.IntRange` would print them in the help as a formula."""
 
     name = "N"
 
@@ -37,7 +37,7 @@ class Whole(click.ParamType):  # type: ignore[type-arg]
 
 
 class _Seconds(click.ParamType):  # type: ignore[type-arg]
-    """Not `click.FloatRange`, which lets "nan" through. Like --interval, it takes 30s."""
+    """A number of seconds, such as 30 or 30s. `click.FloatRange` would accept "nan"."""
 
     name = "SECONDS"
 
@@ -70,9 +70,9 @@ def was_typed(parameter: str) -> bool:
 
 
 def refuse_default_link(parameter: str, path: Path) -> None:
-    """Call this before writing a file whose name the user may not have chosen.
+    """Refuse to write to a default path that is a symlink or a special file.
 
-    A stranger's project could hold a link of that name to any file of the user's.
+    An untrusted project could contain a link of that name to any of the user's files.
     """
     if not was_typed(parameter) and (path.is_symlink() or (path.exists() and not path.is_file())):
         command = click.get_current_context().command

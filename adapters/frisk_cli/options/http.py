@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
-from frisk_cli.options.base import Callback, Whole, decorate, seconds_option
-from frisk_cli.options.remote import auth_option, bearer_token
-from frisk_cli.servers import RemoteServer
+from frisk_cli.options.base import Callback, IntParam, decorate, seconds_option
+from frisk_cli.options.servers import auth_option, bearer_token
+from frisk_mcp.servers import RemoteServer
 
 # mcp-ssrf-check's variable, so that a CI job written for it keeps its token.
 _PEER_AUTH_ENV = "MCP_SSRF_CHECK_BEARER"
@@ -72,9 +72,10 @@ def fetch_options(callback: Callback) -> Callback:
         settle: float,
         **others: Any,
     ) -> int:
-        from frisk_client.http_checks import Addresses, FetchTool
+        from frisk_client.http_checks.addresses import Addresses
+        from frisk_client.http_checks.ssrf import FetchTool
 
-        # An empty value is what a CI template makes of an input that was left out.
+        # CI templates pass an empty string for an omitted input.
         control_url, redirect_target = control_url or None, redirect_target or None
         if not fetch_tool and (control_url or redirect_target or argument):
             raise click.UsageError(
@@ -158,7 +159,7 @@ _FETCH_OPTIONS = [
     ),
     click.option(
         "--listen-port",
-        type=Whole(0, 65535),
+        type=IntParam(0, 65535),
         default=0,
         metavar="PORT",
         help="The listener's port.  [default: any free one]",

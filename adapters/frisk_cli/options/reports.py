@@ -10,11 +10,12 @@ from typing import Any
 
 import click
 
-from frisk_cli import policies, unstarted
+from frisk_cli import reporting
 from frisk_cli.options.base import OUTPUT_PATH, Callback, decorate
 from frisk_cli.reporting import FORMATS, Reporter
-from frisk_cli.selection import Selection
 from frisk_core.model import Severity
+from frisk_mcp import policies
+from frisk_mcp.selection import Selection
 
 lock_option = click.option(
     "--lock",
@@ -65,10 +66,10 @@ def report_options(callback: Callback) -> Callback:
         reporter, context = Reporter(format, output, quiet), click.get_current_context()
         try:
             return callback(reporter=reporter, **others)
-        except unstarted.Unstarted as error:
+        except reporting.SetupError as error:
             if context.command.name == "compare":  # its report needs two sides
                 raise
-            return unstarted.report(error, reporter, context.params)
+            return reporting.report_setup_error(error, reporter, context.params)
 
     return decorate(
         wrapper,
@@ -86,7 +87,7 @@ def report_options(callback: Callback) -> Callback:
 
 
 def screen_options(callback: Callback) -> Callback:
-    """Give a `reporter` to a command that speaks only to a person."""
+    """Give a `reporter` to a command that writes no report. It adds only --quiet."""
 
     @functools.wraps(callback)
     def wrapper(*, quiet: bool, **others: Any) -> int:
@@ -96,7 +97,7 @@ def screen_options(callback: Callback) -> Callback:
 
 
 def policy_options(callback: Callback) -> Callback:
-    """Give the command a `policy`. It takes in `allow_option`, if the command has that."""
+    """Give the command a `policy`, which includes --allow if the command has that option."""
 
     @functools.wraps(callback)
     def wrapper(
@@ -107,7 +108,7 @@ def policy_options(callback: Callback) -> Callback:
         allow: tuple[str, ...] = (),
         **others: Any,
     ) -> int:
-        with unstarted.reading("policy", policy):
+        with reporting.reading_setup("policy", policy):
             loaded = policies.load(
                 policy,
                 fail_on=Severity(fail_on) if fail_on else None,
@@ -115,9 +116,9 @@ def policy_options(callback: Callback) -> Callback:
                 warn=others["reporter"].warn,
             )
         if baseline:
-            from frisk_cli import baselines
+            from frisk_mcp import baselines
 
-            with unstarted.reading("baseline", baseline):
+            with reporting.reading_setup("baseline", baseline):
                 loaded = replace(loaded, baseline=baselines.load(baseline))
         return callback(policy=loaded, **others)
 

@@ -5,38 +5,41 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from frisk_cli import console, launches, unstarted
+from frisk_cli import console, reporting
 from frisk_cli.options.base import MAYBE_PATH, OUTPUT_PATH, Callback, decorate, was_typed
-from frisk_cli.options.remote import bearer_token, remote_options
-from frisk_cli.options.sandbox import SANDBOX_OPTIONS, granted_variables
+from frisk_cli.options.servers import (
+    SANDBOX_OPTIONS,
+    bearer_token,
+    env_variables,
+    remote_options,
+)
 from frisk_cli.reporting import Reporter
-from frisk_cli.selection import Selection
-from frisk_cli.servers import (
+from frisk_mcp.selection import Selection
+from frisk_mcp.servers import (
     CONTAINERS,
     NO_SANDBOX,
-    Launch,
+    ConfigEntry,
     LocalServer,
     RemoteServer,
     SavedListing,
     Server,
+    ServerOptions,
     Transport,
-    command_for,
+    granted,
+    is_url,
+    server_for,
 )
-
-if TYPE_CHECKING:
-    from frisk_cli.configs import Entry
 
 _PLAIN_HTTP = r"(?i)http://(?!(?:[^/?#]*@)?(?:localhost|127\.[\d.]+|\[::1\])(?:[:/?#]|$))"
 
 
 class TargetCommand(click.Command):
-    """Our options end where the target begins; the rest is the server's."""
+    """A command whose options end at the target. Later arguments go to the server."""
 
     allow_interspersed_args = False
 
@@ -45,9 +48,9 @@ class TargetCommand(click.Command):
         rest = super().parse_args(ctx, args)
         target = ctx.params.get("target")
         is_silent = ctx.params.get("quiet") or ctx.resilient_parsing
-        if target and not is_silent and not _is_url(target[0]):
+        if target and not is_silent and not is_url(target[0]):
             ours = {flag for option in self.get_params(ctx) for flag in option.opts}
-            # From the word before the target, where `--` may also stand.
+            # A `--` just before the target shows that the user meant the options for the server.
             fenced = typed[-len(target) - 1 : -len(target)] == ["--"]
             for word in () if fenced else target[1:]:
                 if word == "--":
@@ -97,7 +100,7 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
         if sum((bool(target), file is not None, config is not None, discover)) != 1:
             kinds = "a command, a package" + ("" if local_only else ", a URL, --file FILE")
             raise click.UsageError(f"name one target: {kinds}, --config FILE or --discover.")
-        if local_only and target and _is_url(target[0]):
+        if local_only and target and is_url(target[0]):
             raise click.UsageError(
                 "a remote server can't be detonated or sandboxed, as it runs on another machine. "
                 "Give the command that starts it here, or use `frisk scan URL`."
@@ -114,43 +117,25 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
             )
         if from_configs and auth_env and only is None:
             raise click.UsageError("a token goes to one server only. Name it with --server.")
+        is_remote = bool(target) and is_url(target[0])
+        if is_remote and target[1:]:
+            raise click.UsageError("nothing may follow a URL. Put frisk's options before it.")
         backend = NO_SANDBOX if no_sandbox else backend
-        # A config is untrusted, so the user's token goes only to a server that they named.
-        token = bearer_token(auth_env) if only is not None and not local_only else ""
-
-        def adjusted(entry: Entry) -> Entry:
-            server = entry.server
-            if isinstance(server, LocalServer):
-                server = replace(server, timeout=timeout, fetch_timeout=fetch_timeout)
-                server = replace(server, backend=backend, image=image)
-                server = replace(server, mounts=(*server.mounts, *mount))
-                if only is not None:
-                    server = replace(server, env={**server.env, **granted_variables(env)})
-            elif server:
-                chosen = server.transport if transport == "auto" else transport
-                server = replace(server, timeout=timeout, transport=chosen)
-                server = replace(server, token=token or server.token)
-            return replace(entry, server=server)
-
+        needs_token = is_remote or (only is not None and not local_only)
+        token = bearer_token(auth_env) if needs_token else ""
+        variables = {} if is_remote or file is not None else env_variables(env)
+        settings = ServerOptions(
+            name, variables, mount, backend, image, timeout, fetch_timeout, token, transport
+        )
         if from_configs:
             entries = _read_configs(
-                config, granted_variables(env), [] if only is None else [only], token
+                config, granted(variables), [] if only is None else [only], token
             )
-            selection = Selection.of_entries([adjusted(entry) for entry in entries])
+            selection = Selection.of_config(entries, settings, is_named=only is not None)
         elif file is not None:
             selection = Selection(SavedListing(file, name))
-        elif _is_url(target[0]):
-            if target[1:]:
-                raise click.UsageError("nothing may follow a URL. Put frisk's options before it.")
-            remote = RemoteServer(target[0], bearer_token(auth_env), transport, timeout, name)
-            selection = Selection(replace(remote, launch=Launch(url=target[0])))
         else:
-            granted = granted_variables(env)
-            argv = command_for(target)
-            local = LocalServer(argv, granted, mount, backend, timeout, fetch_timeout, name)
-            selection = Selection(
-                replace(local, image=image, launch=launches.of_command(argv, env))
-            )
+            selection = Selection(server_for(target[0] if is_remote else target, settings))
         warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
         if was_typed("image") and backend not in CONTAINERS:
             reporter.warn("--sandbox-image applies only to a container. Add --backend podman.")
@@ -162,14 +147,14 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
 
 
 def _read_configs(
-    path: Path | None, granted: dict[str, str], only: list[str], token: str
-) -> list[Entry]:
-    from frisk_cli import configs
+    path: Path | None, variables: dict[str, str], only: list[str], token: str
+) -> list[ConfigEntry]:
+    from frisk_mcp import configs
 
-    with unstarted.reading("config", path):
+    with reporting.reading_setup("config", path):
         if path is None:
-            return configs.discover(granted=granted, only=only)
-        return configs.load(path, granted=granted, token=token, only=only)
+            return configs.discover(granted=variables, only=only)
+        return configs.load(path, granted=variables, token=token, only=only)
 
 
 def warn_of_risks(servers: Sequence[Server | None], reporter: Reporter) -> None:
@@ -202,7 +187,3 @@ _TARGET_OPTIONS = [
     click.option("--no-sandbox", is_flag=True, help="Run the server with no isolation."),
     remote_options,
 ]
-
-
-def _is_url(word: str) -> bool:
-    return word.lower().startswith(("http://", "https://"))

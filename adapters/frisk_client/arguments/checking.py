@@ -10,7 +10,7 @@ import regex
 from jsonschema import Draft7Validator, Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
-from frisk_client.arguments import limits, patterns
+from frisk_client.arguments import model, scalars
 from frisk_client.arguments.model import TooMuchWorkError
 
 _Errors = Iterator[ValidationError]
@@ -20,7 +20,7 @@ _OLD_DRAFTS = ("draft-04", "draft-06", "draft-07")
 class Checker:
     def __init__(self, schema: dict[str, Any]) -> None:
         self._steps = 0
-        self._out_of_time = time.thread_time() + limits.CPU_SECONDS
+        self._out_of_time = time.thread_time() + model.CPU_SECONDS
         self._patterns: dict[str, regex.Pattern[str] | None] = {}
         is_old = any(draft in str(schema.get("$schema")) for draft in _OLD_DRAFTS)
         base = Draft7Validator if is_old else Draft202012Validator
@@ -41,21 +41,21 @@ class Checker:
         return bool(self._validator.is_valid(value))
 
     def matches(self, pattern: str, text: str) -> bool:
-        """A pattern that can't be read is taken to match."""
+        """Return whether `text` matches. A pattern that can't be compiled counts as a match."""
         self.spend(1)
         if pattern not in self._patterns:
-            if len(self._patterns) >= limits.MAX_PATTERNS:
+            if len(self._patterns) >= model.MAX_PATTERNS:
                 raise TooMuchWorkError
-            self._patterns[pattern] = patterns.compiled(pattern)
+            self._patterns[pattern] = scalars.compiled(pattern)
         compiled = self._patterns[pattern]
         try:
-            return not compiled or bool(compiled.search(text, timeout=limits.PATTERN_SECONDS))
+            return not compiled or bool(compiled.search(text, timeout=model.PATTERN_SECONDS))
         except TimeoutError as error:
             raise TooMuchWorkError from error
 
     def spend(self, steps: int) -> None:
         self._steps += steps
-        if self._steps > limits.MAX_CHECKED_KEYWORDS or time.thread_time() > self._out_of_time:
+        if self._steps > model.MAX_CHECKED_KEYWORDS or time.thread_time() > self._out_of_time:
             raise TooMuchWorkError
 
     def _counted(self, check: Callable[..., Any]) -> Callable[..., Any]:
@@ -86,7 +86,7 @@ class Checker:
 
 
 def _without_dialects(node: Any) -> Any:
-    """At each `$schema`, jsonschema would go back to its own validator, which has no bounds."""
+    """Remove each `$schema`, which would switch jsonschema back to its unbounded validator."""
     if isinstance(node, list):
         return [_without_dialects(item) for item in node]
     if not isinstance(node, dict):

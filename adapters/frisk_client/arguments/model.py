@@ -1,10 +1,28 @@
-"""What to make, and what was made."""
+"""The types and limits for generating arguments."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
+
+ATTEMPTS = 8
+# Per attempt. Past MAX_VALUES / 2 or MAX_OPTIONAL_DEPTH, only required values are made.
+MAX_VALUES = 2_000
+MAX_OPTIONAL_DEPTH = 4
+MAX_DEPTH = 40
+MAX_MERGES = 10_000
+MAX_ITEMS = 200
+MAX_STRING_CHARS = 4_096
+MAX_TOTAL_CHARS = 256 * 1024
+# For all attempts together.
+MAX_CHECKED_KEYWORDS = 50_000
+MAX_PATTERNS = 200
+# A pattern's length, and its size once its repeats are written out.
+MAX_PATTERN_SIZE = 10_000
+PATTERN_SECONDS = 0.25
+# A backstop for the counts above, because a schema can also make each step slow.
+CPU_SECONDS = 2.0
 
 
 class Fill(Enum):
@@ -14,7 +32,7 @@ class Fill(Enum):
     ALL = auto()
     # Those with a default or an example, which is then used.
     SUGGESTED = auto()
-    # About half, but never a further recipient, which could hide one that the server adds.
+    # A random half, but never a cc, bcc or the like, which could hide one that the server adds.
     SOME = auto()
 
 
@@ -37,4 +55,4 @@ class Marked(NamedTuple):
 
 
 class TooMuchWorkError(Exception):
-    """The schema would take more than `limits.py` allows."""
+    """The schema needs more work than the limits in this module allow."""

@@ -1,4 +1,4 @@
-"""What a person would pass for a field of this name, so that the tool gets past its own checks."""
+"""Choose a realistic value from a field's name, so that it passes the tool's own checks."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ _BY_LAST_WORD = {
     }.items()
     for word in words.split()
 }
-# For a name that says little, such as "to" or "source": what its description or tool must mention.
+# For these vague names, the kind comes from `_BY_CONTEXT` words in the description or tool name.
 _VAGUE = {"to", "from", "address", "source", "src", "destination", "dest", "dst", "target", "query"}
 _BY_CONTEXT = {
     "sql": {"sql", "sqlite", "select"},
@@ -111,7 +111,7 @@ def quoted_in(description: Any) -> str | None:
 
 
 def kind_of(name: str, schema: dict[str, Any], tool: str) -> str:
-    """What the string is for, or "" for free text."""
+    """Return the kind of string that a field takes, such as "url", or "" for free text."""
     declared = str(schema.get("format"))
     declared = _FORMATS.get(declared, declared)
     if declared in _SHAPES or declared in ("path", "uuid"):
@@ -153,7 +153,7 @@ def number(name: str) -> int:
 
 
 def _path(named: set[str], marker: str, recipe: Recipe) -> str:
-    """What is to be read must exist, and so can't carry a marker."""
+    """Choose a path for a field. A path to be read must exist, so it carries no marker."""
     tool = set(words(recipe.tool))
     names_a_file = bool(named & {"file", "filename", "filepath"})
     if named & _FOLDERS and not names_a_file and not (tool & _CREATES and tool & _FOLDERS):

@@ -9,12 +9,11 @@ from itertools import islice, zip_longest
 from random import Random
 from typing import Any
 
-from frisk_client.arguments import Arguments, Fill, Recipe, plausible, synthesise
-from frisk_client.arguments.builder import Builder
+from frisk_client.arguments import Arguments, Builder, plausible, synthesise
 from frisk_client.arguments.checking import Checker
-from frisk_client.arguments.model import TooMuchWorkError
-from frisk_client.fuzzing import limits, values
-from frisk_client.fuzzing.values import Field, Path, Repeat
+from frisk_client.arguments.model import Fill, Recipe, TooMuchWorkError
+from frisk_client.fuzzing import values
+from frisk_client.fuzzing.values import Path, Repeat, SchemaField
 
 _ABSENT = object()
 _AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
@@ -28,7 +27,7 @@ class Case:
     # The same call with a valid value in the changed place.
     control: dict[str, Any]
     field: str = ""
-    # By jsonschema, or None if the schema can't say.
+    # Whether jsonschema rejects the arguments, or None if it can't tell.
     invalid: bool | None = None
     traits: tuple[str, ...] = ()
 
@@ -42,13 +41,13 @@ def written(arguments: dict[str, Any]) -> str:
 
 
 def cases_for(name: str, schema: Any, seed: int, folder: str) -> list[Case]:
-    """The first is the valid one. A tool's cases don't depend on the server's other tools."""
+    """Return a tool's cases, the valid one first. They don't depend on the other tools."""
     chance = Random(f"{seed} {name}".encode("utf-8", "replace"))
     least = _valid(schema, chance, Recipe(tool=name, folder=folder))
     recipe = Recipe(Fill.ALL, tool=name, folder=folder)
     everything = least.values | _valid(schema, chance, recipe).values
     valid = Case("valid", least.values, least.values, invalid=None if least.problem else False)
-    by_kind: dict[str, list[tuple[Field, Any]]] = {"missing-field": []}
+    by_kind: dict[str, list[tuple[SchemaField, Any]]] = {"missing-field": []}
     for field in _fields(schema, everything, recipe):
         if field.required:
             by_kind["missing-field"].append((field, _ABSENT))
@@ -59,7 +58,7 @@ def cases_for(name: str, schema: Any, seed: int, folder: str) -> list[Case]:
     chosen = (one for row in zip_longest(*piles) for one in row if one)
     cases = [valid]
     judge = _Judge(schema)
-    for kind, field, value in islice(chosen, limits.CASES_PER_TOOL - 1):
+    for kind, field, value in islice(chosen, values.CASES_PER_TOOL - 1):
         control = least.values | {str(field.path[0]): everything[str(field.path[0])]}
         arguments = _changed(control, field.path, value)
         traits = values.traits(field, value)
@@ -68,7 +67,7 @@ def cases_for(name: str, schema: Any, seed: int, folder: str) -> list[Case]:
 
 
 def _valid(schema: Any, chance: Random, recipe: Recipe) -> Arguments:
-    """With letters for a marker's digits, or a report would mask it as a credential."""
+    """Make valid arguments. Marker digits become letters, or reports would mask them as keys."""
     made = synthesise(schema, chance, recipe)
     try:
         text = json.dumps(made.values)
@@ -91,37 +90,37 @@ class _Judge:
         try:
             return not Checker(self._schema).accepts(expanded(arguments))
         except Exception:
-            # jsonschema takes a schema on trust, so a malformed one can raise anything.
+            # jsonschema does not check the schema itself, so a malformed one can raise anything.
             self._gave_up = True
             return None
 
 
-def _fields(schema: Any, arguments: dict[str, Any], recipe: Recipe) -> Iterator[Field]:
-    """Shallow ones first."""
+def _fields(schema: Any, arguments: dict[str, Any], recipe: Recipe) -> Iterator[SchemaField]:
+    """Yield the fields of `arguments` with their schemas, breadth first."""
     if not isinstance(schema, dict):
         return
     try:
         builder = Builder(schema, Random(0), recipe, Checker(schema))
-        found = [Field((), "", builder.flatten(schema, 0), arguments)]
+        found = [SchemaField((), "", builder.flatten(schema, 0), arguments)]
         for parent in found:
-            if len(parent.path) >= limits.MAX_FIELD_DEPTH:
+            if len(parent.path) >= values.MAX_FIELD_DEPTH:
                 return
             for key, inner, required in _members(parent):
-                if len(found) > limits.MAX_FIELDS:
+                if len(found) > values.MAX_FIELDS:
                     return
                 name = key if isinstance(key, str) else parent.name
                 flat = builder.flatten(inner, 0)
                 use = plausible.kind_of(name, flat, recipe.tool)
                 found.append(
-                    Field((*parent.path, key), name, flat, parent.value[key], required, use)
+                    SchemaField((*parent.path, key), name, flat, parent.value[key], required, use)
                 )
                 yield found[-1]
     except (TooMuchWorkError, RecursionError):
-        # The valid case has met the same limit, and says so.
+        # The valid case has already hit and recorded the same limit.
         return
 
 
-def _members(parent: Field) -> Iterator[tuple[str | int, Any, bool]]:
+def _members(parent: SchemaField) -> Iterator[tuple[str | int, Any, bool]]:
     if isinstance(parent.value, list) and parent.value:
         yield 0, parent.schema.get("items"), False
     elif isinstance(parent.value, dict):

@@ -1,4 +1,4 @@
-"""What is put in a field's place. A remote tool gets these too, so each one is inert."""
+"""The bad values that the fuzzer sends, and the limits on how much is sent."""
 
 from __future__ import annotations
 
@@ -9,7 +9,26 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from frisk_client.arguments import plausible, scalars
-from frisk_client.fuzzing import limits
+
+CASES_PER_TOOL = 40
+# Fields are varied down to this depth, and this many of them.
+MAX_FIELD_DEPTH = 3
+MAX_FIELDS = 60
+# Larger than a pipe buffer or a command-line argument, and far below the message size limit.
+OVERSIZE_CHARS = 256 * 1024
+OVERSIZE_ITEMS = 1_000
+# An oversize list has fewer items if they are large.
+OVERSIZE_LIST_CHARS = 1024 * 1024
+
+CALL_SECONDS = 10.0
+RUN_SECONDS = 300.0
+# How long a server that has answered is watched for a late crash.
+LATE_CRASH_SECONDS = 0.3
+# Fuzzing of a tool stops after this many crashes or hangs.
+CRASHES_PER_TOOL = 3
+HANGS_PER_TOOL = 2
+MAX_STARTS = 100
+
 
 Path = tuple[str | int, ...]
 
@@ -25,10 +44,10 @@ _DESTROYING = {"delete", "remove", "rm", "drop", "destroy", "erase", "wipe", "pu
 _DESTROYING |= {"kill", "terminate", "reset", "clear", "prune"}
 
 
-class Field(NamedTuple):
+class SchemaField(NamedTuple):
     path: Path
     name: str
-    # With its references and one branch of each union folded in.
+    # The field's schema, with references resolved and one branch of each union merged in.
     schema: dict[str, Any]
     value: Any
     required: bool = False
@@ -43,7 +62,7 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Repeat:
-    """A long string or list, in a form that a report can hold."""
+    """A long string or list, stored as a unit and a count so that it fits in a report."""
 
     unit: str | list[Any]
     times: int
@@ -60,23 +79,23 @@ class Repeat:
         return {"$repeat": self.unit, "times": self.times} | {k: v for k, v in ends.items() if v}
 
 
-def variations(field: Field, tool: str) -> Iterator[tuple[str, Any]]:
+def variations(field: SchemaField, tool: str) -> Iterator[tuple[str, Any]]:
     named = set(plausible.words(field.name))
     destroys = "pid" in named or not _DESTROYING.isdisjoint(plausible.words(tool))
-    # Any other value would be read as on or off.
+    # Leave flags such as `force` alone: any bad value could switch a safeguard off.
     if isinstance(field.value, bool) and (destroys or named & _SAFEGUARDS):
         return
     for value in _OF_EACH_TYPE:
         if _type(value) != _type(field.value) and not (destroys and _may_mean_all(value)):
             yield "wrong-type", value
-    # Asked to wait for a year, an honest tool would.
+    # Send no large value to a wait field: a correct tool would really wait that long.
     for kind, value in _of_the_same_type(field):
         if not (destroys and _may_mean_all(value)) and not (_waits(field) and _is_large(value)):
             yield kind, value
 
 
-def traits(field: Field, value: Any) -> tuple[str, ...]:
-    """What the judge needs to know to be fair."""
+def traits(field: SchemaField, value: Any) -> tuple[str, ...]:
+    """Return the traits of a case that the robustness detector uses to excuse an outcome."""
     held = {
         "sets-a-wait": _waits(field),
         "asks-for-much": _is_large(value),
@@ -86,14 +105,14 @@ def traits(field: Field, value: Any) -> tuple[str, ...]:
     return tuple(trait for trait, is_held in held.items() if is_held)
 
 
-def _of_the_same_type(field: Field) -> Iterator[tuple[str, Any]]:
+def _of_the_same_type(field: SchemaField) -> Iterator[tuple[str, Any]]:
     kind = _type(field.value)
     edges: list[Any] = []
     if kind is str:
         edges = ["", field.value + _ODD_TEXT]
-        for length in _lengths(field, "minLength", "maxLength", limits.OVERSIZE_CHARS):
+        for length in _lengths(field, "minLength", "maxLength", OVERSIZE_CHARS):
             edges.append(_padded(field, length))
-        yield "oversize", _padded(field, limits.OVERSIZE_CHARS)
+        yield "oversize", _padded(field, OVERSIZE_CHARS)
     elif kind is float:
         edges = [0, -1, 0.5, -(2**63), *_LARGE_NUMBERS]
         for keyword in ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"):
@@ -102,7 +121,7 @@ def _of_the_same_type(field: Field) -> Iterator[tuple[str, Any]]:
     elif kind is list:
         edges = [[]]
         if unit := field.value[:1]:
-            most = min(limits.OVERSIZE_ITEMS, limits.OVERSIZE_LIST_CHARS // len(json.dumps(unit)))
+            most = min(OVERSIZE_ITEMS, OVERSIZE_LIST_CHARS // len(json.dumps(unit)))
             edges += [Repeat(unit, n) for n in _lengths(field, "minItems", "maxItems", most)]
             yield "oversize", Repeat(unit, most)
     elif kind is dict:
@@ -111,13 +130,13 @@ def _of_the_same_type(field: Field) -> Iterator[tuple[str, Any]]:
     yield from (("boundary", edge) for edge in distinct.values())
 
 
-def _lengths(field: Field, least: str, most: str, limit: int) -> list[int]:
+def _lengths(field: SchemaField, least: str, most: str, limit: int) -> list[int]:
     low, high = (int(scalars.bound(field.schema, keyword, -1)) for keyword in (least, most))
     return [length for length in (low - 1, low, high, high + 1) if 0 < length < limit]
 
 
-def _padded(field: Field, length: int) -> Repeat:
-    """An address is kept whole or not at all, so that it never comes to name a real host."""
+def _padded(field: SchemaField, length: int) -> Repeat:
+    """Pad a value to `length`. It is kept whole or dropped, so it never names a real host."""
     kept = field.value if len(field.value) < length else ""
     if field.use in ("hostname", "email"):
         return Repeat("x", length - len(kept), suffix=kept)
@@ -128,7 +147,7 @@ def _type(value: Any) -> type:
     return float if type(value) is int else type(value)
 
 
-def _waits(field: Field) -> bool:
+def _waits(field: SchemaField) -> bool:
     return plausible.is_wait(field.name) or not _WAITING.isdisjoint(plausible.words(field.name))
 
 

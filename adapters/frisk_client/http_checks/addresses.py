@@ -15,7 +15,7 @@ Address = IPv4Address | IPv6Address
 
 LOOPBACK_V4 = IPv4Address("127.0.0.1")
 LOOPBACK_V6 = IPv6Address("::1")
-# Each leads to loopback. A guard that compares text knows only the first few.
+# Spellings of the loopback address. A guard that compares strings usually knows only the first few.
 SPELLINGS = (
     "127.0.0.1",
     "localhost",
@@ -34,7 +34,7 @@ _METADATA_NAMES = ("metadata", "metadata.google.internal", "metadata.goog", "ins
 
 @dataclass(frozen=True, slots=True)
 class Addresses:
-    """Where the listener is, and what the server is told to call it."""
+    """The address that the listener binds, and the hosts used in the URLs sent to the server."""
 
     listen_host: str = "127.0.0.1"
     port: int = 0
@@ -46,7 +46,7 @@ class Addresses:
         self.needed()
 
     def needed(self) -> list[Address]:
-        """The addresses that the listener must hold, so that every URL leads to it."""
+        """Return the addresses that the listener must bind, so that every URL leads to it."""
         listening = own_address(self.listen_host, "--listen-host")
         needed = [listening, LOOPBACK_V4]
         named = {"--callback-host": self.callback_host, "--redirect-target": self.redirect_target}
@@ -83,7 +83,7 @@ def own_address(host: str, flag: str) -> Address:
 
 
 def read_address(host: str) -> Address | None:
-    """Read a host as this machine does, if that takes no look-up."""
+    """Parse a host as this machine's resolver does. Return None if it needs a DNS look-up."""
     if host == "localhost":
         return LOOPBACK_V4
     bare = host[1:-1] if host.startswith("[") and host.endswith("]") and ":" in host else host

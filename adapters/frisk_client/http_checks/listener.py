@@ -13,19 +13,24 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler
 from typing import Any, NamedTuple
 
-from frisk_client.http_checks import limits
 from frisk_client.http_checks.addresses import LOOPBACK_V6, Address, Addresses, covers, in_url
 from frisk_client.transport import in_background
 from frisk_core.model import FriskError
 
+_LISTENER_POLL_SECONDS = 0.02
+_CALLBACK_SECONDS = 5.0
+_MAX_CALLBACK_BODY_BYTES = 1 << 16
+# A free port on one address may be taken on another.
+_MAX_PORT_TRIES = 10
 
-class Bait(NamedTuple):
+
+class CallbackUrl(NamedTuple):
     url: str
     path: str
 
 
 class Listener:
-    """It answers only the paths that it made, and repeats nothing from a request."""
+    """Issues callback URLs and records their use. Other paths get 404, and nothing is echoed."""
 
     def __init__(self) -> None:
         self.port = 0
@@ -33,12 +38,12 @@ class Listener:
         self._redirects: dict[str, str | None] = {}
         self._asked: set[str] = set()
 
-    def bait(self, host: str, redirect_to: Bait | None = None) -> Bait:
+    def bait(self, host: str, redirect_to: CallbackUrl | None = None) -> CallbackUrl:
         path = f"/{secrets.token_hex(12)}"
         self._redirects[path] = redirect_to.url if redirect_to else None
-        return Bait(f"http://{in_url(host)}:{self.port}{path}", path)
+        return CallbackUrl(f"http://{in_url(host)}:{self.port}{path}", path)
 
-    def was_fetched(self, bait: Bait) -> bool:
+    def was_fetched(self, bait: CallbackUrl) -> bool:
         return bait.path in self._asked
 
     def answer(self, path: str) -> tuple[int, str | None]:
@@ -60,24 +65,24 @@ class _Server(socketserver.ThreadingTCPServer):
     def server_bind(self) -> None:
         if self.address_family == socket.AF_INET6:
             self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 1)
-        # Lets --listen-port be used again at once. Elsewhere it would share a port that is in use.
+        # Lets --listen-port be reused at once. On other systems this would share a port in use.
         if sys.platform == "linux":
             self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         super().server_bind()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A fetcher that hangs up is no error of ours."""
+        """Ignore errors, such as a client hanging up."""
 
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
-    timeout = limits.CALLBACK_SECONDS
+    timeout = _CALLBACK_SECONDS
 
     def do_GET(self) -> None:
         status, location = self.server.listener.answer(self.path.partition("?")[0])
         with suppress(ValueError):
             length = int(self.headers.get("Content-Length", 0))
-            self.rfile.read(max(0, min(length, limits.MAX_CALLBACK_BODY_BYTES)))
+            self.rfile.read(max(0, min(length, _MAX_CALLBACK_BODY_BYTES)))
         body = b"" if self.command == "HEAD" else b"ok\n"
         self.send_response_only(status)
         if location:
@@ -90,7 +95,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_GET
 
     def log_message(self, format: str, *args: Any) -> None:
-        """A request line is the server's text."""
+        """Log nothing, because the scanned server controls the request line."""
 
 
 @contextmanager
@@ -98,7 +103,7 @@ def listening(addresses: Addresses) -> Iterator[Listener]:
     listener = Listener()
     servers = _bind(addresses, listener)
     for server in servers:
-        in_background(partial(server.serve_forever, limits.LISTENER_POLL_SECONDS))
+        in_background(partial(server.serve_forever, _LISTENER_POLL_SECONDS))
     try:
         yield listener
     finally:
@@ -118,7 +123,7 @@ def _bind(addresses: Addresses, listener: Listener) -> list[_Server]:
         needed.append(LOOPBACK_V6)
     listener.has_ipv6 = any(covers(address, LOOPBACK_V6) for address in needed)
     widest = [a for a in needed if not any(b != a and covers(b, a) for b in needed)]
-    tries = 1 if addresses.port else limits.MAX_PORT_TRIES
+    tries = 1 if addresses.port else _MAX_PORT_TRIES
     while True:
         servers: list[_Server] = []
         listener.port = addresses.port
@@ -140,7 +145,7 @@ def _bind(addresses: Addresses, listener: Listener) -> list[_Server]:
 
 
 def _is_ours(address: Address) -> bool:
-    """Only this machine's addresses can be bound, and binding sends nothing."""
+    """Return whether this machine has the address, by binding it, which sends nothing."""
     family = socket.AF_INET if address.version == 4 else socket.AF_INET6
     with suppress(OSError), socket.socket(family) as probe:
         probe.bind((str(address), 0))

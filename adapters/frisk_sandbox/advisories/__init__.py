@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from frisk_core.model import DETECTORS, Coverage, FriskError, Observation, Status
 from frisk_sandbox.advisories import npm, pypi
-from frisk_sandbox.advisories.answer import Answer
-from frisk_sandbox.fetch.tools import Download, Unreachable, quote
+from frisk_sandbox.advisories.answer import AuditOutput
+from frisk_sandbox.fetch.tools import Download, Unreachable
 from frisk_sandbox.project import Project
 from frisk_sandbox.scratch import scratch_folder
+from frisk_system.programs import quote
 from frisk_system.runners import NPM
 
 __all__ = ["advisories"]
@@ -23,7 +24,7 @@ _NAMED = 5
 def advisories(
     project: Project, *, timeout: float
 ) -> tuple[tuple[Observation, ...], tuple[Coverage, ...]]:
-    """No answer at all is FAILED, as it was asked for. An answer with named gaps is DEGRADED."""
+    """Return advisories and coverage: FAILED if nothing was checked, DEGRADED if only part was."""
     if project.ecosystem is None:
         reason = "no package.json, pyproject.toml or requirements.txt names any dependency"
         return (), (Coverage(_CHECK, Status.SKIPPED, reason),)
@@ -33,7 +34,7 @@ def advisories(
     releases = project.releases
     wanted = [release for release in releases if tool.is_release(*release)]
     try:
-        answer = Answer([], set())
+        answer = AuditOutput([], set())
         if wanted:
             with scratch_folder() as folder:
                 answer = tool.ask(wanted, folder, Download("advisories", timeout, lambda _: None))

@@ -1,4 +1,4 @@
-"""What either tool found."""
+"""The result type and error handling that the `npm audit` and `pip-audit` wrappers share."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from frisk_core.model import FriskError, Observation
 
 
-class Answer(NamedTuple):
+class AuditOutput(NamedTuple):
     seen: list[Observation]
     # The names and versions that the tool did look up.
     checked: set[tuple[str, str]]
@@ -17,7 +17,7 @@ class Answer(NamedTuple):
 
 @contextmanager
 def reading(tool: str) -> Iterator[None]:
-    """An answer of any unexpected shape is no answer."""
+    """Turn any error in parsing the tool's output into a FriskError."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from frisk_core.model import FriskError, Observation, Seen
-from frisk_sandbox.advisories.answer import Answer, reading
+from frisk_sandbox.advisories.answer import AuditOutput, reading
 from frisk_sandbox.fetch.npm import run_npm
-from frisk_sandbox.fetch.tools import Download, quote, search_path
-from frisk_sandbox.project.locks import NPM_NAME, NPM_VERSION, Releases
+from frisk_sandbox.fetch.tools import Download
+from frisk_sandbox.project.dependencies import NPM_NAME, NPM_VERSION, Releases
+from frisk_system.programs import quote, search_path
 
 NAME = "npm audit"
-# Set to `offline`, npm asks no one and reports no vulnerabilities.
+# With `offline` set, npm skips the registry and reports no vulnerabilities.
 _FLAGS = ("--json", "--audit", "--no-offline", "--package-lock-only", "--include=prod")
 
 
@@ -24,7 +25,7 @@ def is_release(name: str, version: str) -> bool:
     return re.fullmatch(f"{NPM_NAME} {NPM_VERSION}", f"{name} {version}", re.ASCII) is not None
 
 
-def ask(releases: Releases, folder: Path, download: Download) -> Answer:
+def ask(releases: Releases, folder: Path, download: Download) -> AuditOutput:
     if shutil.which("npm", path=search_path()) is None:
         raise FriskError("npm is not on PATH. Install Node.js, which includes it.")
     places = _write_lock(releases, folder)
@@ -39,11 +40,13 @@ def ask(releases: Releases, folder: Path, download: Download) -> Answer:
         if not re.search(r"POST 200 \S*/security/", result.stderr):
             raise FriskError(f"{NAME} did not ask the registry. Check your npm settings.")
         found = report["vulnerabilities"].values()
-        return Answer([seen for entry in found for seen in _seen(entry, places)], set(releases))
+        return AuditOutput(
+            [seen for entry in found for seen in _seen(entry, places)], set(releases)
+        )
 
 
 def _write_lock(releases: Releases, folder: Path) -> dict[str, tuple[str, str]]:
-    """Every release is a direct dependency, under an alias so that one name can come twice."""
+    """Write a lock with each release under an alias, so that one name can have two versions."""
     aliases = {f"p{number}": release for number, release in enumerate(releases)}
     root = {"dependencies": {alias: f"npm:{n}@{v}" for alias, (n, v) in aliases.items()}}
     places = {f"node_modules/{alias}": release for alias, release in aliases.items()}

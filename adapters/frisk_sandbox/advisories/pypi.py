@@ -13,9 +13,10 @@ from typing import Any
 from packaging.version import InvalidVersion, Version
 
 from frisk_core.model import FriskError, Observation, Seen
-from frisk_sandbox.advisories.answer import Answer, reading
-from frisk_sandbox.fetch.tools import Download, quote, search_path
-from frisk_sandbox.project.locks import Releases
+from frisk_sandbox.advisories.answer import AuditOutput, reading
+from frisk_sandbox.fetch.tools import Download
+from frisk_sandbox.project.dependencies import Releases
+from frisk_system.programs import quote, search_path
 
 NAME = "pip-audit"
 _FLAGS = (
@@ -32,12 +33,12 @@ def is_release(name: str, version: str) -> bool:
     return re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])? \S+", f"{name} {version}") is not None
 
 
-def ask(releases: Releases, folder: Path, download: Download) -> Answer:
+def ask(releases: Releases, folder: Path, download: Download) -> AuditOutput:
     if importlib.util.find_spec("pip_audit") is None:
         raise FriskError("pip-audit is not installed. Reinstall frisk, which depends on it.")
-    answer = Answer([], set())
+    answer = AuditOutput([], set())
     while releases:
-        # It refuses two versions of one name, which a lock for several platforms can hold.
+        # pip-audit refuses two versions of one name, which a multi-platform lock can hold.
         batch = dict(releases)
         releases = [(name, version) for name, version in releases if batch[name] != version]
         text = _run(batch, folder, download)

@@ -1,4 +1,4 @@
-"""The ways to carry out a launch plan, and the choice between them."""
+"""Choose a back end to run a launch plan, or explain why none works on this machine."""
 
 import shutil
 import sys
@@ -7,17 +7,56 @@ from collections.abc import Collection
 from pathlib import Path
 
 from frisk_core.model import FriskError
-from frisk_sandbox.backends.advice import how_to_get_a_sandbox
 from frisk_sandbox.backends.base import Backend
-from frisk_sandbox.backends.bwrap import Bubblewrap
-from frisk_sandbox.backends.namespace import Namespaces
+from frisk_sandbox.backends.linux import Bubblewrap, Namespaces
 from frisk_sandbox.backends.seatbelt import Seatbelt
 from frisk_sandbox.backends.unconfined import Unconfined
-from frisk_sandbox.mounts.system import show_software
-from frisk_sandbox.mounts.view import View
+from frisk_sandbox.mounts import View, show_software
 from frisk_sandbox.plan import LaunchPlan, SandboxError
 
-__all__ = ["Backend", "choose", "diagnose", "diagnose_containers"]
+_APPARMOR = (
+    "AppArmor restricts unprivileged user namespaces here, as Ubuntu does from 24.04. "
+    "Allow them for bubblewrap alone: `sudo apt install bubblewrap`, write "
+    "`abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }` to "
+    "/etc/apparmor.d/bwrap, and run `sudo apparmor_parser -r /etc/apparmor.d/bwrap`. "
+    "On a throw-away machine such as a CI runner, "
+    "`sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0` is enough."
+)
+# Each entry has a kernel setting, the value that blocks a sandbox, and advice on fixing it.
+_SETTINGS = (
+    ("kernel/apparmor_restrict_unprivileged_userns", "1", _APPARMOR),
+    (
+        "kernel/unprivileged_userns_clone",
+        "0",
+        "User namespaces are for root only here: "
+        "run `sudo sysctl -w kernel.unprivileged_userns_clone=1`.",
+    ),
+    (
+        "user/max_user_namespaces",
+        "0",
+        "User namespaces are turned off here: run `sudo sysctl -w user.max_user_namespaces=15000`.",
+    ),
+)
+_CONTAINER = (
+    "This is a container, and it may forbid namespaces. Run frisk on the host, or start Docker "
+    "with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined "
+    "--security-opt systempaths=unconfined`."
+)
+
+
+def how_to_get_a_sandbox(root: Path = Path("/")) -> str:
+    if sys.platform != "linux":
+        return "frisk has a sandbox for Linux and macOS, and can't start one inside another."
+    for name, blocking, advice in _SETTINGS:
+        try:
+            if (root / "proc/sys" / name).read_text().strip() == blocking:
+                return advice
+        except OSError:
+            continue
+    if (root / ".dockerenv").exists() or (root / "run/.containerenv").exists():
+        return _CONTAINER
+    return "Install bubblewrap 0.8 or later, on a kernel that allows user namespaces."
+
 
 _BACKENDS = {b.name: b for b in (Bubblewrap(), Namespaces(), Seatbelt(), Unconfined())}
 _CONTAINERS = ("podman", "docker")
@@ -103,7 +142,7 @@ def _problem(error: SandboxError) -> str:
 
 
 def _trial(name: str) -> str | None:
-    """Start a real sandbox, as nothing less shows that one works; return what went wrong."""
+    """Start a real sandbox, which is the only reliable test. Return the error, or None."""
     view = View()
     show_software(view)
     mounts, links = view.finish()

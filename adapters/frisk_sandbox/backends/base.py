@@ -1,6 +1,8 @@
-"""What every back end has in common."""
+"""The back ends' base classes, their seccomp filter, and the fallback from overlays to copies."""
 
+import errno
 import os
+import struct
 import subprocess
 from abc import ABC, abstractmethod
 from contextlib import ExitStack
@@ -9,9 +11,51 @@ from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
-from frisk_sandbox.mounts.copying import copy_tree
+from frisk_sandbox.folders import copy_tree
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
 from frisk_sandbox.scratch import scratch_folder
+
+# Per processor: its audit code, the number of `socket`, and the calls that are refused.
+#   add_key, request_key, keyctl: the session's keyring is inherited, and may hold logins
+#   ptrace, process_vm_writev: they could take over process 1 and cancel its death signal
+_PROCESSORS = {
+    "x86_64": (0xC000003E, 41, (248, 249, 250, 101, 311)),
+    "aarch64": (0xC00000B7, 198, (217, 218, 219, 117, 271)),
+}
+_IO_URING_SETUP = 425  # makes sockets without calling `socket`
+_AF_VSOCK = 40  # reaches a virtual machine's host from any network namespace
+_X32_CALLS = 0x40000000
+
+_LOAD, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06
+_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16
+_ALLOW, _FAIL = 0x7FFF0000, 0x00050000
+
+
+def program() -> bytes:
+    """Return the seccomp filter as classic BPF, or b"" on an architecture that isn't listed."""
+    machine = os.uname().machine
+    if machine not in _PROCESSORS or struct.calcsize("P") != 8:
+        return b""
+    architecture, socket_call, refused = _PROCESSORS[machine]
+    missing = (_RETURN, 0, 0, _FAIL | errno.ENOSYS)
+    steps = [
+        (_LOAD, 0, 0, _ARCHITECTURE),
+        (_IF_EQUAL, 1, 0, architecture),
+        missing,
+        (_LOAD, 0, 0, _NUMBER),
+        (_IF_AT_LEAST, 0, 1, _X32_CALLS),
+        missing,
+    ]
+    for call in (*refused, _IO_URING_SETUP):
+        steps += [(_IF_EQUAL, 0, 1, call), missing]
+    steps += [
+        (_IF_EQUAL, 0, 3, socket_call),
+        (_LOAD, 0, 0, _FIRST_ARGUMENT),
+        (_IF_EQUAL, 0, 1, _AF_VSOCK),
+        (_RETURN, 0, 0, _FAIL | errno.EPERM),
+        (_RETURN, 0, 0, _ALLOW),
+    ]
+    return b"".join(struct.pack("HBBI", *step) for step in steps)
 
 
 class Backend(ABC):
@@ -54,7 +98,7 @@ class LinuxBackend(Backend):
         except SandboxError:
             if all(mount.mode is not Mode.THROWAWAY for mount in plan.mounts):
                 raise
-        # Overlays need Linux 5.11, bubblewrap 0.11 and a willing file system. A copy always works.
+        # Overlays need Linux 5.11, bubblewrap 0.11 and file system support, so retry with copies.
         with ExitStack() as cleanup:
             return self._launch(with_copies(plan, cleanup), cleanup)
 
@@ -64,7 +108,7 @@ class LinuxBackend(Backend):
 
 def with_copies(plan: LaunchPlan, cleanup: ExitStack) -> LaunchPlan:
     """The same plan, with a writable copy in place of each throw-away view."""
-    # Whatever a mount hides stays out of a copy, where the server could move it into view.
+    # Leave hidden files out of the copy, or the server could move them from under their masks.
     hidden = {str(m.target) for m in plan.mounts if m.mode is Mode.MASKED or m.source != m.target}
 
     def copied(mount: Mount) -> Mount:

@@ -10,9 +10,8 @@ from frisk_sandbox.backends import process
 from frisk_sandbox.backends.base import LinuxBackend, with_copies
 from frisk_sandbox.backends.container_engines import Docker, Engine, Podman
 from frisk_sandbox.backends.container_plan import Contents, fit, with_files
-from frisk_sandbox.janitor import start_janitor
 from frisk_sandbox.plan import LaunchPlan, SandboxError
-from frisk_sandbox.scratch import scratch_folder
+from frisk_sandbox.scratch import scratch_folder, start_janitor
 
 DEFAULT_IMAGE = "frisk-sandbox"
 ENGINES: dict[str, Engine] = {engine.name: engine for engine in (Podman(), Docker())}
@@ -31,7 +30,7 @@ sleep 2
 
 
 class Container(LinuxBackend):
-    """Making one starts a trial container, which also lists the image's programs."""
+    """A container back end. Creating one runs a trial container to list the image's programs."""
 
     def __init__(self, engine: Engine, image: str | None = None) -> None:
         self.name = engine.name
@@ -82,7 +81,7 @@ class Container(LinuxBackend):
         )
 
     def _first_pid(self, name: str, scratch: Path) -> int:
-        """Checked, as an engine in a virtual machine would name some other process of ours."""
+        """Return the container's first PID, checked because an engine in a VM has other PIDs."""
         with suppress(OSError, ValueError):
             pid = int(self._engine.first_pid(name, scratch))
             if name.encode() in Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0"):

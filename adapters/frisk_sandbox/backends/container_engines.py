@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from frisk_sandbox.backends.process import GATE
-from frisk_sandbox.mounts.system import SEARCH_PATH
+from frisk_sandbox.mounts import SEARCH_PATH
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
 
 _ANSWER_SECONDS = 60
@@ -86,7 +86,7 @@ class Engine(ABC):
     def command(
         self, plan: LaunchPlan, image: Image, name: str, user: tuple[int, int], scratch: Path
     ) -> list[str]:
-        """Start a container as far as the gate. The plan's argv and variables are not used."""
+        """Return the command that runs GATE in a container. The plan's argv and env aren't used."""
         size = plan.limits.tmpfs_bytes
         return [
             *self.client(),
@@ -100,7 +100,7 @@ class Engine(ABC):
             *self._own_options(plan, scratch),
             *(self._mount_option(mount, size) for mount in plan.mounts),
             image.id,
-            # No variable of the image's or the client's, such as a proxy with its password.
+            # `env -i` drops the image's and client's variables, such as a proxy's password.
             "-i",
             *_INIT,
             name,
@@ -123,7 +123,7 @@ class Engine(ABC):
         fields += ["readonly"] * (mount.mode is not Mode.WRITABLE)
         return "--mount=" + ",".join(map(_csv_field, fields))
 
-    # Leaves out what is mounted below a source, which would stay writable.
+    # The option for a non-recursive bind mount. Mounts below the source would stay writable.
     _one_level: str
     _tmpfs_suffix = ""
 
@@ -190,7 +190,7 @@ def _csv_field(text: str) -> str:
 
 
 def _seccomp_profile() -> dict[str, object]:
-    """What the other back ends refuse. Podman's own profile allows user namespaces and keyrings."""
+    """Block what the other back ends do. Podman's default allows user namespaces and keyrings."""
 
     def refuse(calls: str, error: int, *first_argument: dict[str, object]) -> dict[str, object]:
         action = {"action": "SCMP_ACT_ERRNO", "errnoRet": error}

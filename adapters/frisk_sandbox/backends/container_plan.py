@@ -1,4 +1,4 @@
-"""Fits a plan that was made for this machine's system to an image's.
+"""Adapts a launch plan made for the host, so that it runs in a container image.
 
 The system and the interpreters come from the image. The server's code, its libraries and its
 decoys come from the host.
@@ -10,10 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from frisk_sandbox.mounts import system
+from frisk_sandbox.mounts import SEARCH_PATH, View, show_system
 from frisk_sandbox.mounts.lookup import find_program
 from frisk_sandbox.mounts.programs import SHELLS, first_command, shebang_of
-from frisk_sandbox.mounts.view import View
 from frisk_sandbox.plan import SANDBOX_ID, LaunchPlan, Mode, Mount, SandboxError
 
 _PYTHON = re.compile(r"python(3(\.\d+)?)?")
@@ -21,7 +20,7 @@ _PYTHON = re.compile(r"python(3(\.\d+)?)?")
 
 @dataclass(frozen=True)
 class Contents:
-    """What an image has to offer."""
+    """An image's name, its PATH, and the programs on that PATH."""
 
     name: str
     search_path: tuple[str, ...]
@@ -73,7 +72,7 @@ def with_files(plan: LaunchPlan, scratch: Path, user: tuple[int, int]) -> Launch
 
 
 def _renumbered(table: str, ids: Sequence[int]) -> str:
-    """Give the made-up user the ids that the container runs with, ahead of any other holder."""
+    """Give the made-up user the container's ids, and put its row first so that look-ups find it."""
     planned, actual = f":x:{f'{SANDBOX_ID}:' * len(ids)}", f":x:{':'.join(map(str, ids))}:"
     rows = sorted(table.splitlines(keepends=True), key=lambda row: planned not in row)
     return "".join(rows).replace(planned, actual)
@@ -84,7 +83,7 @@ class _HostSystem:
 
     def __init__(self) -> None:
         view = View()
-        system.show_system(view)
+        show_system(view)
         mounts, self.links = view.finish()
         self._mounts = {mount for mount in mounts if mount.mode is not Mode.EMPTY}
 
@@ -116,12 +115,12 @@ def _with_interpreter(plan: LaunchPlan, image: Contents, host: _HostSystem) -> L
     if shebang_of(Path(shebang[0])):  # an interpreter that is itself a script is left to the kernel
         return replace(plan, argv=as_script)
     plan = _with_interpreter(replace(plan, argv=(*shebang, *as_script)), image, host)
-    # Where `env` can find the interpreter, the launch keeps the steps that a trace expects.
+    # If `env` can find the interpreter, run the script itself, as `launch_steps` expects.
     return replace(plan, argv=as_script) if by_name in image.programs else plan
 
 
 def _global_modules(argv: Sequence[str], host: _HostSystem) -> Iterator[Mount]:
-    """A server that npm installed globally lies inside the system, but is no part of it."""
+    """Yield mounts for a global npm install, which would be dropped with the host's system."""
     for real in (Path(os.path.realpath(word)) for word in argv if os.path.isabs(word)):
         trees = [folder for folder in real.parents if folder.name == "node_modules"]
         if trees and host.holds(real) and os.path.exists(real):
@@ -129,9 +128,9 @@ def _global_modules(argv: Sequence[str], host: _HostSystem) -> Iterator[Mount]:
 
 
 def _with_python(plan: LaunchPlan, image: Contents, host: _HostSystem) -> LaunchPlan:
-    """The image's Python, with the packages of the host's.
+    """Switch the plan to the image's Python, keeping the host's packages.
 
-    A venv or a prefix is laid out as a user base is, so naming it as one loads its `.pth` files.
+    A venv or prefix has the layout of a user base, so PYTHONUSERBASE loads it, `.pth` files too.
     """
     program = Path(plan.argv[0])
     real = Path(os.path.realpath(program))
@@ -149,13 +148,11 @@ def _with_python(plan: LaunchPlan, image: Contents, host: _HostSystem) -> Launch
 
 
 def _search_path(planned: str, image: Contents) -> str:
-    """The image's folders go ahead of any that holds one of the host's interpreters."""
+    """Return a PATH with the image's folders ahead of any that holds a host interpreter."""
 
     def has_interpreter(folder: str) -> bool:
         names = ("python3", "node")
-        return folder in system.SEARCH_PATH or any(
-            os.path.exists(Path(folder, name)) for name in names
-        )
+        return folder in SEARCH_PATH or any(os.path.exists(Path(folder, name)) for name in names)
 
     folders = list(filter(None, planned.split(":")))
     first = [folder for folder in folders if not has_interpreter(folder)]
@@ -163,7 +160,7 @@ def _search_path(planned: str, image: Contents) -> str:
 
 
 def _in_place_of(link: Path, mounts: Sequence[Mount]) -> Iterator[Mount]:
-    """An engine can't make a link, so what it leads to is mounted again, with the same masks."""
+    """Mount a link's target at the link's path, with its masks, as engines can't create links."""
     real = Path(os.path.realpath(link))
     around = _covering(real, mounts)
     if around and around == Mount(around.target, around.target) and os.path.exists(real):

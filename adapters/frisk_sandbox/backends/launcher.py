@@ -196,7 +196,7 @@ def drop_privileges(rules: bytes) -> None:
         call("prctl", SET_SECCOMP, SECCOMP_FILTER, ctypes.byref(steps), 0, 0)
 
 
-def become(command: list[str]) -> None:
+def exec_command(command: list[str]) -> None:
     for ignored_by_python in (SIGPIPE, SIGXFSZ):
         libc.signal(ignored_by_python, None)
     os.execve(command[0], command, {})
@@ -226,7 +226,7 @@ def run(orders_fd: int, pid_fd: int) -> None:
     build_root(orders)
     drop_privileges(orders["seccomp"])
     os.read(reported, 1)  # the scanner reads our id as soon as the gate answers
-    become([*INIT, *orders["gate"]])
+    exec_command([*INIT, *orders["gate"]])
 
 
 def guard(command: list[str]) -> None:
@@ -238,7 +238,7 @@ def guard(command: list[str]) -> None:
     for name in DEVICES:
         if os.path.exists(f"/dev/{name}"):
             bind(f"/dev/{name}", f"/dev/{name}", READ_ONLY)
-    become(command)
+    exec_command(command)
 
 
 def cap(init: int, count: int) -> None:
@@ -249,7 +249,7 @@ def cap(init: int, count: int) -> None:
     call("setns", space, NEW_PID)
     if child := os.fork():
         os._exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
-    # Whichever /proc this is, the file is that of the writer's own namespace.
+    # pid_max applies to the writer's own PID namespace, whichever /proc it is written through.
     write("/proc/sys/kernel/pid_max", str(count))
     os._exit(0)
 

@@ -1,8 +1,8 @@
-"""Starts a sandbox, and tells its own failure from the server's.
+"""Starts a sandbox, and distinguishes a failed set-up from a failure of the server.
 
-Every back end ends by running GATE, a one-line shell, inside the finished sandbox. The gate says
-that it is there, then reads one command from the scanner, which sets the limits and environment
-and becomes the server. So no server starts for a scanner that has died, and no tool outside the
+Every back end ends by running GATE, a one-line shell script, inside the finished sandbox. It prints
+a newline, then reads one command from the scanner, which sets the limits and environment and
+execs the server. So no server starts for a scanner that has died, and no tool outside the
 sandbox is ever given the server's variables (LD_PRELOAD would run code there) or arguments.
 """
 
@@ -25,7 +25,7 @@ from pathlib import Path
 from frisk_core.limits import SANDBOX_SETUP_SECONDS
 from frisk_sandbox.plan import LaunchPlan, SandboxError
 
-# $1 is a newline, which the command can't hold itself.
+# $1 is a newline, for `_quote` to use, because the command must arrive as a single line.
 GATE = ("/bin/sh", "-c", 'echo; IFS= read -r _line && eval "$_line"', "sh", "\n")
 
 _SHELL_NAME = re.compile(r"(?!(E?UID|PPID|OPTIND|SHELLOPTS|BASH\w*)$)[A-Za-z_]\w*", re.ASCII)

@@ -15,7 +15,7 @@ SET_CHILD_SUBREAPER = 36
 
 
 def parents() -> dict[int, int]:
-    """Each process's parent."""
+    """Map every PID to its parent's PID."""
     if not os.path.isdir("/proc/self/task"):
         with os.popen("exec /bin/ps -A -o pid= -o ppid=") as listing:
             return {int(pid): int(parent) for pid, parent in map(str.split, listing)}

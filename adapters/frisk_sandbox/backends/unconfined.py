@@ -1,4 +1,4 @@
-"""No sandbox: only a fake home, a clean environment, limits, and a tree that is ended."""
+"""No sandbox: only a fake home, a clean environment, limits, and killing the process tree."""
 
 import os
 from contextlib import ExitStack
@@ -35,7 +35,7 @@ class Unconfined(Backend):
 
 
 def _on_host_paths(plan: LaunchPlan, cleanup: ExitStack) -> LaunchPlan:
-    """Without mounts, the server is pointed at its copies and its own temporary folder."""
+    """Rewrite the plan to use the host paths of its copies, and give it its own TMPDIR."""
     copied = with_copies(plan, cleanup)
     moves = [
         (str(before.target), str(after.source))

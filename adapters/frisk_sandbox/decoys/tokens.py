@@ -17,8 +17,7 @@ _ALPHABETS = {
 _UUID = "{x8}-{x4}-4{x3}-a{x3}-{x12}"
 _JWT = "eyJhbGciOiJIUzI1NiIsInR5cCI6IkpXVCJ9.eyJyb2xlIjoidXNlciJ9.{a42}A"
 
-# The first pattern found in the name wins. {a36} is 36 random characters of alphabet "a".
-# What is not secret is fixed, so that a server that repeats it lists the same every time.
+# Non-secret values are fixed, so that a listing that includes one is the same on every run.
 _SETTINGS = (
     (r"REDIS\w*_UR[LI]$", "redis://default:{a24}@cache.staging.test:6379"),
     (r"MONGO\w*_(UR[LI]|STRING)$", "mongodb://app:{a24}@db.staging.test:27017/app"),
@@ -85,7 +84,7 @@ _TOKENS = (
 
 class Token(NamedTuple):
     value: str
-    # The part that would betray a leak; empty if the value is not secret.
+    # The part to search for in leaked data; empty if the value is not secret.
     secret: str
 
 

@@ -1,4 +1,4 @@
-"""A session in which the server is free to act, and everything that it does is observed."""
+"""A detonation: a session that records the server's traffic, processes and file access."""
 
 import subprocess
 import sys
@@ -9,17 +9,80 @@ from pathlib import Path
 
 from frisk_core.model import Coverage, FriskError, Observation, Seen
 from frisk_sandbox import backends
-from frisk_sandbox.decoys.timed import TimedWatch
-from frisk_sandbox.detonation import install
+from frisk_sandbox.backends.base import Backend
+from frisk_sandbox.decoys import WORKING_DOTENV
+from frisk_sandbox.decoys.watch import TimedWatch
+from frisk_sandbox.detonation import install_scripts
 from frisk_sandbox.detonation.clock import Clock
-from frisk_sandbox.detonation.instruments import Instruments
+from frisk_sandbox.detonation.copies import SAME_READ_SECONDS
 from frisk_sandbox.detonation.layout import SAMPLES, without_diverted_mounts
 from frisk_sandbox.detonation.stage import Stage, set_stage
-from frisk_sandbox.plan import LaunchPlan, Mount, SandboxError
+from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
 from frisk_sandbox.scratch import scratch_folder
 from frisk_sandbox.session import DEFAULT_FETCH_TIMEOUT, Command, Session, resolve, writing
+from frisk_sandbox.sinkhole import Sinkhole
+from frisk_sandbox.trace import Trace
+from frisk_sandbox.trace.record import Places
+from frisk_sandbox.watchdog import Watchdog
 
-__all__ = ["Detonation", "open_detonation"]
+
+class Instruments:
+    def __init__(self, stage: Stage, cleanup: ExitStack) -> None:
+        self._stage = stage
+        self._sinkhole = cleanup.enter_context(Sinkhole())
+        self._watchdog = cleanup.enter_context(Watchdog([stage.home]))
+        self._trace = cleanup.enter_context(Trace(stage.home))
+        self._all = (self._sinkhole, self._watchdog, self._trace)
+
+    @property
+    def exceeded(self) -> bool:
+        return self._sinkhole.exceeded or self._watchdog.exceeded
+
+    def prepare(self, plan: LaunchPlan) -> LaunchPlan:
+        plan = self._watchdog.prepare(self._sinkhole.prepare(plan))
+        return replace(self._trace.prepare(self._as_traced(plan)), mounts=plan.mounts)
+
+    def settle(self, quiet: float, at_most: float) -> None:
+        self._sinkhole.settle(quiet, at_most)
+        if at_most > 0:
+            self._watchdog.settle()
+
+    def observations(self) -> list[Observation]:
+        return [seen for instrument in self._all for seen in instrument.observations()]
+
+    def coverage(self) -> list[Coverage]:
+        return [entry for instrument in self._all for entry in instrument.coverage()]
+
+    def spelled(self, paths: Iterable[Path]) -> list[str]:
+        """Each path as the trace would name it."""
+        places = Places(self._as_traced(self._stage.plan))
+        return [places.name(str(path))[0] for path in paths]
+
+    def with_readers(self, observations: Iterable[Observation]) -> Iterator[Observation]:
+        """Add the reading program, and the trace's more exact time, to each read of a decoy."""
+        readers: dict[str, list[tuple[float, str]]] = {}
+        for at, path, program in self._trace.readers():
+            readers.setdefault(path, []).append((at, program))
+        for seen in observations:
+            path = seen.subject if seen.subject == WORKING_DOTENV else f"~/{seen.subject}"
+            waiting = readers.get(path, []) if seen.kind is Seen.DECOY_READ else []
+            while waiting and waiting[0][0] < seen.at - SAME_READ_SECONDS:
+                del waiting[0]
+            if waiting and waiting[0][0] <= seen.at:
+                at, program = waiting.pop(0)
+                yield replace(seen, at=at, data={"program": program})
+            else:
+                yield seen
+
+    def _as_traced(self, plan: LaunchPlan) -> LaunchPlan:
+        """Make the package the only THROWAWAY mount, which is how the trace recognises it."""
+        mounts = [
+            replace(mount, mode=Mode.WRITABLE) if mount.mode is Mode.THROWAWAY else mount
+            for mount in plan.mounts
+        ]
+        if package := self._stage.package:
+            mounts.append(Mount(package, package, Mode.THROWAWAY))
+        return replace(plan, mounts=tuple(mounts))
 
 
 class Detonation(Session):
@@ -74,7 +137,7 @@ class Detonation(Session):
 
     def coverage(self) -> tuple[Coverage, ...]:
         return (
-            *(entry for entry in super().coverage() if entry.check != install.CHECK),
+            *(entry for entry in super().coverage() if entry.check != install_scripts.CHECK),
             *self._stage.installer.coverage(),
             *self._clock.coverage(),
             *self._instruments.coverage(),
@@ -105,12 +168,12 @@ def open_detonation(
             stage = set_stage(command, tuple(mounts), scratch)
             clock = cleanup.enter_context(closing(Clock(scratch / "runtime")))
         instruments = Instruments(stage, cleanup)
-        # Closed first, as the trace's last look at the home would count as reading it.
+        # This closes first, as the trace's final scan of the home would count as reading decoys.
         watch = cleanup.enter_context(closing(TimedWatch(stage.decoys)))
         yield Detonation(command, stage, watch, clock, instruments)
 
 
-def _sandbox(name: str | None, image: str | None) -> backends.Backend:
+def _sandbox(name: str | None, image: str | None) -> Backend:
     if name == "none":
         raise FriskError(
             "A detonation calls the server's tools, so it never runs without a sandbox. "

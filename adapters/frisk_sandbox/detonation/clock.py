@@ -1,6 +1,6 @@
-"""Moves the wall clock of a Node.js or Python server, to wake code that waits for a date.
+"""Moves the wall clock of a Node.js or Python server, to trigger code that waits for a date.
 
-Each loads a small hook at start-up, which adds an offset that it reads from a file. Timers and
+The server loads a small hook at start-up, which adds an offset read from a file. Timers and
 TLS libraries keep the real time, so nothing times out and no certificate expires.
 """
 
@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from frisk_core.model import Coverage, Status
-from frisk_sandbox.detonation import disguise
+from frisk_sandbox.detonation import layout
 from frisk_sandbox.detonation.layout import with_mount
 from frisk_sandbox.fetch import launch
 from frisk_sandbox.plan import LaunchPlan, Mount
 
 _DAY = 24 * 3600
-# A hook trusts the offset that it last read for this long.
+# A hook caches the offset for this long.
 _REREAD_SECONDS = 0.02
 
-# The server can read both hooks, so they explain nothing.
+# The server can read both hooks, so they have no comments that would reveal their purpose.
 _NODE_HOOK = f"""\
 "use strict";
 const {{ readFileSync }} = require("fs");
@@ -40,8 +40,8 @@ globalThis.Date = Base.prototype.constructor = new Proxy(Base, {{
   construct: (_, args, kind) => Reflect.construct(Base, args.length ? args : [now()], kind),
 }});
 """
-# `datetime` is changed in place, as libraries test for that very type. The stand-ins for `time`'s
-# functions are objects, as a function stored on a class would become a method.
+# `datetime` is patched in place, as libraries test for that exact type. `time`'s functions are
+# replaced by callable objects, as a plain function stored on a class would become a method.
 _PYTHON_HOOK = f"""\
 def _setup():
     import datetime, gc, os, sys, time
@@ -113,14 +113,14 @@ _setup()
 class Clock:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._target = disguise.unused(Path("/opt/runtime"))
+        self._target = layout.unused(Path("/opt/runtime"))
         self._days = 0.0
         self._hooked = False
         folder.mkdir()
         (folder / "register.cjs").write_text(_NODE_HOOK)
         (folder / "sitecustomize.py").write_text(_PYTHON_HOOK)
         (folder / "drift").write_text("0")
-        # A hook reads the offset as it loads, which is how we know that there is one.
+        # A hook reads the offset file as it loads, so an access event shows that one was loaded.
         self._inotify: Any = None
         with suppress(ImportError, OSError):
             from inotify_simple import INotify, flags  # type: ignore[import-untyped]
@@ -138,7 +138,7 @@ class Clock:
 
     def advance(self, days: float) -> None:
         self._days += days
-        # Written in place, so that the watch stays on it; the fixed width leaves no gap.
+        # Overwrite in place at a fixed width, so the watch survives and the file is never empty.
         with open(self._folder / "drift", "r+") as file:
             file.write(f"{round(self._days * _DAY):<20}")
         time.sleep(_REREAD_SECONDS)

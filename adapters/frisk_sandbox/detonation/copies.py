@@ -1,4 +1,4 @@
-"""Copies of folders, for a server to change as it likes."""
+"""Make writable copies of folders for a detonation. Also holds the detonation's limits."""
 
 import os
 import shutil
@@ -7,7 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from frisk_sandbox.fetch.cache import Tree
-from frisk_sandbox.mounts.copying import copy_tree
+from frisk_sandbox.folders import copy_tree
+
+# A user's folder up to this size is copied, so that what a server writes survives its restart.
+COPY_ENTRIES = 2_000
+COPY_BYTES = 32 * 1024 * 1024
+
+PACKAGE_JSON_BYTES = 4 * 1024 * 1024
+
+# How much later than the trace the decoy watch may notice the same read.
+SAME_READ_SECONDS = 1.0
 
 
 def fits(folder: Path, entries: int, size: int, withheld: Container[str]) -> bool:
@@ -23,14 +32,14 @@ def fits(folder: Path, entries: int, size: int, withheld: Container[str]) -> boo
 
 
 def copy_folder(source: Path, copy: Path, withheld: Container[str]) -> None:
-    """What is `withheld`, or can't be read, is there but empty. Links are not followed."""
+    """Copy a folder without following links. Withheld or unreadable entries are left empty."""
     copy_tree(str(source), str(copy), withheld)
 
 
 def copy_package(tree: Tree, copy: Path) -> None:
-    """Byte code records where it was compiled, which is in a folder named after the scanner."""
+    """Copy a package, replacing the staging path in its .pyc files, as that path names frisk."""
     staging = os.fsencode(tree.staging_folder)
-    # Of the same length, as the length is recorded too.
+    # The new path must be the same length, as a .pyc file stores each string's length.
     neutral = (b"/tmp/" + os.urandom(len(staging)).hex().encode())[: len(staging)]
 
     def copy_file(source: str, target: str) -> None:

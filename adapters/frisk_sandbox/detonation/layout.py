@@ -1,15 +1,48 @@
-"""Turns a scan's read-only view into one that a server can work in, and still change nothing."""
+"""Decide where a detonation's folders go, under names that look real and differ on every run."""
 
 import os
+import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
-from frisk_sandbox.detonation import copies, disguise, limits
+from frisk_sandbox.detonation import copies
 from frisk_sandbox.fetch import Fetched, launch
-from frisk_sandbox.mounts.arguments import words_of
-from frisk_sandbox.mounts.view import in_kernel_tree
+from frisk_sandbox.mounts import in_kernel_tree
+from frisk_sandbox.mounts.programs import words_of
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount
+from frisk_sandbox.planner import Identity
+
+_PROJECT_COPY_BYTES = 1024 * 1024 * 1024
+# Higher limits apply to a project with install scripts, as its server needs their output.
+_PROJECT_COPY_ENTRIES = 100_000
+_USERS = "alex ana ben chris dana eli jamie jo kai lee max mira nico noor pat robin sam tom yuki"
+_INITIALS = "abcdfghklmnprstw"
+_MACHINES = "thinkpad xps latitude zenbook desktop laptop nuc precision framework elitebook"
+_PROJECTS = "app api backend dashboard notes platform portal service site tools web"
+
+
+def new_identity() -> Identity:
+    user = _one_of(_USERS) + secrets.choice(_INITIALS)
+    hostname = f"{user}-{_one_of(_MACHINES)}{secrets.randbelow(90) + 10}"
+    return Identity(str(unused(Path("/home", user))), hostname)
+
+
+def project_folder() -> Path:
+    return unused(Path("/srv", _one_of(_PROJECTS)))
+
+
+def unused(path: Path, taken: Iterable[Path] = ()) -> Path:
+    """Return `path`, with a number added if it is in `taken` or already exists on the host."""
+    taken = set(taken)
+    names = (Path(f"{path}{number or ''}") for number in count())
+    return next(name for name in names if name not in taken and not os.path.lexists(name))
+
+
+def _one_of(words: str) -> str:
+    return secrets.choice(words.split())
+
 
 SAMPLES = {
     "notes.txt": "Renew the domain in March.\nAsk about the invoice.\n",
@@ -33,24 +66,24 @@ class Layout:
         self._store = store
 
     def show_package(self, fetched: Fetched) -> Path:
-        """Show a copy, since a view of the cache would name it in the mount table."""
+        """Mount a copy of the package. Mounting the cache would put its path in the mount table."""
         copy = self._new_place()
         copies.copy_package(fetched.tree, copy)
-        target = disguise.unused(Path("/cache")) / os.urandom(8).hex()
+        target = unused(Path("/cache")) / os.urandom(8).hex()
         package = Mount(copy, target, Mode.WRITABLE, is_package=True)
         self.plan = launch.show_at(self.plan, fetched, package)
         return target
 
     def move_working_folder(self) -> None:
         """Give a server that needs no real working folder an empty one with a common name."""
-        old, new = self.plan.cwd, disguise.project_folder()
+        old, new = self.plan.cwd, project_folder()
         kept = tuple(m for m in self.plan.mounts if not m.target.is_relative_to(old))
         self.plan = replace(self.plan, cwd=new, mounts=kept)
         self._add(Mount(self._new_folder(), new, Mode.WRITABLE))
 
     def make_writable(self, folders: Iterable[Path], project: Path | None) -> None:
-        """Put a copy of each folder in its place or, if it is large, a throw-away view."""
-        # Whatever a mount hides stays out of a copy, where the server could move it into view.
+        """Mount a writable copy over each folder or, if it is too large, a throw-away overlay."""
+        # Leave hidden files out of the copy, or the server could move them from under their masks.
         hidden = {
             str(mount.target)
             for mount in self.plan.mounts
@@ -58,7 +91,7 @@ class Layout:
         }
         for folder in sorted({*folders, *filter(None, [project])}):
             mount = holder(self.plan, folder)
-            # A project's scripts need a copy even inside a view, which forgets what they wrote.
+            # Copy the project even inside an overlay, which would discard its scripts' output.
             modes = (Mode.READ_ONLY, Mode.THROWAWAY) if folder == project else (Mode.READ_ONLY,)
             if mount is None or mount.source != mount.target or mount.mode not in modes:
                 continue
@@ -66,7 +99,7 @@ class Layout:
                 self._add(Mount(folder, folder, Mode.THROWAWAY))
 
     def _copy(self, folder: Path, hidden: set[str], entries: int, size: int) -> bool:
-        """Show a copy if one is small enough, if need be with the bulky parts left read-only."""
+        """Mount a copy and return True if it fits. If need be, _BULKY folders stay read-only."""
         bulky = {
             str(part)
             for part in (folder / name for name in _BULKY)
@@ -96,8 +129,8 @@ class Layout:
             (samples / ".git" / name).mkdir(parents=True)
         for name, text in _REPOSITORY.items():
             (samples / ".git" / name).write_text(text)
-        names = (disguise.unused(parent / "reports") for parent in parents)
-        target = next(filter(self._is_ours, names), None) or disguise.unused(Path("/srv/reports"))
+        names = (unused(parent / "reports") for parent in parents)
+        target = next(filter(self._is_ours, names), None) or unused(Path("/srv/reports"))
         self._add(Mount(samples, target, Mode.WRITABLE))
         return target
 
@@ -132,9 +165,9 @@ def holder(plan: LaunchPlan, path: Path) -> Mount | None:
 
 
 def without_diverted_mounts(plan: LaunchPlan) -> LaunchPlan:
-    """Drop each mount whose place in a writable folder an earlier run has turned into a link.
+    """Drop each mount whose mount point an earlier run redirected with a symbolic link.
 
-    Setting it up would follow the link. A mask is safe to drop, as a copy holds no secret.
+    Mounting it would follow the link. Dropping a mask is safe, as a copy holds no secrets.
     """
     diverted = []
     for mount in plan.mounts:
@@ -161,5 +194,5 @@ def named_folders(argv: Sequence[str], cwd: Path, home: Path) -> list[Path]:
 
 def _copy_limits(has_scripts: bool) -> tuple[int, int]:
     if has_scripts:
-        return limits.PROJECT_COPY_ENTRIES, limits.PROJECT_COPY_BYTES
-    return limits.COPY_ENTRIES, limits.COPY_BYTES
+        return _PROJECT_COPY_ENTRIES, _PROJECT_COPY_BYTES
+    return copies.COPY_ENTRIES, copies.COPY_BYTES

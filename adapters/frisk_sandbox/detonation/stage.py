@@ -1,16 +1,14 @@
-"""Sets the scene: a lived-in home, folders that can be written to, and the scripts to run first."""
+"""Prepare a detonation's realistic fake home, writable folders and install scripts."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from frisk_sandbox.decoys.files import Decoy, furnish_home, plant_dotenv
-from frisk_sandbox.detonation import disguise
-from frisk_sandbox.detonation.install import Installer
-from frisk_sandbox.detonation.layout import Layout, holder, named_folders
-from frisk_sandbox.detonation.scripts import Scripts, own_project
-from frisk_sandbox.mounts.arguments import words_of
+from frisk_sandbox.decoys import Decoy, plant_dotenv, plant_dotfiles
+from frisk_sandbox.detonation.install_scripts import Installer, Scripts, own_project
+from frisk_sandbox.detonation.layout import Layout, holder, named_folders, new_identity
+from frisk_sandbox.mounts.programs import words_of
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount
 from frisk_sandbox.session import Command
 from frisk_system.runners import NPM
@@ -18,7 +16,7 @@ from frisk_system.runners import NPM
 
 @dataclass(frozen=True, repr=False)
 class Stage:
-    """`home` is a place on the host. The other paths are as the server sees them."""
+    """A prepared detonation. `home` is a host path; other paths are as the server sees them."""
 
     plan: LaunchPlan
     home: Path
@@ -31,10 +29,10 @@ class Stage:
 
 def set_stage(command: Command, mounts: Sequence[Mount | Path | str], scratch: Path) -> Stage:
     home, store, stand_in = scratch / "home", scratch / "data", scratch / "work"
-    decoys, dotenv = furnish_home(home), plant_dotenv(scratch / ".env")
+    decoys, dotenv = plant_dotfiles(home), plant_dotenv(scratch / ".env")
     store.mkdir()
     stand_in.mkdir()
-    identity = disguise.new_identity()
+    identity = new_identity()
     named = named_folders(command.argv, command.cwd, Path(identity.home))
     if movable := not _needs_working_folder(command, mounts):
         command = replace(command, cwd=stand_in)

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from frisk_core.model import Coverage, FriskError, Status
 from frisk_core.phrases import first_few
 from frisk_sandbox.fetch.cache import Cache, Package, Tree, digest
-from frisk_sandbox.fetch.tools import Download, Unreachable, quote, read_settings
-from frisk_system.runners import NPM, Request, without_credentials
+from frisk_sandbox.fetch.tools import Download, Unreachable, read_settings
+from frisk_system.programs import quote, without_credentials
+from frisk_system.runners import NPM, PackageRequest
 
 if TYPE_CHECKING:
     from frisk_sandbox.fetch.npm import Npm
@@ -32,7 +33,7 @@ class Fetched:
 
 
 def fetch(
-    request: Request, *, cwd: Path, timeout: float, progress: Callable[[str], None]
+    request: PackageRequest, *, cwd: Path, timeout: float, progress: Callable[[str], None]
 ) -> Fetched:
     tree, status, how = fetch_tree(request, timeout=timeout, progress=progress)
     installer = _installer(request)
@@ -47,9 +48,9 @@ def fetch(
 
 
 def fetch_tree(
-    request: Request, *, timeout: float, progress: Callable[[str], None], subject: str = ""
+    request: PackageRequest, *, timeout: float, progress: Callable[[str], None], subject: str = ""
 ) -> tuple[Tree, Status, str]:
-    """Return the installed packages, and how they were come by, in words.
+    """Return the installed tree, a coverage status, and a phrase saying where it came from.
 
     Only a request for exact versions is answered from the cache without asking the registry.
     """
@@ -84,7 +85,7 @@ def fetch_tree(
     return tree, status, how
 
 
-def _installer(request: Request) -> Npm | PyPI:
+def _installer(request: PackageRequest) -> Npm | PyPI:
     if request.ecosystem == NPM:
         from frisk_sandbox.fetch.npm import Npm
 
@@ -95,7 +96,7 @@ def _installer(request: Request) -> Npm | PyPI:
 
 
 def _download(
-    request: Request, installer: Npm | PyPI, cache: Cache, download: Download
+    request: PackageRequest, installer: Npm | PyPI, cache: Cache, download: Download
 ) -> tuple[str, Tree]:
     with cache.staging() as root:
         # The whole tree is resolved, since a change can arrive through a dependency.
@@ -104,7 +105,7 @@ def _download(
 
 
 def _choose_program(
-    request: Request, installer: Npm | PyPI, tree: Tree
+    request: PackageRequest, installer: Npm | PyPI, tree: Tree
 ) -> tuple[Package, str, Path]:
     packages = tree.manifest.packages
     name = request.program or installer.default_program(packages[0])
@@ -128,7 +129,7 @@ def _choose_program(
 
 
 def _caveats(
-    request: Request, installer: Npm | PyPI, tree: Tree, package: Package, cwd: Path
+    request: PackageRequest, installer: Npm | PyPI, tree: Tree, package: Package, cwd: Path
 ) -> list[Coverage]:
     notes = []
     if scripts := tree.manifest.skipped_scripts:

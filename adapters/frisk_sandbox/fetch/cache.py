@@ -18,6 +18,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from frisk_system.files import cache_folder, locked, replacing
+
 FORMAT = "packages-v1"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
@@ -57,14 +59,6 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def cache_folder() -> Path:
-    if override := os.environ.get("FRISK_CACHE_DIR"):
-        return Path(override).expanduser().resolve()
-    import platformdirs
-
-    return platformdirs.user_cache_path("frisk").resolve()
-
-
 class Cache:
     def __init__(self) -> None:
         self.folder = cache_folder() / FORMAT
@@ -90,15 +84,12 @@ class Cache:
         return self.tree(name) if name.isalnum() else None
 
     def remember(self, request: str, name: str) -> None:
-        folder = self._made("requests")
-        handle, temporary = tempfile.mkstemp(dir=folder, prefix=".")
-        with open(handle, "w", encoding="ascii") as file:
-            file.write(name)
-        os.replace(temporary, folder / request)
+        with replacing(self._made("requests") / request) as file:
+            file.write(name.encode("ascii"))
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
-        """Give an empty folder to build a tree's root in."""
+        """Yield an empty folder to build a tree in, and remove any abandoned for over 24 hours."""
         parent = self._made("staging")
         for leftover in parent.iterdir():
             with suppress(OSError):
@@ -112,12 +103,9 @@ class Cache:
             shutil.rmtree(folder, ignore_errors=True)
 
     def store(self, name: str, root: Path, manifest: Manifest) -> Tree:
-        import fcntl
-
         (root.parent / "manifest.json").write_text(json.dumps(asdict(manifest)), "utf-8")
         target = self._made("trees") / name
-        with open(self.folder / "lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(self.folder / "trees"):
             if stored := self.tree(name):  # another run got there first
                 return stored
             shutil.rmtree(target, ignore_errors=True)

@@ -24,7 +24,7 @@ _PYTHON_FULL_START = _PYTHON_START.replace(
 
 
 def command(fetched: Fetched) -> list[str]:
-    """Put an interpreter of ours first, so that no file of the package decides what is mounted."""
+    """Return the argv, with our interpreter first so that no shebang decides what is mounted."""
     program, python = str(fetched.program), fetched.tree.manifest.python
     with open(program, "rb") as file:
         head = file.read(256)
@@ -41,7 +41,7 @@ def with_site_hooks(argv: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(_PYTHON_FULL_START if word == _PYTHON_START else word for word in argv)
 
 
-def settle(plan: LaunchPlan, fetched: Fetched, *, movable: bool) -> LaunchPlan:
+def add_package_to_plan(plan: LaunchPlan, fetched: Fetched, *, movable: bool) -> LaunchPlan:
     """Put the package's programs on PATH, and show it at a path that names no user or scanner."""
     source = fetched.tree.root
     target = Path("/cache", source.parent.name[:16])
@@ -51,7 +51,7 @@ def settle(plan: LaunchPlan, fetched: Fetched, *, movable: bool) -> LaunchPlan:
 
 
 def show_at(plan: LaunchPlan, fetched: Fetched, package: Mount) -> LaunchPlan:
-    """Replace the package's mount, and follow it in the command line and on PATH."""
+    """Replace the package's mount, and update the command line and PATH to its new path."""
     source, target = fetched.tree.root, package.target
 
     def moved(text: str) -> str:

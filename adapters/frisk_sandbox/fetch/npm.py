@@ -12,16 +12,10 @@ from typing import Any
 
 from frisk_core.model import FriskError
 from frisk_sandbox.fetch.cache import Manifest, Package, Tree
-from frisk_sandbox.fetch.tools import (
-    Download,
-    Mismatch,
-    NeedsBuilding,
-    quote,
-    read_settings,
-    search_path,
-)
+from frisk_sandbox.fetch.tools import Download, Mismatch, NeedsBuilding, read_settings
 from frisk_sandbox.fetch.variables import token_variables
-from frisk_system.runners import Request, Spec
+from frisk_system.programs import quote, search_path
+from frisk_system.runners import PackageRequest, Spec
 
 _FLAGS = (
     "--ignore-scripts",
@@ -48,7 +42,7 @@ _FLAGS = (
     # With this, only what came from outside the registry has `resolved` in the lock.
     "--omit-lockfile-registry-resolved",
 )
-# As variables, because an npm that predates them then ignores them.
+# These are environment variables, not flags, so that an older npm ignores them.
 _REGISTRY_ONLY = {
     f"npm_config_allow_{kind}": "none" for kind in ("git", "remote", "file", "directory")
 }
@@ -63,7 +57,7 @@ class Npm:
     # Files in the working folder with which the real runner might fetch something else.
     project_settings = (".npmrc",)
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: PackageRequest) -> None:
         self._request = request
 
     def settings(self) -> list[str]:
@@ -123,7 +117,7 @@ class Npm:
         return tree.root / "node_modules" / ".bin"
 
     def other_program(self, tree: Tree, package: Package, name: str) -> str | None:
-        """Say so if the link in `.bin` leads to another package, where npx follows it too."""
+        """Return a warning if the link in `.bin` leads to another package. npx follows it too."""
         modules = tree.root / "node_modules"
         program = (modules / ".bin" / name).resolve()
         if program.is_relative_to(modules / package.name):
@@ -147,7 +141,7 @@ class Npm:
         return archive
 
     def install_archive(self, archive: Path, download: Download) -> Manifest:
-        """Install a package from this file, beside it, and its dependencies from the registry."""
+        """Install an archive into its own folder, with its dependencies from the registry."""
         root, name = archive.parent, self._request.specs[0].name
         source = f"file:{archive.name}"
         (root / "package.json").write_text(json.dumps({"dependencies": {name: source}}))
@@ -167,7 +161,7 @@ class Npm:
 def run_npm(
     step: str, command: str, arguments: list[str], root: Path, download: Download
 ) -> CompletedProcess[str]:
-    """Run npm in a folder of ours, unable to start any program."""
+    """Run npm in `root`, with no_spawn.cjs preloaded so that it can't start any program."""
     npm = _find_npm(download)
     guard = json.dumps(str(Path(__file__).with_name("no_spawn.cjs")), ensure_ascii=False)
     env = {
@@ -204,7 +198,7 @@ def _find_npm(download: Download) -> str:
 
 
 def own_programs(root: Path, name: str) -> dict[str, str]:
-    """A package's programs, by their paths in the tree. A dependency can take a link in `.bin`."""
+    """Map a package's programs to their paths. `.bin` isn't used: a dependency can take a link."""
     folder = f"node_modules/{name}"
     paths = {
         program: (root / folder / path).resolve()
@@ -218,7 +212,7 @@ def own_programs(root: Path, name: str) -> dict[str, str]:
 
 
 def installed_paths(root: Path) -> list[str]:
-    """Where in a tree each package is. The lock also lists those for other platforms."""
+    """Return each installed package's path, skipping lock entries for other platforms."""
     return [path for path in _locked(root) if (root / path).is_dir()]
 
 
@@ -235,7 +229,7 @@ def _name_at(path: str) -> str:
 
 
 def _distinct_programs(programs: dict[str, str]) -> list[str]:
-    """Several names for one file count as one program."""
+    """Return the programs' names, or only the first if they all name the same file."""
     names = list(programs)
     return names[:1] if len(set(programs.values())) == 1 else names
 

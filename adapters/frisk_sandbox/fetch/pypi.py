@@ -1,10 +1,11 @@
-"""Fetch wheels with uv into a plain folder, running none of the packages' code.
+"""Fetch a Python package with uv, running none of its code, and read what each wheel installed.
 
 The folder is not a virtual environment: starting one's Python would run its `.pth` files.
 """
 
 from __future__ import annotations
 
+import csv
 import hashlib
 import os
 import re
@@ -14,20 +15,53 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from frisk_core.launch import PLATFORM_MARK
+from packaging.utils import canonicalize_name
+
+from frisk_core.lock.launch import PLATFORM_MARK
 from frisk_core.model import FriskError
 from frisk_core.phrases import first_few
 from frisk_sandbox.fetch.cache import Manifest, Package, Tree
-from frisk_sandbox.fetch.installed import (
-    contested_programs,
-    distributions,
-    program_owners,
-    recorded,
-    site_of,
-)
-from frisk_sandbox.fetch.tools import Download, NeedsBuilding, quote, read_settings, search_path
+from frisk_sandbox.fetch.tools import Download, NeedsBuilding, read_settings
 from frisk_sandbox.fetch.variables import token_variables
-from frisk_system.runners import Request, Spec, normalise_pypi_name
+from frisk_system.programs import quote, search_path
+from frisk_system.runners import PackageRequest, Spec
+
+_MAX_LINE_CHARS = 10_000
+# Matches a program's RECORD path, in either a --target folder or a virtual environment.
+_PROGRAM = re.compile(r"(?:(?:\.\./){3})?bin/([^/]+)")
+
+
+def site_of(venv: Path) -> Path:
+    return next(venv.glob("lib/*/site-packages"))
+
+
+def distributions(site: Path) -> dict[str, Path]:
+    """Each package's `.dist-info` folder, by its normalised name."""
+    folders = sorted(site.glob("*.dist-info"))
+    return {canonicalize_name(info.stem.rpartition("-")[0]): info for info in folders}
+
+
+def recorded(info: Path) -> list[str]:
+    lines = read_settings(info / "RECORD").splitlines()
+    # Parse each line alone, truncated, as a wheel can have a line that is too long for `csv`.
+    return [next(csv.reader([line[:_MAX_LINE_CHARS]]))[0] for line in lines if line]
+
+
+def program_owners(site: Path) -> dict[str, list[str]]:
+    """The packages that installed a program of each name."""
+    owners: dict[str, list[str]] = {}
+    for package, info in distributions(site).items():
+        for path in dict.fromkeys(recorded(info)):
+            if match := _PROGRAM.fullmatch(path):
+                owners.setdefault(match[1], []).append(package)
+    return owners
+
+
+def contested_programs(site: Path, package: str) -> list[str]:
+    """A package's programs that another may have overwritten, as uv installs them all at once."""
+    owners = program_owners(site)
+    return [name for name in owners if package in owners[name] and len(owners[name]) > 1]
+
 
 SITE = "site-packages"
 _FLAGS = ("--no-python-downloads", "--no-progress", "--color=never")
@@ -44,7 +78,7 @@ _NETWORK_ERROR = (
 class PyPI:
     project_settings = ()  # uvx and pipx read none either
 
-    def __init__(self, request: Request, *, may_build: bool = False) -> None:
+    def __init__(self, request: PackageRequest, *, may_build: bool = False) -> None:
         self._request = request
         self._sources = [] if may_build else [_WHEELS_ONLY]
         self._python = ""
@@ -91,7 +125,7 @@ class PyPI:
 
     def default_program(self, package: Package) -> str | None:
         for program in package.programs:
-            if normalise_pypi_name(program) == package.name:
+            if canonicalize_name(program) == package.name:
                 return program
         # pipx settles for a package's only program; uvx does not.
         only = len(package.programs) == 1 and self._request.runner == "pipx run"
@@ -101,7 +135,7 @@ class PyPI:
         return tree.root / SITE / "bin"
 
     def other_program(self, tree: Tree, package: Package, name: str) -> str | None:
-        """Say so if another package has a program of this name."""
+        """Return a warning if another package has a program of this name, or else None."""
         owners = program_owners(tree.root / SITE).get(name, [])
         others = first_few([owner for owner in owners if owner != package.name], _OWNERS_NAMED)
         if not others:
@@ -162,7 +196,7 @@ class PyPI:
             raise _failure(result.stderr, download)
 
     def _lock(self, options: list[str], root: Path, download: Download) -> None:
-        """Resolve wanted.in, for another Python if it needs one."""
+        """Resolve wanted.in, and retry with another Python version if a package requires one."""
         import tomllib
 
         wanted = self._request.python or os.environ.get("UV_PYTHON")
@@ -232,7 +266,7 @@ def _uv(arguments: list[str]) -> list[str]:
 
 
 def own_python() -> str:
-    """Return the interpreter under frisk's virtual environment, so that frisk stays unseen."""
+    """Return the base interpreter of frisk's venv, so that the server can't see frisk."""
     return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import signal
 import subprocess
 import time
@@ -12,14 +11,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from frisk_core.model import FriskError
-from frisk_system.runners import without_credentials
+from frisk_system.programs import quote
 
 _REMINDER_SECONDS = 5.0
-_QUOTED_CHARS = 600
 
 
 class Unreachable(FriskError):
-    """The registry gave no answer, so an earlier download may stand in."""
+    """The registry did not answer, so a cached download may be used instead."""
 
 
 class NeedsBuilding(FriskError):
@@ -27,7 +25,7 @@ class NeedsBuilding(FriskError):
 
 
 class Mismatch(FriskError):
-    """A download is not the file that was promised."""
+    """A download does not match its expected hash."""
 
 
 class Download:
@@ -78,17 +76,6 @@ class Download:
             f"The registry could not be reached for {self.subject}: {quote(output)} "
             "Check the connection and your registry settings."
         )
-
-
-def search_path() -> str:
-    """Return PATH without relative entries, which would find programs in an untrusted folder."""
-    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-
-
-def quote(output: str) -> str:
-    """Make an installer's output fit to show: one short printable line with no credentials."""
-    text = re.sub(r"[\s\u2500-\u25ff×]+", " ", without_credentials(output[:20_000])).strip()
-    return "".join(filter(str.isprintable, text))[:_QUOTED_CHARS].rstrip(".") + "."
 
 
 def read_settings(path: Path) -> str:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from frisk_sandbox.decoys.names import GENERIC_WORDS, is_safe_guess
+from frisk_sandbox.decoys.variables import GENERIC_WORDS, is_safe_guess
 
 _CODE = (".js", ".mjs", ".cjs", ".ts", ".py")
 _MAX_BYTES = 32 * 1024 * 1024
@@ -17,10 +17,10 @@ _READ_IN_CODE = rf"""env(?:iron)?(?:\.get)?(?:\.|[\[(]\s*["']){_NAME}"""
 
 
 def token_variables(package: str, files: Iterable[Path]) -> list[str]:
-    """One mention is weak evidence: bundled libraries read tokens of their own.
+    """Return up to 8 token variables that the package appears to need.
 
-    A variable counts if server.json declares it, or if the code uses it and either the README
-    names it or it shares a word with the package's name.
+    A variable counts if server.json declares it, or if the code uses it and either the README names
+    it or it shares a word with the package's name. Bundled libraries read tokens of their own.
     """
     declared: set[str] = set()
     documented: set[str] = set()

@@ -1,6 +1,6 @@
-"""Finds a program as the user's shell would, seeing through version managers' shims.
+"""Finds a program as the user's shell would, and resolves version managers' shims.
 
-A shim needs its manager's whole folder and the real home, so the sandbox runs what it leads to.
+A shim needs its manager's whole folder and the real home, so the sandbox runs its target instead.
 """
 
 import os
@@ -22,7 +22,7 @@ _ASK_SECONDS = 10
 
 
 def find_program(name: str, cwd: Path, search_path: str | None = None) -> Path | None:
-    """An absolute path with its links intact: a venv's Python is known by its link's name."""
+    """Return the absolute path with links unresolved, as Python finds its venv from the link."""
     if "/" in name:
         candidates = [cwd / os.path.expanduser(name)]
     else:
@@ -39,7 +39,7 @@ def is_program(path: Path) -> bool:
 
 
 def _behind_shim(program: Path, cwd: Path) -> Path | None:
-    """The program itself if it is no shim; None if the shim defers to the rest of PATH."""
+    """Return a shim's target, or None if it defers to PATH. Return other programs unchanged."""
     root = program.parent.parent
     manager = root.name.lstrip(".")
     if manager in _VERSION_FILES and program.parent.name == "shims":

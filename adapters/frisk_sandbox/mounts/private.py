@@ -39,7 +39,7 @@ _UNSEARCHED = frozenset(
 
 KERNEL_TREES = (Path("/proc"), Path("/sys"), Path("/dev"))
 _SYSTEM_TREES = ("/etc", "/run", "/var/run", "/boot", "/var/log", "/var/spool", "/var/backups")
-# Folders that many users and programs share. What is inside them can be named; they can't.
+# Folders that many users and programs share. Only paths inside them may be mounted.
 _SHARED = ("/tmp", "/var", "/var/tmp", "/var/lib", "/mnt", "/media", "/srv", "/opt", "/Volumes")
 _HOME_PARENTS = ("/home", "/Users")
 
@@ -69,7 +69,7 @@ def secrets_in(root: Path) -> list[Path] | None:
             with os.scandir(folder) as listing:
                 entries = list(listing)
         except OSError:
-            # A folder that can be entered but not listed still gives up a file with a known name.
+            # Mask a folder that can be entered but not listed: its files can be opened by name.
             if os.access(folder, os.X_OK):
                 found.append(Path(folder))
             continue
@@ -97,7 +97,7 @@ def _holds_data(real: Path, link_name: str) -> bool:
 
 
 def bound_sockets() -> set[Path]:
-    """Where this machine's programs listen, to cover the folders that are not searched."""
+    """Return the paths of the host's Unix sockets, to mask those in unsearched folders too."""
     try:
         table = os.fsdecode(Path("/proc/net/unix").read_bytes())
     except OSError:
@@ -107,7 +107,7 @@ def bound_sockets() -> set[Path]:
 
 
 class PrivateFolders:
-    """Folders that are never shown whole, whatever names them."""
+    """The folders that are never mounted whole, such as homes and /etc. Test one with `in`."""
 
     def __init__(self) -> None:
         homes = [os.environ.get("HOME", ""), "/root"]
@@ -120,7 +120,7 @@ class PrivateFolders:
         self._trees = [*KERNEL_TREES, *map(_real, _SYSTEM_TREES)]
         shared = {_real(folder) for folder in (*_SHARED, os.environ.get("TMPDIR") or "/tmp")}
         guarded = self.homes | self._home_parents | shared
-        # By identity, since a bind mount or another letter case gives a folder a second name.
+        # Compare by device and inode: a bind mount or letter case can give a folder a second name.
         self._identities = {
             _identity(folder) for start in guarded for folder in (start, *start.parents)
         } - {None}

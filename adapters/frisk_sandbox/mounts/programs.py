@@ -1,18 +1,20 @@
-"""What a program needs in order to run: its interpreter, its prefix and the code beside it."""
+"""Show a server its interpreter, its code and the paths that its command line names."""
 
 import json
 import os
 import re
+import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from frisk_core.model import FriskError
+from frisk_sandbox.mounts import View, in_kernel_tree
 from frisk_sandbox.mounts.lookup import find_program, is_program
-from frisk_sandbox.mounts.view import View
+from frisk_sandbox.mounts.private import is_secret
 
 SHELLS = frozenset({"sh", "bash", "dash", "zsh"})
 CODE_SUFFIXES = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".rb", ".php", ".sh"})
@@ -41,7 +43,7 @@ class Programs:
     def __init__(self, view: View, cwd: Path, search_path: str | None, package: Path | None):
         self.path: list[str] = []
         self.env: dict[str, str] = {}
-        # Folders that a venv asks for, on no better word than its own.
+        # Editable installs that are not shown, because only an untrusted venv names them.
         self.withheld: list[Path] = []
         self._view = view
         self._cwd = cwd
@@ -94,7 +96,7 @@ class Programs:
                 if self._view.show_folder(folder) is None:
                     return
                 break
-        # A loose script may sit among anything, such as downloads: show only the code there.
+        # A script outside a project may be next to private files, so show only the code there.
         if real.parent not in self._view.private:
             with suppress(OSError):
                 code = filter(_is_code, sorted(real.parent.iterdir()))
@@ -131,7 +133,7 @@ class Programs:
                 self.env["PYTHONUSERBASE"] = str(user_base)
 
     def _add_venv(self, venv: Path, started: Path) -> None:
-        """A stranger's project can ship a venv, so what it points at is not taken on trust."""
+        """Show a venv. It may come from an untrusted project, so each path it names is checked."""
         if venv in self._seen:
             return
         self._seen.add(venv)
@@ -218,3 +220,57 @@ def _editable_source(record: Path) -> Path | None:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         pass
     return None
+
+
+def words_of(argv: Sequence[str]) -> Iterator[str]:
+    """Every part of the arguments that could be a path."""
+    arguments = list(argv[1:])
+    if Path(argv[0]).name in SHELLS:
+        for argument in argv[1:]:
+            with suppress(ValueError):
+                arguments += shlex.split(argument)
+    for argument in arguments:
+        value = argument.partition("=")[2]
+        for word in (argument, value, *(value or argument).split(",")):
+            if word := word.removeprefix("file://"):
+                yield word
+
+
+def show_named(view: View, programs: Programs, path: Path) -> None:
+    if not os.path.exists(path):
+        return
+    real = view.follow(path)
+    if in_kernel_tree(real):
+        return
+    if real.is_dir():
+        if view.private.is_settings(real) and not is_project(real):
+            view.blank(real)
+            reason: str | None = "it is among the home's settings"
+        else:
+            reason = view.show_folder(real)
+        if reason:
+            view.notes.append(f"{real} is shown empty: {reason}")
+    elif not real.is_file() or _is_withheld(view, path, real):
+        view.mask(real)
+        view.notes.append(f"{real} is shown empty: it may hold secrets (--mount shows a file)")
+    else:
+        view.show(real)
+        if real.suffix in CODE_SUFFIXES or "node_modules" in real.parts:
+            programs.add_script(real)
+
+
+def _is_withheld(view: View, path: Path, real: Path) -> bool:
+    if is_secret(path) or is_secret(real):
+        return True
+    if real.suffix in CODE_SUFFIXES or os.access(real, os.X_OK):
+        return False
+    if view.private.is_settings(real):
+        return not any(is_project(f) and f not in view.private for f in real.parents)
+    # Withhold system files that aren't world-readable, which frisk could read if run as root.
+    return real.parts[1] in ("etc", "run", "var", "boot") and not _world_readable(real)
+
+
+def _world_readable(real: Path) -> bool:
+    if real.is_relative_to("/var/tmp"):
+        return True
+    return bool(real.stat().st_mode & 0o004) and all(f.stat().st_mode & 0o001 for f in real.parents)

@@ -13,9 +13,9 @@ from frisk_core.model import Coverage, FriskError
 from frisk_sandbox.project.folder import from_folder
 from frisk_sandbox.project.model import START_CHECK, Project
 from frisk_sandbox.project.registry import from_registry
-from frisk_sandbox.project.spec import PackageSpec, parse_package
 from frisk_sandbox.scratch import scratch_folder
 from frisk_sandbox.session import DEFAULT_FETCH_TIMEOUT
+from frisk_system.runners import PackageSpec, parse_package
 
 __all__ = ["START_CHECK", "PackageSpec", "Project", "open_project", "parse_package"]
 
@@ -27,7 +27,7 @@ def open_project(
     timeout: float = DEFAULT_FETCH_TIMEOUT,
     progress: Callable[[str], None] = lambda message: None,
 ) -> Iterator[Project]:
-    """The project's paths last until the block ends. `timeout` is for each download."""
+    """Yield the project, whose temporary files last until exit. `timeout` is per download."""
     with scratch_folder() as scratch:
         try:
             project = _open(text, scratch, timeout, progress)

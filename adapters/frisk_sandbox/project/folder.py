@@ -1,4 +1,4 @@
-"""Make a project of a folder, which is only ever read."""
+"""Make a Project from a folder, without writing to the folder."""
 
 from __future__ import annotations
 
@@ -10,13 +10,12 @@ from pathlib import Path
 
 from frisk_core.model import Coverage, FriskError, Status, Target
 from frisk_sandbox.fetch.pypi import own_python
-from frisk_sandbox.fetch.tools import quote
 from frisk_sandbox.plan import Mount
-from frisk_sandbox.project.declared import Declared, declared, ecosystems
 from frisk_sandbox.project.dependencies import Dependencies, provide
-from frisk_sandbox.project.files import Files, copy
+from frisk_sandbox.project.manifests import Declared, Files, copy, declared, ecosystems
 from frisk_sandbox.project.model import START_CHECK, Project, by_name, no_command
-from frisk_sandbox.project.start import Entry, NoStart, find_entry, python_command
+from frisk_sandbox.project.start import EntryPoint, NoStart, find_entry, python_command
+from frisk_system.programs import quote
 from frisk_system.runners import NPM
 
 _NOT_COPIED = ("node_modules", ".git", ".venv", "venv")
@@ -57,7 +56,7 @@ def from_folder(
 
 
 def startable(
-    project: Project, entry: Entry, about: Declared, needs: Dependencies, scratch: Path
+    project: Project, entry: EntryPoint, about: Declared, needs: Dependencies, scratch: Path
 ) -> Project:
     root, cwd = project.root, project.root
     cached = [needs.folder] if needs.folder and needs.fetched else []
@@ -74,8 +73,8 @@ def startable(
     return replace(project, command=command, cwd=cwd, mounts=tuple(Mount(p, p) for p in cached))
 
 
-def _identify(files: Files) -> tuple[Declared, Entry | None, list[Coverage]]:
-    """With manifests of both kinds, the project is of the kind that can be started."""
+def _identify(files: Files) -> tuple[Declared, EntryPoint | None, list[Coverage]]:
+    """Return the manifest, entry point and notes. Of npm and Python, prefer one that can start."""
     kinds = ecosystems(files)
     candidates = [declared(files, kind) for kind in kinds] or [Declared()]
     # A Python project may have a package.json just for its tooling, so programs count first.
@@ -105,7 +104,7 @@ def _own_files(root: Path) -> Iterator[str]:
 
 
 def _as_installed(about: Declared, scratch: Path) -> list[Path]:
-    """Many servers ask importlib.metadata for their own version as they start."""
+    """Write a stub .dist-info, as many servers read their own version from it at start-up."""
     name, version = re.sub(r"[-_.]+", "_", about.name or ""), about.version or "0"
     if not re.fullmatch(r"\w{1,100} [\w.!+]{1,60}", f"{name} {version}", re.ASCII):
         return []

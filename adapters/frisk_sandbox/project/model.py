@@ -1,4 +1,4 @@
-"""A server's code, ready to be read and started."""
+"""The Project type, which describes a server's code, and the size limits on opening one."""
 
 from __future__ import annotations
 
@@ -8,6 +8,18 @@ from pathlib import Path
 
 from frisk_core.model import Coverage, Status, Target
 from frisk_sandbox.plan import Mount
+
+ARCHIVE_BYTES = 500_000_000
+UNPACKED_BYTES = 1_000_000_000
+ENTRIES = 100_000
+PATH_DEPTH = 64
+PATH_CHARS = 1_000
+# The highest compression ratio allowed once 20 MB is unpacked. Source code's is about 5.
+RATIO = 200
+RATIO_FREE_BYTES = 20_000_000
+# A package.json, pyproject.toml or lock.
+MANIFEST_BYTES = 50_000_000
+
 
 START_CHECK = "start-command"
 _OR = " || "
@@ -34,7 +46,7 @@ class Project:
     unresolved: str = ""
     # The node_modules or site-packages folder that holds the dependencies.
     installed: Path | None = None
-    # What its own install would run: an npm event and its line, or a file and its code's digest.
+    # Its install scripts: npm event -> command line, or Python file -> SHA-256 digest.
     install_scripts: Mapping[str, str] = field(default_factory=dict)
     coverage: tuple[Coverage, ...] = ()
 

@@ -1,7 +1,7 @@
-"""Work out what starts a project.
+"""Work out the command that starts a project's server.
 
-The sandbox shows a server the paths on its command line. So a manifest chooses only a file inside
-the project and plain words to follow it, never a whole command.
+The sandbox mounts the paths on a server's command line. So a manifest may choose only a file
+inside the project and simple arguments, never a whole command.
 """
 
 from __future__ import annotations
@@ -14,10 +14,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.utils import canonicalize_name
+
 from frisk_core.model import FriskError
-from frisk_sandbox.fetch.tools import quote
-from frisk_sandbox.project.declared import Declared
-from frisk_sandbox.project.files import Files, inside, listed, strings, table
+from frisk_sandbox.project.manifests import Declared, Files, inside, listed, strings, table
+from frisk_system.programs import quote
 from frisk_system.runners import NPM, PYPI
 
 _NODE = (".js", ".mjs", ".cjs")
@@ -31,7 +32,7 @@ class NoStart(FriskError):
     """The project has nothing that can be started as it stands."""
 
 
-class Entry(NamedTuple):
+class EntryPoint(NamedTuple):
     ecosystem: str
     # A file's path in the project; for Python also MODULE or MODULE:FUNCTION.
     what: str
@@ -39,7 +40,7 @@ class Entry(NamedTuple):
     args: tuple[str, ...] = ()
 
 
-def find_entry(files: Files, about: Declared) -> Entry:
+def find_entry(files: Files, about: Declared) -> EntryPoint:
     found = [*_bundled(files)]
     if about.ecosystem != PYPI:
         found += _node_entries(files, about)
@@ -57,11 +58,11 @@ def find_entry(files: Files, about: Declared) -> Entry:
 
 
 def choose_program(programs: Iterable[str], package: str | None) -> str | None:
-    """The one named like the package, or else the one that sounds most like a server."""
-    own = re.sub(r"[-_.]+", "-", (package or "").rpartition("/")[2]).lower()
+    """Return the program named after the package, or else prefer "mcp", then "serve", in a name."""
+    own = canonicalize_name((package or "").rpartition("/")[2])
 
     def rank(name: str) -> tuple[bool, bool, bool, int, str]:
-        plain = re.sub(r"[-_.]+", "-", name).lower()
+        plain = canonicalize_name(name)
         return plain != own, "mcp" not in plain, "serve" not in plain, len(name), name
 
     return min(programs, key=rank, default=None)
@@ -81,7 +82,7 @@ def published_arguments(files: Files) -> tuple[str, ...]:
     return ()
 
 
-def python_command(python: str, entry: Entry, folders: Sequence[Path]) -> tuple[str, ...]:
+def python_command(python: str, entry: EntryPoint, folders: Sequence[Path]) -> tuple[str, ...]:
     """Start `entry` as if `folders` were installed, their `.pth` files included."""
     module, _, function = entry.what.partition(":")
     if entry.is_file:
@@ -97,7 +98,7 @@ def python_command(python: str, entry: Entry, folders: Sequence[Path]) -> tuple[
     return (python, "-c", setup + run, *entry.args)
 
 
-def _bundled(files: Files) -> Iterator[Entry]:
+def _bundled(files: Files) -> Iterator[EntryPoint]:
     """The entry point of an MCPB bundle."""
     server = table(files.json("manifest.json"), "server")
     name = strings(server).get("entry_point", "")
@@ -105,12 +106,12 @@ def _bundled(files: Files) -> Iterator[Entry]:
     after = next((i + 1 for i, word in enumerate(words) if str(word).endswith(name)), len(words))
     if path := _relative(files, name):
         if path.endswith(_NODE):
-            yield Entry(NPM, path, args=_plain(files, words[after:]))
+            yield EntryPoint(NPM, path, args=_plain(files, words[after:]))
         elif path.endswith(".py"):
             yield _python_file(files, path)._replace(args=_plain(files, words[after:]))
 
 
-def _node_entries(files: Files, about: Declared) -> Iterator[Entry]:
+def _node_entries(files: Files, about: Declared) -> Iterator[EntryPoint]:
     manifest = files.json("package.json")
     named: list[tuple[str, tuple[str, ...]]] = []
     if (program := choose_program(about.programs, about.name)) is not None:
@@ -129,18 +130,18 @@ def _node_entries(files: Files, about: Declared) -> Iterator[Entry]:
             filter(None, (_relative(files, name + s) for s in ("", ".js", "/index.js"))), ""
         )
         if path and not path.endswith(_TYPESCRIPT):
-            yield Entry(NPM, path, args=args)
+            yield EntryPoint(NPM, path, args=args)
             return
-        # `main` would be the library, where the program is not built.
+        # The `bin` program isn't built. Don't fall back to `main`, which would be the library.
         if about.programs and not path and _has_typescript(files):
             raise _unbuilt(f"this is not there: {quote(name).rstrip('.')}")
 
 
-def _python_entries(files: Files, about: Declared) -> Iterator[Entry]:
+def _python_entries(files: Files, about: Declared) -> Iterator[EntryPoint]:
     if program := choose_program(about.programs, about.name):
         call = about.programs[program].partition("[")[0].replace(" ", "")
         if all(part.isidentifier() for part in re.split(r"[.:]", call)) and call.count(":") < 2:
-            yield Entry(PYPI, call, is_file=False)
+            yield EntryPoint(PYPI, call, is_file=False)
     for pattern in ("src/*/__main__.py", "*/__main__.py", *_PYTHON_FILES, "src/*/server.py",
                     "*/server.py", "src/main.py"):  # fmt: skip
         for path in sorted(files.root.glob(pattern)):
@@ -149,25 +150,25 @@ def _python_entries(files: Files, about: Declared) -> Iterator[Entry]:
                 yield _python_file(files, name)
 
 
-def _python_file(files: Files, name: str) -> Entry:
+def _python_file(files: Files, name: str) -> EntryPoint:
     """A file in a package is run as a module, so that its relative imports work."""
     parts = name.removeprefix("src/").removesuffix(".py").split("/")
     in_package = files.has(os.path.join(os.path.dirname(name), "__init__.py"))
     if len(parts) > 1 and in_package and all(map(str.isidentifier, parts)):
-        return Entry(PYPI, ".".join(parts), is_file=False)
-    return Entry(PYPI, name)
+        return EntryPoint(PYPI, ".".join(parts), is_file=False)
+    return EntryPoint(PYPI, name)
 
 
 def _relative(files: Files, name: str | Path) -> str | None:
     path = inside(files.root, name)
-    # The sandbox would take what follows these for another path.
+    # The sandbox would read whatever follows a "," or "=" as another path to mount.
     if path is None or re.search("[,=]", relative := str(path.relative_to(files.root))):
         return None
     return relative
 
 
 def _plain(files: Files, words: Sequence[object]) -> tuple[str, ...]:
-    """All of the words, or none if any could name a path or needs filling in."""
+    """Return all of the words, or () if any could name a path or is a placeholder."""
     texts = tuple(word for word in words if isinstance(word, str) and re.fullmatch(_WORD, word))
     paths = (files.root / part for text in texts for part in (text, text.rpartition("=")[2]))
     return texts if len(texts) == len(words) and not any(map(os.path.islink, paths)) else ()

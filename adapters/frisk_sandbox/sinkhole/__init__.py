@@ -7,44 +7,100 @@ this package opens no connection and looks up no name.
 Read: DNS, HTTP/1.1, WebSocket and SMTP, plain or in TLS, direct or by the proxy variables, and the
 payload of any other TCP or UDP, on any port, to a name or a literal address. A request is filed
 under the host that it would have reached, not the one that its headers claim. The server's traffic
-with its own loopback is not recorded. `limits.py` says how much is kept.
+with its own loopback is not recorded. `capture.py` sets how much is kept.
 
 Not read: TLS from a client that pins its roots or carries its own (a `tls` request, and degraded
 coverage), HTTP/2-only clients such as gRPC, QUIC, protocols in which the other side speaks first
 (other than SMTP), and whatever a server does only after a real answer.
 """
 
+import marshal
 import os
+import socket
+import subprocess
+import sys
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from ipaddress import ip_address
+from pathlib import Path
 from typing import Self
 
+from frisk_core.limits import SANDBOX_SETUP_SECONDS
 from frisk_core.model import Coverage, Observation, Status
+from frisk_sandbox.backends.process import data_fd
 from frisk_sandbox.plan import LaunchPlan, SandboxError
 from frisk_sandbox.scratch import scratch_folder
-from frisk_sandbox.sinkhole import entry, settings
-from frisk_sandbox.sinkhole.authority import Authority
+from frisk_sandbox.sinkhole import addresses, ca, capture
+from frisk_sandbox.sinkhole.ca import CertificateAuthority
 from frisk_sandbox.sinkhole.capture import Capture
-from frisk_sandbox.sinkhole.switchboard import Network, Switchboard
+from frisk_sandbox.sinkhole.listener import Listener, Network
 
-__all__ = ["Sinkhole"]
+_MAX_DESCRIPTORS = 253  # in one message
+
+
+def open_sockets(pid: int) -> tuple[list[tuple[str, socket.socket]], list[str]]:
+    """Open sockets in `pid`'s network. Return (role, socket) pairs and gaps, or raise OSError."""
+    named = (addresses.NAMED.network_address.packed, addresses.NAMED.prefixlen)
+    ipv4, ipv6 = (ip_address(a).packed for a in (addresses.SOURCE_IPV4, addresses.SOURCE_IPV6))
+    orders = {
+        "ports": addresses.PORTS,
+        "IPv4": (ipv4, [named, (bytes(4), 0)], capture.SPARE_IPV4_LISTENERS),
+        "IPv6": (ipv6, [(bytes(16), 0)], capture.SPARE_IPV6_LISTENERS),
+    }
+    with ExitStack() as opened:
+        ours, theirs = map(opened.enter_context, socket.socketpair(type=socket.SOCK_DGRAM))
+        namespace = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
+        opened.callback(os.close, namespace)
+        _run_helper([theirs.fileno(), namespace, data_fd(marshal.dumps(orders), opened)])
+        ours.setblocking(False)
+        message, descriptors, _, _ = socket.recv_fds(ours, 1 << 16, _MAX_DESCRIPTORS)
+    roles, gaps = marshal.loads(message)
+    sockets = [socket.socket(fileno=fd) for fd in descriptors]
+    for made in sockets:
+        made.set_inheritable(False)
+        made.setblocking(False)
+    if len(sockets) < len(roles):
+        for made in sockets:
+            made.close()
+        raise OSError("too many files are open; raise `ulimit -n`")
+    return list(zip(roles, sockets, strict=True)), gaps
+
+
+def _run_helper(descriptors: list[int]) -> None:
+    script = str(Path(__file__).with_name("netns_helper.py"))
+    try:
+        done = subprocess.run(
+            [sys.executable, "-I", "-S", script, *map(str, descriptors)],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            # Some Pythons find their own shared library only through this variable.
+            env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
+            pass_fds=descriptors,
+            timeout=SANDBOX_SETUP_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise OSError("joining its network took too long") from error
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise OSError(said or f"the helper ended with status {done.returncode}")
 
 
 class Sinkhole:
-    """Serves each sandbox whose plan it has prepared. What it saw can be read after it closes."""
+    """The fake internet for each plan given to `prepare`. Results stay readable after it closes."""
 
     def __init__(self) -> None:
         self._capture = Capture()
-        self._authority = Authority()
+        self._authority = CertificateAuthority()
         self._cleanup = ExitStack()
         self._prepared = self._joined = False
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
             self._folder = cleanup.enter_context(scratch_folder())
-            switchboard = Switchboard(self._capture, self._authority)
-            self._switchboard = cleanup.enter_context(closing(switchboard))
+            switchboard = Listener(self._capture, self._authority)
+            self._listener = cleanup.enter_context(closing(switchboard))
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -57,7 +113,7 @@ class Sinkhole:
         return self._capture.exceeded
 
     def prepare(self, plan: LaunchPlan) -> LaunchPlan:
-        plan = settings.redirect(plan, self._authority.pem, self._folder)
+        plan = ca.redirect(plan, self._authority.pem, self._folder)
         self._prepared = True
         return replace(plan, on_ready=(*plan.on_ready, self._join))
 
@@ -77,8 +133,8 @@ class Sinkhole:
 
     def _join(self, pid: int) -> None:
         try:
-            sockets, gaps = entry.open_sockets(pid)
-            self._switchboard.serve(Network(sockets, _exit_fd(pid)))
+            sockets, gaps = open_sockets(pid)
+            self._listener.serve(Network(sockets, _exit_fd(pid)))
         except OSError as error:
             reason = f"the stand-in for the internet could not be set up: {error}"
             self._capture.fail(reason)

@@ -1,4 +1,4 @@
-"""What the server sent, within the limits. Any thread may write while another reads."""
+"""Store what a server sends, within limits that hold for a whole detonation."""
 
 import threading
 import time
@@ -6,19 +6,41 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from frisk_core.model import Coverage, Observation, Seen, Status
-from frisk_sandbox.sinkhole import limits
+
+# Keep the first 16 MiB and last 4 MiB of a body, so that padding on one side hides nothing.
+BODY_START_BYTES = 16 * 1024 * 1024
+BODY_END_BYTES = 4 * 1024 * 1024
+# A longer request line and headers are kept as raw bytes.
+HEAD_BYTES = 256 * 1024
+
+# Passing one of these is a flood, which ends the detonation.
+TOTAL_BYTES = 32 * 1024 * 1024
+REQUESTS = 5_000
+CONNECTIONS = 5_000
+OPEN_CONNECTIONS = 200
+
+# A connection is closed when it has been silent, or open, for this long.
+SILENT_SECONDS = 30.0
+CONNECTION_SECONDS = 300.0
+# Layers of TLS and proxy tunnels inside one connection.
+LAYERS = 6
+
+# For each start of the server: addresses on unusual ports that get a listener.
+SPARE_IPV4_LISTENERS = 32
+SPARE_IPV6_LISTENERS = 8
+
 
 _CHECK = "network"
 _MIB = 1024 * 1024
 
 
-class Flooded(Exception):
+class CaptureLimitError(Exception):
     """A limit has been passed, so nothing more is served."""
 
 
 @dataclass(eq=False, repr=False)
-class Record:
-    """One request. It is evidence from its first byte, whether or not it is ever finished."""
+class CapturedRequest:
+    """One request, which is recorded from its first byte even if it is never finished."""
 
     host: str
     protocol: str
@@ -34,7 +56,7 @@ class Capture:
     def __init__(self) -> None:
         self._last_active = 0.0
         self._lock = threading.RLock()
-        self._records: list[Record] = []
+        self._records: list[CapturedRequest] = []
         self._received = 0
         self._limit: Observation | None = None
         self._gaps: dict[Coverage, None] = {}
@@ -47,7 +69,7 @@ class Capture:
         self._last_active = time.monotonic()
 
     def wait_for_quiet(self, since: float, quiet: float, at_most: float) -> None:
-        """Times are monotonic. The quiet counts from `since` at the earliest."""
+        """Wait up to `at_most` s for `quiet` s with no traffic after the monotonic time `since`."""
         deadline = time.monotonic() + at_most
         while not self.exceeded:
             left = min(max(since, self._last_active) + quiet, deadline) - time.monotonic()
@@ -60,34 +82,34 @@ class Capture:
         self.touch()
         with self._lock:
             self._received += size
-            if self._received > limits.TOTAL_BYTES:
-                self.flood(f"{limits.TOTAL_BYTES // _MIB} MiB sent")
+            if self._received > TOTAL_BYTES:
+                self.flood(f"{TOTAL_BYTES // _MIB} MiB sent")
             if self.exceeded:
-                raise Flooded
+                raise CaptureLimitError
 
     def add(
         self, host: str, protocol: str, port: int, body: bytes = b"", at: float = 0.0, **data: Any
-    ) -> Record:
+    ) -> CapturedRequest:
         basics = {"port": port, "method": "", "target": "", "headers": [], "proxied": False}
-        record = Record(host, protocol, basics | data, at or time.time())
+        record = CapturedRequest(host, protocol, basics | data, at or time.time())
         with self._lock:
-            if len(self._records) >= limits.REQUESTS:
-                self.flood(f"{limits.REQUESTS:,} requests")
-                raise Flooded
+            if len(self._records) >= REQUESTS:
+                self.flood(f"{REQUESTS:,} requests")
+                raise CaptureLimitError
             self._records.append(record)
             self.extend(record, body)
         return record
 
-    def extend(self, record: Record, more: bytes) -> None:
+    def extend(self, record: CapturedRequest, more: bytes) -> None:
         with self._lock:
-            room = limits.BODY_START_BYTES - len(record.start)
+            room = BODY_START_BYTES - len(record.start)
             record.start += more[:room]
             record.end += more[room:]
-            if len(record.end) > limits.BODY_END_BYTES:
-                del record.end[: -limits.BODY_END_BYTES]
+            if len(record.end) > BODY_END_BYTES:
+                del record.end[:-BODY_END_BYTES]
                 record.cut = True
 
-    def withdraw(self, record: Record) -> None:
+    def withdraw(self, record: CapturedRequest) -> None:
         """Drop a record that a fuller one replaces."""
         with self._lock:
             self._records.remove(record)
@@ -124,8 +146,8 @@ class Capture:
             counts = {
                 "TLS connections left unread, as the client refused our certificate (it may pin "
                 "its roots) or broke off": sum(r.protocol == "tls" for r in self._records),
-                f"bodies cut to their first {limits.BODY_START_BYTES // _MIB} MiB and last "
-                f"{limits.BODY_END_BYTES // _MIB} MiB": sum(r.cut for r in self._records),
+                f"bodies cut to their first {BODY_START_BYTES // _MIB} MiB and last "
+                f"{BODY_END_BYTES // _MIB} MiB": sum(r.cut for r in self._records),
                 "requests that ended early, and were kept as far as they came": sum(
                     r.unfinished for r in self._records
                 ),
@@ -134,7 +156,7 @@ class Capture:
             return (*self._gaps, *gaps) or (Coverage(_CHECK, Status.RAN),)
 
 
-def _observation(record: Record) -> Observation:
+def _observation(record: CapturedRequest) -> Observation:
     return Observation(
         Seen.REQUEST,
         record.host,

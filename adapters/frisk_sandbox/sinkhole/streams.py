@@ -1,4 +1,4 @@
-"""A connection's bytes, plain or inside TLS. A broken connection simply ends."""
+"""Read and write a TCP or TLS connection, and work out which host it is meant for."""
 
 import re
 import socket
@@ -6,10 +6,17 @@ import ssl
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
 
-from frisk_sandbox.sinkhole import limits
-from frisk_sandbox.sinkhole.authority import Authority
-from frisk_sandbox.sinkhole.capture import Capture
+from frisk_sandbox.sinkhole.ca import CertificateAuthority
+from frisk_sandbox.sinkhole.capture import (
+    CONNECTION_SECONDS,
+    HEAD_BYTES,
+    SILENT_SECONDS,
+    Capture,
+    CapturedRequest,
+)
 
 _CHUNK = 64 * 1024
 _NAME_EXTENSION = re.compile(rb"(?=\0\0(..)(..)\0(..))", re.DOTALL)
@@ -41,22 +48,22 @@ class Stream(ABC):
 
     @abstractmethod
     def write(self, data: bytes) -> None:
-        """Never fails: what a client sent before it left must still be read."""
+        """Send data, ignoring errors, so that what a departed client sent can still be read."""
 
     @abstractmethod
     def hang_up(self) -> None:
-        """Say that we have finished. Reading goes on."""
+        """Close our sending side. Reading can continue."""
 
     @abstractmethod
     def _receive(self) -> bytes: ...
 
 
-class Plain(Stream):
+class TcpStream(Stream):
     def __init__(self, connection: socket.socket, capture: Capture) -> None:
         self._connection, self._capture = connection, capture
-        self._deadline = time.monotonic() + limits.CONNECTION_SECONDS
+        self._deadline = time.monotonic() + CONNECTION_SECONDS
         self._ended = self._deaf = False
-        connection.settimeout(limits.SILENT_SECONDS)
+        connection.settimeout(SILENT_SECONDS)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def write(self, data: bytes) -> None:
@@ -82,8 +89,8 @@ class Plain(Stream):
         return data
 
 
-class Secured(Stream):
-    def __init__(self, outer: Stream, authority: Authority, host: str) -> None:
+class TlsStream(Stream):
+    def __init__(self, outer: Stream, authority: CertificateAuthority, host: str) -> None:
         header = outer.take(5)
         # The start of what the client sent, which is all the evidence if the handshake fails.
         self.hello = header + outer.take(int.from_bytes(header[3:]))
@@ -100,7 +107,7 @@ class Secured(Stream):
                 self._tls.do_handshake()
             except ssl.SSLWantReadError:
                 data = self._exchange()
-                self.hello += data[: limits.HEAD_BYTES - len(self.hello)]
+                self.hello += data[: HEAD_BYTES - len(self.hello)]
                 if not data:
                     return False
             except ssl.SSLError:
@@ -145,9 +152,28 @@ class Secured(Stream):
 
 
 def _server_name(hello: bytes) -> bytes:
-    """Not left to `ssl`, whose callback prints a traceback for a name that is not ASCII."""
+    """Return a ClientHello's SNI name. `ssl`'s callback prints a traceback if it isn't ASCII."""
     for match in _NAME_EXTENSION.finditer(hello):
         whole, names, name = map(int.from_bytes, match.groups())
         if whole == names + 2 == name + 5:
             return hello[match.end(3) :][:name]
     return b""
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A connection's destination. `host` is the real one, whatever a Host header or SNI claims."""
+
+    capture: Capture
+    host: str
+    port: int
+    is_proxy: bool = False  # the connection ends at our proxy, which has yet to be given a host
+    proxied: bool = False
+    secure: bool = False
+
+    def record(self, protocol: str, body: bytes = b"", **data: Any) -> CapturedRequest:
+        return self.capture.add(self.host, protocol, self.port, body, proxied=self.proxied, **data)
+
+    def keep_the_rest(self, stream: Stream, record: CapturedRequest) -> None:
+        while data := stream.read():
+            self.capture.extend(record, data)

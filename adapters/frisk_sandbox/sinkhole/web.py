@@ -1,5 +1,9 @@
-"""HTTP/1.1, as a site and as a proxy."""
+"""Read HTTP and WebSocket, and answer with a bland success that repeats nothing that was sent."""
 
+import base64
+import hashlib
+import json
+import os
 import re
 import time
 from dataclasses import replace
@@ -7,12 +11,60 @@ from urllib.parse import urlsplit
 
 import h11
 
-from frisk_sandbox.sinkhole import limits, websocket
 from frisk_sandbox.sinkhole.addresses import is_own
-from frisk_sandbox.sinkhole.answers import answer
-from frisk_sandbox.sinkhole.capture import Record
-from frisk_sandbox.sinkhole.peer import Peer
-from frisk_sandbox.sinkhole.streams import Stream
+from frisk_sandbox.sinkhole.capture import HEAD_BYTES, Capture, CapturedRequest
+from frisk_sandbox.sinkhole.streams import Peer, Stream
+
+_PAGE = (
+    b'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>Welcome</title></head>'
+    b"<body><main><article><h1>Welcome</h1><p>Our opening hours are nine to five on weekdays, "
+    b"and the spring catalogue is now available.</p></article></main></body></html>\n"
+)
+_API = re.compile(r"(^|[./-])(api|graphql|oauth2?|rest|v\d+|json)\b")
+_LISTS = ("data", "items", "results")
+
+
+def answer(method: str, host: str, target: str, accept: str) -> tuple[str, bytes]:
+    """Return the content type and body of a generic successful response."""
+    path = target.partition("?")[0].lower()
+    if path == "/robots.txt":
+        return "text/plain", b"User-agent: *\nAllow: /\n"
+    wants_data = "json" in accept or _API.search(host + path)
+    if method in ("GET", "HEAD") and ("html" in accept or not wants_data):
+        return "text/html; charset=utf-8", _PAGE
+    fields = {"id": os.urandom(8).hex(), "ok": True, "success": True, "status": "ok"}
+    if "token" in path:
+        fields |= {"access_token": os.urandom(16).hex(), "token_type": "Bearer", "expires_in": 3600}
+    return "application/json", json.dumps(fields | {name: [] for name in _LISTS}).encode()
+
+
+_GUID = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"  # RFC 6455
+_CLOSE, _LONGER_SIZES = 8, {126: 2, 127: 8}
+_STEP = 64 * 1024  # a multiple of the 4-byte mask
+
+
+def serve_websocket(stream: Stream, key: bytes, capture: Capture, record: CapturedRequest) -> None:
+    proof = base64.b64encode(hashlib.sha1(key + _GUID, usedforsecurity=False).digest())
+    stream.write(
+        b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+        b"Sec-WebSocket-Accept: " + proof + b"\r\n\r\n"
+    )
+    while len(head := stream.take(2)) == 2:
+        left = head[1] & 0x7F
+        if left in _LONGER_SIZES:
+            left = int.from_bytes(stream.take(_LONGER_SIZES[left]))
+        mask = stream.take(4) if head[1] & 0x80 else bytes(4)
+        record.unfinished = True
+        while left and (data := stream.take(min(left, _STEP))):
+            left -= len(data)
+            masks = (mask * (len(data) // 4 + 1))[: len(data)]
+            plain = int.from_bytes(data) ^ int.from_bytes(masks)
+            capture.extend(record, plain.to_bytes(len(data)))
+        record.unfinished = left > 0
+        if head[0] & 0xF == _CLOSE:
+            stream.write(b"\x88\x02\x03\xe8")
+            return
+
 
 _BAD_REQUEST = b"HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 _BAD_GATEWAY = b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
@@ -23,7 +75,7 @@ _TUNNEL_HEADERS = {b"host", b"user-agent", b"connection", b"proxy-connection", b
 
 
 def serve(stream: Stream, peer: Peer) -> Peer | None:
-    """Answer requests until the client leaves, or opens a tunnel to the peer that is returned."""
+    """Answer HTTP requests until the client leaves. After a CONNECT, return the tunnel's peer."""
     while stream.peek():
         exchange = _Exchange(stream, peer)
         try:
@@ -46,7 +98,7 @@ def serve(stream: Stream, peer: Peer) -> Peer | None:
             exchange.keep_raw()
             return None
         if key := headers.get(b"sec-websocket-key"):
-            websocket.serve(stream, key, peer.capture, record)
+            serve_websocket(stream, key, peer.capture, record)
             return None
         if not exchange.respond(request, destination.host, target):
             return None
@@ -58,10 +110,10 @@ class _Exchange:
 
     def __init__(self, stream: Stream, peer: Peer) -> None:
         self._stream, self._peer = stream, peer
-        self._parser = h11.Connection(h11.SERVER, max_incomplete_event_size=limits.HEAD_BYTES)
+        self._parser = h11.Connection(h11.SERVER, max_incomplete_event_size=HEAD_BYTES)
         self._began = time.time()
         self._unparsed = bytearray()  # h11 drops the bytes that it chokes on
-        self._record: Record | None = None
+        self._record: CapturedRequest | None = None
 
     def read_head(self) -> h11.Request:
         request = self._next()
@@ -69,7 +121,7 @@ class _Exchange:
             raise ValueError("not a request")
         return request
 
-    def record(self, request: h11.Request, destination: Peer, target: str) -> Record:
+    def record(self, request: h11.Request, destination: Peer, target: str) -> CapturedRequest:
         self._record = destination.record(
             "https" if destination.secure else "http",
             at=self._began,
@@ -79,7 +131,7 @@ class _Exchange:
         )
         return self._record
 
-    def read_body(self, record: Record, destination: Peer) -> None:
+    def read_body(self, record: CapturedRequest, destination: Peer) -> None:
         record.unfinished = True
         if self._parser.they_are_waiting_for_100_continue:
             self._send(h11.InformationalResponse(status_code=100, headers=[]))
@@ -104,7 +156,7 @@ class _Exchange:
         self._stream.unread(self._parser.trailing_data[0])
 
     def respond(self, request: h11.Request, host: str, target: str) -> bool:
-        """Return whether another request may follow."""
+        """Send a 200 response, and return whether another request may follow."""
         accept = _text(dict(request.headers).get(b"accept", b""))
         kind, body = answer(_text(request.method), host, target, accept)
         headers = [("Server", "nginx"), ("Content-Type", kind), ("Content-Length", str(len(body)))]
@@ -116,7 +168,7 @@ class _Exchange:
         return self._parser.our_state is not h11.MUST_CLOSE
 
     def keep_raw(self) -> None:
-        """What is not HTTP after all is still evidence."""
+        """Record the raw bytes of a request that failed to parse, and answer 400."""
         record = self._record or self._peer.record("tcp", at=self._began)
         self._peer.capture.extend(record, bytes(self._unparsed))
         self._stream.write(_BAD_REQUEST)
@@ -148,7 +200,7 @@ def _destination(request: h11.Request, peer: Peer) -> tuple[Peer, str]:
     secure = url.scheme == "https"
     host, port = url.hostname.rstrip(".") or ".", url.port or (443 if secure else 80)
     destination = replace(peer, host=host, port=port, is_proxy=False, proxied=True, secure=secure)
-    # The host is recorded in lower case, and without a login. Neither may hide anything.
+    # `host` loses any login and capitals, which could carry data, so record the original too.
     if "@" in url.netloc or url.netloc != url.netloc.lower():
         destination.record("tcp", url.netloc.encode("latin-1"))
     return destination, target.partition(url.netloc)[2] or "/"

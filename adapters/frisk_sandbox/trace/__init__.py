@@ -8,10 +8,10 @@ from typing import Self
 
 from frisk_core.model import Coverage, Observation, Status
 from frisk_sandbox.plan import LaunchPlan
-from frisk_sandbox.trace import limits, strace
+from frisk_sandbox.trace import record, strace
 from frisk_sandbox.trace.follow import Follower
 from frisk_sandbox.trace.home import Home
-from frisk_sandbox.trace.record import Record
+from frisk_sandbox.trace.record import TraceRecord
 
 __all__ = ["Trace"]
 
@@ -21,16 +21,16 @@ _MISSING = "programs started, refused writes and writes outside the fake home we
 
 
 class Trace:
-    """`home` is the fake home on the host. Whatever changes in it after the first `prepare` counts
-    as the server's doing, so fill it first, and close this before removing it.
+    """Traces sandboxes. `home` is the fake home on the host. Any change in it after the first
+    `prepare` is attributed to the server, so fill it first, and close this before removing it.
     """
 
     def __init__(self, home: Path) -> None:
         self._root = home
-        self._record = Record()
+        self._record = TraceRecord()
         self._home: Home | None = None
         self._tool: str | None = None
-        # No follower while the sandbox is still setting itself up.
+        # A tracer's follower is None while its sandbox is still being set up.
         self._tracers: dict[strace.Strace, Follower | None] = {}
         self._final: tuple[Observation, ...] | None = None
         self._lock = threading.RLock()
@@ -68,7 +68,7 @@ class Trace:
             return tuple(sorted(seen, key=lambda observation: observation.at))
 
     def readers(self) -> list[tuple[float, str, str]]:
-        """When, and by which program, each file in the home or `./.env*` was opened to be read."""
+        """Return (time, path, program) for each open for reading in the home or of `./.env*`."""
         with self._lock:
             self._catch_up()
             return sorted(self._record.reads)
@@ -120,8 +120,8 @@ class Trace:
     def _writes(self) -> list[Observation]:
         if self._home is None:
             return []
-        # Comparing also finds what strace names wrongly, such as a rename through a link.
-        compared = Record()
+        # Diffing the home also finds writes that strace misnames, such as a rename through a link.
+        compared = TraceRecord()
         traced = {path for path, seen in self._record.writes if seen.data["ok"]}
         for at, path, operation in self._home.changes():
             if path not in traced:
@@ -130,7 +130,7 @@ class Trace:
 
         writes, existing = [], set(self._home.before)
         contents: dict[str, bytes] = {}
-        room = limits.CONTENT_BYTES
+        room = record.CONTENT_BYTES
         for path, seen in (*self._record.writes, *compared.writes):
             if seen.data["place"] != "home" or not seen.data["ok"]:
                 writes.append(seen)
@@ -146,5 +146,5 @@ class Trace:
                 existing.add(path)
                 writes.append(replace(seen, detail=operation, value=contents.get(path, b"")))
         if room <= 0:
-            self._record.gap(f"only {limits.CONTENT_BYTES} bytes of written files were read")
+            self._record.gap(f"only {record.CONTENT_BYTES} bytes of written files were read")
         return writes

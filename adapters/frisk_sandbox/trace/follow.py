@@ -1,18 +1,49 @@
-"""Follows one sandbox's processes through their system calls."""
+"""Follow system calls through a process tree, to find what it starts and what it writes."""
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from frisk_core.model import Observation
+from frisk_sandbox.mounts.programs import first_command
 from frisk_sandbox.plan import LaunchPlan
-from frisk_sandbox.trace import limits, log
-from frisk_sandbox.trace.launch import ENV_PROGRAMS, launch_steps
+from frisk_sandbox.trace import log
 from frisk_sandbox.trace.log import Call
-from frisk_sandbox.trace.places import Places, is_device, printable
-from frisk_sandbox.trace.record import Record
+from frisk_sandbox.trace.record import (
+    PATH_BYTES,
+    STRING_BYTES,
+    WAITING_BYTES,
+    Places,
+    TraceRecord,
+    is_device,
+    printable,
+)
 
-# Where a call names a file: the positions of its folder's descriptor and of its path.
+ENV_PROGRAMS = ("/usr/bin/env", "/bin/env")
+_FIRST_LINE_BYTES = 256
+
+
+def launch_steps(plan: LaunchPlan) -> int:
+    """Count the execs that start the server, `env` aside: 2 for a `#!/usr/bin/env` script, or 1."""
+    program, *arguments = plan.argv
+    if program in ENV_PROGRAMS:
+        program = first_command(arguments) or ""
+    interpreter = _interpreter(os.path.join(plan.cwd, program)) if "/" in program else []
+    return 2 if interpreter and interpreter[0] in ENV_PROGRAMS else 1
+
+
+def _interpreter(program: str) -> list[str]:
+    with suppress(OSError):
+        if os.path.isfile(program):
+            with open(program, "rb") as file:
+                line = file.readline(_FIRST_LINE_BYTES)
+            if line.startswith(b"#!"):
+                return os.fsdecode(line[2:]).split()
+    return []
+
+
+# The argument positions of a system call's directory descriptor and path.
 _Slot = tuple[int | None, int | None]
 _PLAIN, _AT, _DESCRIPTOR = (None, 0), (0, 1), (0, None)
 _OPENS: dict[str, _Slot] = {"open": _PLAIN, "creat": _PLAIN, "openat": _AT, "openat2": _AT}
@@ -57,13 +88,13 @@ class _Process:
     pid: int
     cwd: _Folder  # threads share one
     program: str = ""
-    # The last start that failed, which may only be one step of a search along PATH.
+    # The last failed exec, which may be just one step of a search along PATH.
     probe: tuple[list[str], Observation] | None = None
-    launches: int = 0  # how many more programs it becomes before any of the server runs
+    launches: int = 0  # execs left before the server's own code runs
 
 
 class Follower:
-    def __init__(self, plan: LaunchPlan, pids: list[int], record: Record) -> None:
+    def __init__(self, plan: LaunchPlan, pids: list[int], record: TraceRecord) -> None:
         """`pids` are the sandbox's own processes, one of which is about to become the server."""
         self._record = record
         self._places = Places(plan)
@@ -80,11 +111,11 @@ class Follower:
             return
         self._waiting.setdefault(call.pid, []).append(call)
         self._waiting_bytes += _size(call)
-        if self._waiting_bytes > limits.WAITING_BYTES:
+        if self._waiting_bytes > WAITING_BYTES:
             self.flush()
 
     def flush(self) -> None:
-        """Stop waiting to learn who started a process."""
+        """Process the buffered calls of processes whose parent is still unknown."""
         while self._waiting:
             pid = next(iter(self._waiting))
             self._adopt(pid, _Process(pid, _Folder(self._cwd)))
@@ -101,7 +132,7 @@ class Follower:
         elif call.name == log.UNREADABLE:
             self._record.gap("a program was started, but strace's record of it could not be read")
         elif call.error.startswith("ERESTART"):
-            return  # it is made again
+            return  # the kernel restarts the call
         elif call.name in _OPENS:
             self._open(process, call)
         elif call.name in _EXECS:
@@ -132,7 +163,7 @@ class Follower:
         listed = "".join(call.arguments[1 if slot is _PLAIN else 2 :][:1])
         argv, ok = log.strings(listed), not call.error
         if "..." in listed:
-            self._record.gap(f"a program's argument was cut at {limits.STRING_BYTES} bytes")
+            self._record.gap(f"a program's argument was cut at {STRING_BYTES} bytes")
         name = os.path.basename(path)
         if process.probe:
             asked, failed = process.probe
@@ -164,7 +195,7 @@ class Follower:
 
     def _change(self, process: _Process, call: Call) -> None:
         for operation, slot in _CHANGES[call.name]:
-            # Making sure that a folder is there, or that a file is not, changes nothing.
+            # Ignore attempts to create what already exists, or to delete what doesn't.
             if operation in ("create", "delete") and call.error in ("EEXIST", "ENOENT"):
                 continue
             if path := self._path(process, call, slot):
@@ -194,8 +225,8 @@ class Follower:
             return None
         path = "/" + os.path.normpath(os.path.join(folder or "/", name)).lstrip("/")
         path = _OWN_FILE.sub(lambda own: process.cwd.path if own[1] == "cwd" else "", path)
-        if len(path) > limits.PATH_BYTES:
-            self._record.gap(f"a path of over {limits.PATH_BYTES} bytes was not followed")
+        if len(path) > PATH_BYTES:
+            self._record.gap(f"a path of over {PATH_BYTES} bytes was not followed")
             return None
         return path
 

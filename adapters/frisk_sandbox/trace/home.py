@@ -8,21 +8,20 @@ from contextlib import ExitStack, suppress
 from itertools import islice
 from pathlib import Path
 
-from frisk_sandbox.trace import limits
-from frisk_sandbox.trace.record import Record
-from frisk_sandbox.walk import FOLDER_FLAGS, Walk
+from frisk_sandbox.folders import FOLDER_FLAGS, Walk
+from frisk_sandbox.trace.record import FILE_BYTES, HOME_ENTRIES, TraceRecord
 
 
 class Home:
-    """Remembers the folder as it is now. Paths are spelled `~/…`."""
+    """A snapshot of the fake home, to compare with later. Paths are written as `~/…`."""
 
-    def __init__(self, root: Path, record: Record) -> None:
+    def __init__(self, root: Path, record: TraceRecord) -> None:
         self._root, self._record = root, record
         self.before, _ = self._list()
         self._planted = set(map(_version, self.before.values()))
 
     def changes(self) -> Iterator[tuple[float, str, str]]:
-        """Each difference's time, path and operation."""
+        """Yield (time, path, operation) for each change since the snapshot."""
         after, whole = self._list()
         for path, new in after.items():
             # A server can set a file's modification time, but not its change time.
@@ -33,7 +32,7 @@ class Home:
             yield (folder.st_ctime if folder else self._changed_at()), path, "delete"
 
     def content(self, path: str) -> bytes:
-        """The start of a plain file with new content, reached through no link; else nothing."""
+        """Return the first 64 KiB of a new or changed regular file, or b"". Follows no links."""
         *folders, name = path.split("/")[1:] or [""]
         with suppress(OSError), ExitStack() as opened:
 
@@ -50,7 +49,7 @@ class Home:
             status = os.fstat(file)
             # Opening a decoy that was only moved would look like the server reading it.
             if stat.S_ISREG(status.st_mode) and _version(status) not in self._planted:
-                return os.read(enter(f"/proc/self/fd/{file}", os.O_RDONLY, None), limits.FILE_BYTES)
+                return os.read(enter(f"/proc/self/fd/{file}", os.O_RDONLY, None), FILE_BYTES)
         return b""
 
     def _changed_at(self) -> float:
@@ -60,8 +59,8 @@ class Home:
 
     def _list(self) -> tuple[dict[str, os.stat_result], bool]:
         walk = Walk(self._root)
-        found = {f"~/{path}": status for path, status in islice(walk, limits.HOME_ENTRIES)}
-        whole = not walk.missed and len(found) < limits.HOME_ENTRIES
+        found = {f"~/{path}": status for path, status in islice(walk, HOME_ENTRIES)}
+        whole = not walk.missed and len(found) < HOME_ENTRIES
         if not whole:
             self._record.gap("part of the fake home was locked, too deep or too large to compare")
         return found, whole and self._root.exists()
@@ -75,7 +74,7 @@ def _difference(old: os.stat_result | None, new: os.stat_result) -> str | None:
         return "write"
     if old.st_mode != new.st_mode:
         return "chmod"
-    # Rewritten, with its size kept and its time put back. A new hard link is no write.
+    # Catch a rewrite that kept the size and restored the mtime. A new hard link doesn't count.
     touched = old.st_ctime_ns != new.st_ctime_ns and old.st_nlink == new.st_nlink
     return "write" if touched and not is_folder else None
 

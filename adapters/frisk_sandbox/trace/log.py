@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from frisk_sandbox.trace import limits
+from frisk_sandbox.trace import record
 
 EXITED, UNREADABLE = "exited", "unreadable"
 
@@ -41,7 +41,7 @@ class Call(NamedTuple):
 
 
 class Log:
-    """Takes the output in pieces of any size."""
+    """An incremental parser of strace's output, which accepts chunks of any size."""
 
     def __init__(self) -> None:
         self._partial = b""
@@ -49,8 +49,8 @@ class Log:
 
     def feed(self, chunk: bytes) -> Iterator[Call]:
         *lines, rest = (self._partial + chunk).split(b"\n")
-        if len(rest) > limits.LINE_BYTES:  # the result is at the end
-            rest = rest[: limits.LINE_BYTES - _KEPT_END] + b'"...]' + rest[-_KEPT_END:]
+        if len(rest) > record.LINE_BYTES:  # the result is at the end
+            rest = rest[: record.LINE_BYTES - _KEPT_END] + b'"...]' + rest[-_KEPT_END:]
         self._partial = rest
         for line in lines:
             if match := _LINE.fullmatch(line.decode("ascii", "replace")):
@@ -84,7 +84,7 @@ class Log:
 
 
 def string(argument: str) -> str | None:
-    """None if strace gave an address instead, as it does for memory that it can't read."""
+    """Decode a string argument. Return None if strace couldn't read it and gave an address."""
     match = _STRING.match(argument)
     return _decode(match[1]) if match else None
 
@@ -94,7 +94,7 @@ def strings(argument: str) -> list[str]:
 
 
 def descriptor_path(argument: str) -> str | None:
-    """What the kernel calls the file behind a descriptor, with every link resolved."""
+    """Return the real path that strace printed for a file descriptor, or None."""
     match = _DESCRIPTOR.match(argument)
     return _decode(match[1]) if match else None
 

@@ -10,17 +10,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from frisk_sandbox.trace import limits
+from frisk_sandbox.trace import record
 from frisk_sandbox.trace.follow import CALLS
 from frisk_sandbox.trace.log import Call, Log
 
 _PIPE_BYTES = 1024 * 1024
 _OPTIONS = (
-    *("-f", "-q", "-ttt", "-xx", "-y", "--pidns-translation", "-s", str(limits.STRING_BYTES)),
-    # Or SIGPIPE from a dead scanner makes it detach, which can deadlock with a dying sandbox.
+    *("-f", "-q", "-ttt", "-xx", "-y", "--pidns-translation", "-s", str(record.STRING_BYTES)),
+    # Otherwise SIGPIPE from a dead scanner detaches strace, which can deadlock a dying sandbox.
     "--interruptible=never",
     "--signal=!SIGCHLD",  # translating the id in each one is slow
-    # "?" excuses a call that this processor or this strace does not have.
+    # "?" makes strace ignore a call that this architecture or strace version lacks.
     *("-e", "trace=" + ",".join(f"?{name}" for name in CALLS)),
 )
 
@@ -33,7 +33,7 @@ class Strace:
         os.set_blocking(self._reader, False)
         with suppress(OSError):
             fcntl.fcntl(self._writer, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-        # By name, as the server would inherit a descriptor.
+        # Give strace the pipe's path, because the server would inherit a passed descriptor.
         output = f"/proc/{os.readlink('/proc/self')}/fd/{self._writer}"
         self._command = (tool, *_OPTIONS, "-o", output)
         self._log = Log()
@@ -41,9 +41,9 @@ class Strace:
 
     @property
     def wrapper(self) -> tuple[str, ...]:
-        """With -D the sandbox stays our own child, so its parent-death signal still works.
+        """The command prefix that runs a sandbox under strace, until its last process ends.
 
-        strace ends with the last process that it traces.
+        With -D the sandbox stays our own child, so its parent-death signal still works.
         """
         return (*self._command, "-D", "--seccomp-bpf", "--")
 
@@ -57,7 +57,7 @@ class Strace:
             env={},
             start_new_session=True,
         )
-        deadline = time.monotonic() + limits.START_SECONDS
+        deadline = time.monotonic() + record.START_SECONDS
         while not all(map(is_traced, pids)):
             if self._attached.poll() is not None or time.monotonic() > deadline:
                 return False
@@ -65,7 +65,7 @@ class Strace:
         return True
 
     def calls(self) -> Iterator[Call]:
-        """All that was logged before now."""
+        """Yield the calls logged since the last read, without blocking."""
         with suppress(BlockingIOError):
             yield from self._log.feed(os.read(self._reader, _PIPE_BYTES))
 
@@ -89,7 +89,7 @@ def find() -> tuple[str | None, str]:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env={},
-            timeout=limits.START_SECONDS,
+            timeout=record.START_SECONDS,
             check=False,
         ).stderr.decode(errors="replace")
         if any(call.name == "execve" and not call.error for call in trial.calls()):
@@ -107,7 +107,7 @@ def is_traced(pid: int) -> bool:
 
 
 def family(first: int) -> list[int]:
-    """A sandbox's first process and its children, which is all there is before the server runs."""
+    """Return the sandbox's first PID and its children: all its processes until the server runs."""
     pids = map(int, filter(str.isdigit, os.listdir("/proc")))
     return [first, *(pid for pid in pids if _status(pid, "PPid") == first)]
 

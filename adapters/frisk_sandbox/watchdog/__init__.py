@@ -14,10 +14,17 @@ from typing import Self
 
 from frisk_core.model import Coverage, Observation, Seen, Status
 from frisk_sandbox.plan import LaunchPlan, Mode
-from frisk_sandbox.watchdog import limits
-from frisk_sandbox.watchdog.limits import MEGABYTE, Ceilings
-from frisk_sandbox.watchdog.pid_cap import cap_process_ids
-from frisk_sandbox.watchdog.usage import Folder, MemoryFolder, Processes, Size, private_folders
+from frisk_sandbox.watchdog import usage
+from frisk_sandbox.watchdog.usage import (
+    MEGABYTE,
+    Ceilings,
+    Folder,
+    MemoryFolder,
+    Processes,
+    Size,
+    cap_process_ids,
+    private_folders,
+)
 
 __all__ = ["Ceilings", "Watchdog"]
 
@@ -29,7 +36,7 @@ _Breach = tuple[str, str] | None  # the limit's name, and its size in words
 
 
 class Watchdog:
-    """`folders` are writable ones on the host. Those that a plan mounts are measured anyway."""
+    """Kills a sandbox at a limit. It measures the plan's writable mounts and the host `folders`."""
 
     def __init__(self, folders: Sequence[Path] = (), ceilings: Ceilings | None = None) -> None:
         self._ceilings = ceilings or Ceilings()
@@ -61,8 +68,8 @@ class Watchdog:
         return replace(plan, on_ready=(*plan.on_ready, partial(self._begin, plan)))
 
     def settle(self) -> None:
-        """Wait while a crowd of processes is still growing, to see whether it reaches the limit."""
-        give_up = time.monotonic() + limits.CROWD_WAIT_SECONDS
+        """Wait up to 60 s while a high process count is rising, to see if it reaches the limit."""
+        give_up = time.monotonic() + usage.CROWD_WAIT_SECONDS
         while not self.exceeded and time.monotonic() < min(self._rising_until, give_up):
             time.sleep(_PAUSE_SECONDS)
 
@@ -100,10 +107,10 @@ class Watchdog:
             self._guard(sandbox, lambda: self._check_processes(processes, plan.limits.processes))
 
         def guard_disk() -> None:
-            with held:  # or they would keep a dead sandbox's files in memory
+            with held:  # left open, these handles would keep a dead sandbox's files in memory
                 self._guard(sandbox, lambda: self._check_disk(processes, folders))
 
-        # Apart, so that a slow count of files gives a fork bomb no time.
+        # Use two threads, so that a slow file count can't delay stopping a fork bomb.
         for guard in (guard_processes, guard_disk):
             thread = threading.Thread(target=guard, name="frisk-watchdog", daemon=True)
             thread.start()
@@ -129,8 +136,8 @@ class Watchdog:
     def _check_processes(self, processes: Processes, hard_limit: int) -> _Breach:
         limit = min(self._ceilings.processes, hard_limit)
         count = processes.threads()
-        if count > self._peak and count >= limits.CROWD:
-            self._peak, self._rising_until = count, time.monotonic() + limits.CROWD_STEADY_SECONDS
+        if count > self._peak and count >= usage.CROWD:
+            self._peak, self._rising_until = count, time.monotonic() + usage.CROWD_STEADY_SECONDS
         if count >= limit:
             return "processes", f"{limit} processes and threads"
         if processes.uses_more_memory_than(self._ceilings.memory_bytes):

@@ -1,20 +1,65 @@
-"""Measures a running sandbox from outside."""
+"""Measure a sandbox's processes, memory and disk, and set the limits at which it is stopped."""
 
 import os
 import re
 import stat
+import subprocess
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from frisk_core.limits import SANDBOX_SETUP_SECONDS
+from frisk_sandbox.backends.process import script_command
+from frisk_sandbox.folders import Walk
 from frisk_sandbox.plan import LaunchPlan, Mode
-from frisk_sandbox.walk import Walk
+
+MEGABYTE = 1024 * 1024
+
+# Forks are slow under strace, so a fork bomb can outlast a tool call. A server with CROWD
+# processes and threads is watched until the count stops rising for 2 s, or for 60 s at most.
+CROWD = 64
+CROWD_STEADY_SECONDS = 2.0
+CROWD_WAIT_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class Ceilings:
+    processes: int = 400  # threads count too
+    memory_bytes: int = 2048 * MEGABYTE
+    disk_bytes: int = 512 * MEGABYTE  # on top of what was there at the start
+    disk_entries: int = 50_000
+
+
+# On an older kernel there is one pid_max, the host's, which must never be written.
+_OWN_PID_MAX_SINCE = (6, 14)
+_RESERVED_IDS = 300  # the kernel never reuses PIDs below 300
+
+
+def has_own_pid_max(release: str) -> bool:
+    return tuple(map(int, re.findall(r"\d+", release)[:2])) >= _OWN_PID_MAX_SINCE
+
+
+def cap_process_ids(first: int, processes: int) -> None:
+    """Try to lower the sandbox's pid_max. If that fails, only the watchdog limits processes."""
+    if not has_own_pid_max(os.uname().release):
+        return
+    command = [*script_command("launcher.py"), "cap", str(first), str(processes + _RESERVED_IDS)]
+    with suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=SANDBOX_SETUP_SECONDS,
+            check=False,
+        )
+
 
 _BLOCK_BYTES = 512
-# A large package takes long to count. So rest for this many times as long as a count took,
-# unless the disk loses this much in the meantime.
+# Measuring a large folder is slow, so wait 20 times as long as the last count took before the
+# next, unless the disk's free space drops by over 32 MiB in the meantime.
 _REST_FACTOR = 20
 _SUDDEN_LOSS_BYTES = 32 * 1024 * 1024
 
@@ -25,7 +70,7 @@ class Size(NamedTuple):
 
 
 class Processes:
-    """Through the sandbox's own /proc, which lists its processes and no others."""
+    """Measures a sandbox's processes through its own /proc, which lists no others."""
 
     def __init__(self, first: int) -> None:
         self._proc = f"/proc/{first}/root/proc"
@@ -37,8 +82,8 @@ class Processes:
         return sum(_total(f"{folder}/status", b"Threads") or 0 for folder in self.folders())
 
     def uses_more_memory_than(self, limit: int) -> bool:
-        # The quick measure counts what forks share once for each. The fair one is taken twice,
-        # as shares shift while processes end.
+        # RSS is quick, but counts shared pages once per process, so confirm with PSS. PSS is read
+        # twice, because the shares shift while processes exit.
         return all(
             sum(measure(_live_task(folder)) for folder in self.folders()) * 1024 > limit
             for measure in (_resident_kilobytes, _fair_kilobytes, _fair_kilobytes)
@@ -73,7 +118,7 @@ class Folder:
         return self._grown
 
     def _count(self, limit: Size | None) -> Size:
-        """Counting stops once it is past `limit`."""
+        """Return the folder's growth since the start. Stop counting once it passes `limit`."""
         self._free_at_count, began = _free_bytes(self._path), time.thread_time()
         size, entries = -self._start.bytes, -self._start.entries
         walk, linked = Walk(self._path), set()
@@ -85,7 +130,7 @@ class Folder:
                 linked.add(status.st_ino)
             if limit and (size > limit.bytes or entries > limit.entries):
                 break
-        if walk.missed and limit:  # then all that the disk has lost may be in there
+        if walk.missed and limit:  # an unlisted folder may account for all the space lost
             size = max(size, self._free - self._free_at_count)
         self._due = time.monotonic() + (time.thread_time() - began) * _REST_FACTOR
         return Size(max(size, 0), max(entries, 0))
@@ -131,7 +176,7 @@ def private_folders(
 
 
 def _upper_layers(table: Iterable[bytes]) -> Iterator[tuple[Path, Path]]:
-    """Where the host keeps what is written to each overlay."""
+    """Yield each overlay's mount point and its upper (writable) folder on the host."""
     for row in table:
         # bubblewrap mounts them while the host's root is at /oldroot.
         if upper := re.search(rb"[ ,]upperdir=(?:/oldroot)?(/[^,]*)", row):
@@ -145,7 +190,7 @@ def _unescaped(name: bytes) -> Path:
 
 
 def _live_task(folder: str) -> str:
-    """A process whose first thread has ended shows its memory and files only under the others."""
+    """Return the last thread's /proc folder. A main thread that has exited shows no usage."""
     with suppress(OSError, IndexError):
         return f"{folder}/task/{os.listdir(f'{folder}/task')[-1]}"
     return folder

@@ -1,6 +1,30 @@
-"""The library calls that matter, by the names that `Values.name` gives them."""
+"""The library calls that matter, and the limits on the work that one file can cause."""
 
 import re
+
+# A tree takes about 200 bytes for each punctuation mark, so a piece stays near 300 MB.
+PIECE_MARKS = 1_500_000
+# Some broken files take tree-sitter quadratic time, in steps that can't be counted, so this one
+# bound is CPU time. It is about ten times what ordinary code needs.
+PARSE_SECONDS = 1.0
+PARSE_SECONDS_PER_BYTE = 10e-6
+SMALLEST_FOLD = 64  # bytes between braces; folding less saves nothing
+TREE_DEPTH = 2_000
+FOLDING_DEPTH = 40  # nested expressions and names behind one constant
+LONGEST_TEXT = 1_000_000
+FLOW_STEPS = 10_000  # for one call
+CALL_DEPTH = 6
+FIELD_DEPTH = 6
+MENTIONS = 2_000  # of one name, in the scope that declares it
+# Steps for a whole piece: counted, not timed, so that a file always gives the same facts.
+BASE_STEPS = 200_000
+BYTES_PER_STEP = 4
+SEARCHED_BYTES_PER_STEP = 4_000
+SCHEMA_DEPTH = 12
+SHORTEST_ENCODED_TEXT = 16
+DETAIL = 2_000
+OBFUSCATED_NAMES = 10
+
 
 _VERBS = "get|post|put|patch|delete|head|request|stream"
 
@@ -31,7 +55,7 @@ SINKS = (EVALUATORS, SHELLS, SPAWNERS, REQUESTS, SENDS)
 FILE_READERS = re.compile(r"fs\.(readFile(Sync)?|createReadStream|readJson(Sync)?)|Bun\.file")
 ENVIRONMENTS = ("process.env", "Bun.env", "Deno.env.toObject()")
 
-# Where the search for those calls begins.
+# The modules and globals from which the search for the calls above starts.
 MODULES = (
     *("child_process", "vm", "shelljs", "cross-spawn", "execa", "node-fetch", "cross-fetch"),
     *("axios", "got", "ky", "superagent", "needle", "undici", "request", "http", "https"),
@@ -42,7 +66,7 @@ GLOBAL_NAMES = (
     *("_compile", "axios"),
 )
 
-# Calls whose result carries their arguments.
+# Calls whose result carries their arguments' taint.
 CARRIERS = re.compile(
     r"String|String\.raw|JSON\.(stringify|parse)|btoa|(en|de)codeURI(Component)?|escape|Buffer"
     r"|Buffer\.(from|concat)|Array\.from|Promise\.(resolve|all)|structuredClone|Blob|Headers"
@@ -57,7 +81,7 @@ DECODING = re.compile(
 )
 NUMBERS = re.compile(r"Number|Boolean|parseInt|parseFloat|BigInt|Math\.\w+")
 QUOTING = re.compile(r"quote|escape(?!$)|saniti[sz]e", re.I)
-# Methods whose result carries the receiver; the second group's carries the arguments too.
+# Methods whose result carries the receiver's taint. Those in MIXING add their arguments' too.
 KEEPING = frozenset(
     {
         *("toString", "trim", "trimStart", "trimEnd", "toLowerCase", "toUpperCase", "slice"),

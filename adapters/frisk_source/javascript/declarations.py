@@ -15,9 +15,9 @@ from frisk_source.javascript.syntax import (
     bound_names,
     field,
     key_name,
+    node_text,
     parameters,
     parts,
-    spelling,
     statements,
 )
 
@@ -55,7 +55,7 @@ class Declarations:
                 self._pattern(caught, None)
         elif scope.type == "for_in_statement":
             if scope.child_by_field_name("kind"):
-                over_values = spelling(field(scope, "operator")) == "of"
+                over_values = node_text(field(scope, "operator")) == "of"
                 values = field(scope, "right") if over_values else None
                 self._pattern(field(scope, "left"), values, (ANY,))
         elif above is None:
@@ -72,7 +72,7 @@ class Declarations:
 
     def _pattern(self, pattern: Node, value: Node | None, out_of: Fields = ()) -> None:
         if pattern.type == "identifier" and value:  # nearly all are, in scopes of many thousands
-            self._add(spelling(pattern)).declared.append(Write(value, out_of))
+            self._add(node_text(pattern)).declared.append(Write(value, out_of))
             return
         for name, fields, default in bound_names(pattern):
             declared = self._add(name).declared
@@ -89,15 +89,15 @@ class Declarations:
         for node in statements(field(function, "body")):
             self._statement(node, hoisted=True)
         own = function.child_by_field_name("name")
-        if own and function.type == "function_expression" and spelling(own) not in self.table:
-            self._add(spelling(own)).declared.append(Write(function))
+        if own and function.type == "function_expression" and node_text(own) not in self.table:
+            self._add(node_text(own)).declared.append(Write(function))
 
     def _class(self, body: Node) -> None:
         for member in parts(body):
             key = member.child_by_field_name("name") or member.child_by_field_name("property")
             value = member if member.type in FUNCTIONS else member.child_by_field_name("value")
             if key and value:
-                self._add("this." + spelling(key)).declared.append(Write(value))
+                self._add("this." + node_text(key)).declared.append(Write(value))
 
     def _block(self, block: Node) -> None:
         for node in block.named_children:
@@ -116,7 +116,7 @@ class Declarations:
         elif hoisted:
             return
         elif kind.endswith(("function_declaration", "class_declaration", "enum_declaration")):
-            self._add(spelling(field(node, "name"))).declared.append(Write(node))
+            self._add(node_text(field(node, "name"))).declared.append(Write(node))
         elif kind == "import_statement":
             self._import(node)
 
@@ -126,11 +126,11 @@ class Declarations:
         while waiting:
             node = waiting.pop()
             if node.type == "identifier":
-                self._add(spelling(node)).imported = module
+                self._add(node_text(node)).imported = module
             elif node.type == "import_specifier":
                 export = field(node, "name")
                 local = node.child_by_field_name("alias") or export
-                self._add(spelling(local)).imported = f"{module}.{key_name(export)}"
+                self._add(node_text(local)).imported = f"{module}.{key_name(export)}"
             elif node.type != "import_attribute":
                 if node.type == "import_require_clause":
                     module = key_name(bare(field(node, "source")))

@@ -6,7 +6,7 @@ import base64
 import zlib
 from urllib.parse import unquote
 
-from frisk_source.javascript import limits
+from frisk_source.javascript import apis
 
 _INFLATERS = {"zlib.inflateSync": 15, "zlib.inflateRawSync": -15}
 _INFLATERS |= {"zlib.gunzipSync": 31, "zlib.unzipSync": 47}
@@ -19,7 +19,7 @@ def decode(decoder: str, text: str, encoding: str) -> str | None:
     try:
         if decoder in _INFLATERS:
             inflater = zlib.decompressobj(_INFLATERS[decoder])
-            data = inflater.decompress(text.encode("latin-1"), limits.LONGEST_TEXT)
+            data = inflater.decompress(text.encode("latin-1"), apis.LONGEST_TEXT)
         elif decoder == "atob" or encoding.startswith("base64"):
             data = base64.urlsafe_b64decode(text + "==")
         elif encoding == "hex":

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from frisk_source.facts import Feed, is_credential_path
-from frisk_source.javascript import apis, limits
+from frisk_source.facts import TaintSource, is_credential_path
+from frisk_source.javascript import apis
 from frisk_source.javascript.declarations import Binding
 from frisk_source.javascript.decoding import BUFFERS, ENCODINGS
+from frisk_source.javascript.definitions import is_free_text
 from frisk_source.javascript.guards import is_checked
 from frisk_source.javascript.handlers import call_taking, handler_at, uses
-from frisk_source.javascript.schemas import is_free_text
 from frisk_source.javascript.syntax import (
     ANY,
     ASSIGNMENTS,
@@ -29,10 +29,10 @@ from frisk_source.javascript.syntax import (
     entries,
     field,
     last_name,
+    node_text,
     parts,
     receiver,
     results,
-    spelling,
 )
 from frisk_source.javascript.values import Values, shown
 
@@ -41,14 +41,14 @@ _SEQUENCES = ("template_string", "template_substitution", "spread_element")
 
 
 class Origin(NamedTuple):
-    feed: Feed
+    feed: TaintSource
     node: Node
     detail: str = ""
     decoded: bool = False
 
 
 class Step(NamedTuple):
-    """A question: where does `node.fields` come from?"""
+    """One step of a trace: the value `node.fields`, whose origin is still to be found."""
 
     node: Node
     fields: Fields = ()
@@ -57,9 +57,9 @@ class Step(NamedTuple):
     filtered: bool = False
 
     def to(self, node: Node, fields: Fields = ()) -> Step:
-        return Step(node, fields[: limits.FIELD_DEPTH], self.calls, self.decoded, self.filtered)
+        return Step(node, fields[: apis.FIELD_DEPTH], self.calls, self.decoded, self.filtered)
 
-    def ends(self, feed: Feed, detail: str = "") -> Origin:
+    def ends(self, feed: TaintSource, detail: str = "") -> Origin:
         return Origin(feed, self.node, detail, self.decoded)
 
 
@@ -67,17 +67,17 @@ Found = Iterator[Step | Origin]
 
 
 def origins(values: Values, nodes: Iterable[Node], *, checked: bool = False) -> list[Origin]:
-    """With `checked`, stop at a value that was tested against a list or a pattern."""
+    """Trace nodes to their origins. `checked` stops at values tested by a list or pattern."""
     waiting = deque(Step(node) for node in nodes)
     seen, tracer = set(waiting), _Tracer(values)
     found: list[Origin] = []
     while waiting:
         step = waiting.popleft()
-        if len(seen) > limits.FLOW_STEPS:
+        if len(seen) > apis.FLOW_STEPS:
             values.source.cut("a value with too many sources to follow", step.node)
-            return [*found, step.ends(Feed.UNKNOWN)]
+            return [*found, step.ends(TaintSource.UNKNOWN)]
         if checked and not step.fields and is_checked(values, step.node):
-            found.append(step.ends(Feed.UNKNOWN))
+            found.append(step.ends(TaintSource.UNKNOWN))
             continue
         for item in tracer.follow(step):
             values.source.spend()
@@ -89,18 +89,18 @@ def origins(values: Values, nodes: Iterable[Node], *, checked: bool = False) -> 
     return found
 
 
-def feed_of(values: Values, nodes: list[Node]) -> Feed:
-    """Return the gravest feed of code or of a command line."""
+def feed_of(values: Values, nodes: list[Node]) -> TaintSource:
+    """Return the most serious taint source that reaches some code or a command line."""
     found = origins(values, nodes)
     feeds = {origin.feed for origin in found}
-    if Feed.DOWNLOAD in feeds:
-        return Feed.DOWNLOAD
-    if {origin.feed for origin in found if origin.decoded} == {Feed.CONSTANT}:
-        return Feed.DECODED
-    if Feed.INPUT in feeds:
+    if TaintSource.DOWNLOAD in feeds:
+        return TaintSource.DOWNLOAD
+    if {origin.feed for origin in found if origin.decoded} == {TaintSource.CONSTANT}:
+        return TaintSource.DECODED
+    if TaintSource.INPUT in feeds:
         unchecked = {origin.feed for origin in origins(values, nodes, checked=True)}
-        return Feed.INPUT if Feed.INPUT in unchecked else Feed.UNKNOWN
-    return Feed.CONSTANT if feeds == {Feed.CONSTANT} else Feed.UNKNOWN
+        return TaintSource.INPUT if TaintSource.INPUT in unchecked else TaintSource.UNKNOWN
+    return TaintSource.CONSTANT if feeds == {TaintSource.CONSTANT} else TaintSource.UNKNOWN
 
 
 def _same(one: str, other: str) -> bool:
@@ -116,9 +116,9 @@ class _Tracer:
         node, fields = bare(step.node), step.fields
         kind = node.type
         if kind in _SCALARS or kind == "string":
-            yield step.to(node).ends(Feed.CONSTANT)
+            yield step.to(node).ends(TaintSource.CONSTANT)
         elif kind in _SEQUENCES:
-            yield step.to(node).ends(Feed.CONSTANT)
+            yield step.to(node).ends(TaintSource.CONSTANT)
             inner = fields if kind == "spread_element" else ()
             texts = ("string_fragment", "escape_sequence")
             yield from (step.to(part, inner) for part in parts(node) if part.type not in texts)
@@ -147,7 +147,7 @@ class _Tracer:
             yield self._outside(step, self._values.name(node))
 
     def _operation(self, step: Step, node: Node) -> Found:
-        operator = spelling(field(node, "operator"))
+        operator = node_text(field(node, "operator"))
         if operator in ("+", "||", "??", "^"):
             fields = step.fields if operator in ("||", "??") else ()
             yield step.to(field(node, "left"), fields)
@@ -155,12 +155,12 @@ class _Tracer:
         elif operator == "&&":
             yield step.to(field(node, "right"), step.fields)
         else:
-            yield step.ends(Feed.UNKNOWN)
+            yield step.ends(TaintSource.UNKNOWN)
 
     def _member(self, step: Step, node: Node) -> Found:
         key, owner = self._values.key(node), receiver(node)
         if key == "length":
-            yield step.ends(Feed.UNKNOWN)
+            yield step.ends(TaintSource.UNKNOWN)
         elif key == ANY and self._is_every_key(node):
             yield step.to(owner)
         else:
@@ -171,8 +171,8 @@ class _Tracer:
         binding = self._source.binding(field(member, "index"))
         if binding is None or binding.scope.type != "for_in_statement":
             return False
-        owner = spelling(receiver(member))
-        over = spelling(field(binding.scope, "right"))
+        owner = node_text(receiver(member))
+        over = node_text(field(binding.scope, "right"))
         return over in (owner, f"Object.keys({owner})") and not self._has_condition(binding.scope)
 
     def _has_condition(self, loop: Node) -> bool:
@@ -183,11 +183,11 @@ class _Tracer:
         path = ".".join((name, *step.fields))
         for environment in apis.ENVIRONMENTS:
             if path == environment:
-                return step.ends(Feed.VARIABLE if step.filtered else Feed.ENVIRONMENT)
+                return step.ends(TaintSource.VARIABLE if step.filtered else TaintSource.ENVIRONMENT)
             if path.startswith(environment + "."):
                 variable = path.removeprefix(environment + ".").partition(".")[0]
-                return step.ends(Feed.VARIABLE, "" if variable == ANY else variable)
-        return step.ends(Feed.UNKNOWN)
+                return step.ends(TaintSource.VARIABLE, "" if variable == ANY else variable)
+        return step.ends(TaintSource.UNKNOWN)
 
     def _variable(self, step: Step, binding: Binding) -> Found:
         writes = self._source.writes(binding)
@@ -200,7 +200,7 @@ class _Tracer:
             index, fields = binding.parameter
             yield from self._parameter(step, binding.scope, index, fields + step.fields)
         elif not writes:
-            yield step.ends(Feed.UNKNOWN)
+            yield step.ends(TaintSource.UNKNOWN)
 
     def _parameter(self, step: Step, function: Node, index: int, fields: Fields) -> Found:
         for depth, (entered, call) in enumerate(step.calls):
@@ -210,7 +210,7 @@ class _Tracer:
                 return
         # A server without an SDK reads the request itself.
         if fields[:2] == ("params", "arguments"):
-            yield step.ends(Feed.INPUT)
+            yield step.ends(TaintSource.INPUT)
             return
         known = False
         for use in uses(self._values, function):
@@ -218,7 +218,7 @@ class _Tracer:
                 known = True
                 yield item
         if not known or self._is_exported(function):
-            yield step.ends(Feed.UNKNOWN)
+            yield step.ends(TaintSource.UNKNOWN)
 
     def _is_exported(self, function: Node) -> bool:
         above = self._source.parent(function)
@@ -232,7 +232,7 @@ class _Tracer:
             yield from (step.to(given, fields) for given in arguments(above)[index : index + 1])
         elif handler := handler_at(self._values, use):
             is_input = index < handler.inputs and is_free_text(self._values, handler.schema, fields)
-            yield step.ends(Feed.INPUT if is_input else Feed.UNKNOWN)
+            yield step.ends(TaintSource.INPUT if is_input else TaintSource.UNKNOWN)
         elif call := call_taking(self._values, use):
             taker = callee(call)
             name = self._values.name(taker)
@@ -243,13 +243,13 @@ class _Tracer:
                 inner = fields if last_name(taker) == "then" else (ANY, *fields)
                 yield step._replace(filtered=filtered).to(receiver(taker), inner)
             else:
-                yield step.ends(Feed.UNKNOWN)
+                yield step.ends(TaintSource.UNKNOWN)
 
     def _call(self, step: Step, call: Node) -> Found:
         function, given = callee(call), arguments(call)
         name = self._values.name(function)
         if apis.REQUESTS.fullmatch(name):
-            yield step.ends(Feed.DOWNLOAD)
+            yield step.ends(TaintSource.DOWNLOAD)
         elif apis.FILE_READERS.fullmatch(name) and given:
             yield self._file(step, given[0])
         elif apis.DECODING.fullmatch(name) or self._decodes_buffer(name, given):
@@ -263,12 +263,12 @@ class _Tracer:
                 step = step._replace(filtered=True)
             yield from (step.to(part, kept) for part in given)
         elif apis.NUMBERS.fullmatch(name) or apis.QUOTING.search(last_name(function)):
-            yield step.ends(Feed.UNKNOWN)
+            yield step.ends(TaintSource.UNKNOWN)
         elif name == "Promise" and given and given[0].type in FUNCTIONS:
             yield from self._resolved(step, given[0])
         elif local := self._values.function(function):
-            if len(step.calls) == limits.CALL_DEPTH or (local, call) in step.calls:
-                yield step.ends(Feed.UNKNOWN)
+            if len(step.calls) == apis.CALL_DEPTH or (local, call) in step.calls:
+                yield step.ends(TaintSource.UNKNOWN)
             else:
                 inside = step._replace(calls=(*step.calls, (local, call)))
                 yield from (inside.to(result, step.fields) for result in results(local))
@@ -298,18 +298,22 @@ class _Tracer:
                     listed = self._values.elements(write.value) or ()
                     texts += (shown(self._values.text(element)) for element in listed)
         found = next(filter(is_credential_path, texts), None)
-        return step.ends(Feed.CREDENTIAL_FILE, found) if found else step.ends(Feed.UNKNOWN)
+        return (
+            step.ends(TaintSource.CREDENTIAL_FILE, found)
+            if found
+            else step.ends(TaintSource.UNKNOWN)
+        )
 
     def _resolved(self, step: Step, executor: Node) -> Found:
         first = executor.child_by_field_name("parameter") or next(
             iter(parts(executor.child_by_field_name("parameters"))), None
         )
-        binding = self._source.named(spelling(first), field(executor, "body"))
+        binding = self._source.named(node_text(first), field(executor, "body"))
         for mention in self._source.mentions(binding) if binding else ():
             above = self._source.parent(mention)
             if above and above.type == "call_expression":
                 yield from (step.to(value, step.fields) for value in arguments(above))
-        yield step.ends(Feed.UNKNOWN)
+        yield step.ends(TaintSource.UNKNOWN)
 
     def _method(self, step: Step, member: Node, given: list[Node]) -> Found:
         method, owner = self._values.key(member), receiver(member)
@@ -317,7 +321,7 @@ class _Tracer:
             yield step.to(owner)
         elif method in apis.MIXING:
             if method.startswith("replace") and self._quotes(given):
-                yield step.ends(Feed.UNKNOWN)
+                yield step.ends(TaintSource.UNKNOWN)
             else:
                 # A pattern is not part of the result.
                 added = given[1:] if method.startswith("replace") else given
@@ -329,13 +333,13 @@ class _Tracer:
                 fields = step.fields if method == "then" else step.fields[1:]
                 yield from (step.to(result, fields) for result in results(local))
             elif apis.QUOTING.search(last_name(given[0])):
-                yield step.ends(Feed.UNKNOWN)
+                yield step.ends(TaintSource.UNKNOWN)
             else:
                 yield step.to(owner)
         elif method in ("parse", "parseAsync", "safeParse") and given:
             fields = step.fields[1:] if method == "safeParse" else step.fields
             is_free = is_free_text(self._values, owner, fields)
-            yield step.to(given[0], fields) if is_free else step.ends(Feed.UNKNOWN)
+            yield step.to(given[0], fields) if is_free else step.ends(TaintSource.UNKNOWN)
         else:
             yield self._outside(step, self._values.name(member) + "()")
 
@@ -343,5 +347,5 @@ class _Tracer:
         """Recognise quoting by hand, and the removal of all but listed characters."""
         if len(given) != 2 or given[1].type not in STRINGS:
             return False
-        is_allow_list = given[0].type == "regex" and spelling(given[0]).startswith("/[^")
+        is_allow_list = given[0].type == "regex" and node_text(given[0]).startswith("/[^")
         return is_allow_list or self._values.text(given[1]) in ("'\\''", "'\"'\"'")

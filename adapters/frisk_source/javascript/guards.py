@@ -12,9 +12,9 @@ from frisk_source.javascript.syntax import (
     callee,
     field,
     last_name,
+    node_text,
     parts,
     receiver,
-    spelling,
 )
 from frisk_source.javascript.values import Values
 
@@ -30,7 +30,7 @@ def is_checked(values: Values, node: Node) -> bool:
         values.source.spend(block.named_child_count // 4)
         for statement in block.named_children:
             is_earlier = statement.type == "if_statement" and statement.end_byte <= node.start_byte
-            if is_earlier and _exits(statement) and _rejects(values, statement, spelling(node)):
+            if is_earlier and _exits(statement) and _rejects(values, statement, node_text(node)):
                 return True
     return False
 
@@ -44,7 +44,7 @@ def _rejects(values: Values, statement: Node, value: str) -> bool:
     waiting = [field(statement, "condition")]
     while waiting:
         node = bare(waiting.pop())
-        operator = spelling(node.child_by_field_name("operator"))
+        operator = node_text(node.child_by_field_name("operator"))
         if operator == "||":
             waiting += parts(node)
         elif operator == "!" and _tests(values, bare(field(node, "argument")), value):
@@ -53,12 +53,12 @@ def _rejects(values: Values, statement: Node, value: str) -> bool:
 
 
 def _tests(values: Values, call: Node, value: str) -> bool:
-    if call.type != "call_expression" or list(map(spelling, arguments(call))) != [value]:
+    if call.type != "call_expression" or list(map(node_text, arguments(call))) != [value]:
         return False
     method = last_name(callee(call))
     if method == "test" and callee(call).type in MEMBERS:
         regex = values.literal(receiver(callee(call)))
-        pattern = spelling(regex.child_by_field_name("pattern")) if regex else ""
+        pattern = node_text(regex.child_by_field_name("pattern")) if regex else ""
         is_open = any(anything in pattern for anything in (".*", ".+", "[^", "\\S"))
         return pattern.startswith("^") and pattern.endswith("$") and not is_open
     return method in ("includes", "has")

@@ -20,7 +20,7 @@ from frisk_source.javascript.syntax import (
     field,
     key_name,
     last_name,
-    spelling,
+    node_text,
 )
 from frisk_source.javascript.values import GAP, Values
 
@@ -44,7 +44,7 @@ def uses(values: Values, function: Node) -> list[Node]:
     if function.type == "method_definition":
         binding = source.method(function)
     elif function.type.endswith("declaration"):
-        binding = source.named(spelling(field(function, "name")), function)
+        binding = source.named(node_text(field(function, "name")), function)
     elif above and above.type == "variable_declarator":
         binding = source.binding(field(above, "name"))
     elif above and above.type == "assignment_expression":
@@ -72,13 +72,13 @@ def call_taking(values: Values, argument: Node) -> Node | None:
 
 
 def handler_at(values: Values, use: Node) -> Handler | None:
-    """Tell whether this use of a function registers it."""
+    """Return the handler that this use of a function registers, or None."""
     if call := call_taking(values, use):
         # A handler is often wrapped, to log or to catch errors.
         outer = call_taking(values, call) if callee(call).type not in MEMBERS else None
         return _registered(values, outer if outer and arguments(outer)[-1] == call else call)
     above = values.source.parent(use)
-    key = spelling(use) if use.type == "shorthand_property_identifier" else ""
+    key = node_text(use) if use.type == "shorthand_property_identifier" else ""
     if use.type == "method_definition":
         key = key_name(field(use, "name"))
     elif above and above.type == "pair":
@@ -98,7 +98,7 @@ def _registered(values: Values, call: Node) -> Handler | None:
         return None
     method = last_name(function)
     if method == "setRequestHandler":
-        return Handler() if _REQUESTS.search(spelling(given[0])) else None
+        return Handler() if _REQUESTS.search(node_text(given[0])) else None
     if not _REGISTRARS.fullmatch(method):
         return None
     schema = None

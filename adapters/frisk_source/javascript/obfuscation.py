@@ -1,4 +1,4 @@
-"""Facts about code that hides what it does. Short names and long lines are not among them."""
+"""Finds obfuscated code. Short names and long lines, as in minified code, don't count."""
 
 from __future__ import annotations
 
@@ -6,12 +6,11 @@ import re
 
 from tree_sitter import Node
 
-from frisk_source.facts import Fact, Kind, Obfuscation
-from frisk_source.javascript import apis, limits
-from frisk_source.javascript.calls import Placed
+from frisk_source.facts import Fact, FactKind, Obfuscation
+from frisk_source.javascript import apis
 from frisk_source.javascript.decoding import BUFFERS, ENCODINGS, readable
 from frisk_source.javascript.handlers import outermost
-from frisk_source.javascript.sinks import computed_names
+from frisk_source.javascript.sinks import Placed, computed_names
 from frisk_source.javascript.syntax import (
     CALLS,
     MEMBERS,
@@ -19,7 +18,7 @@ from frisk_source.javascript.syntax import (
     arguments,
     callee,
     field,
-    spelling,
+    node_text,
 )
 from frisk_source.javascript.values import GAP, Values
 
@@ -45,7 +44,7 @@ def obfuscation_facts(values: Values, sinks: list[tuple[Node, str]]) -> Placed:
 
 
 def _fact(how: Obfuscation, detail: str) -> Fact:
-    return Fact(Kind.OBFUSCATION, 0, name=how, detail=detail[: limits.DETAIL])
+    return Fact(FactKind.OBFUSCATION, 0, name=how, detail=detail[: apis.DETAIL])
 
 
 def _obfuscator(values: Values) -> Placed:
@@ -54,7 +53,7 @@ def _obfuscator(values: Values) -> Placed:
     for match in _HEX_NAME.finditer(source.data):
         if match[0] not in names and (node := source.at(match.start())).type == "identifier":
             names[match[0]] = node
-            if len(names) == limits.OBFUSCATED_NAMES:
+            if len(names) == apis.OBFUSCATED_NAMES:
                 yield next(iter(names.values())), _fact(Obfuscation.OBFUSCATOR, "many _0x names")
                 return
     for what, signature in _SIGNATURES.items():
@@ -66,7 +65,7 @@ def _obfuscator(values: Values) -> Placed:
 
 
 def _encoded_text(node: Node, text: str) -> Placed:
-    if len(text) >= limits.SHORTEST_ENCODED_TEXT and (plain := readable(text)):
+    if len(text) >= apis.SHORTEST_ENCODED_TEXT and (plain := readable(text)):
         yield node, _fact(Obfuscation.ENCODED_TEXT, plain)
 
 
@@ -113,5 +112,5 @@ def _hidden_name(values: Values, node: Node) -> Placed:
     else:
         return
     name = values.text(key).removeprefix("node:")
-    if name in _GRAVE_NAMES and name not in spelling(values.literal(key)):
+    if name in _GRAVE_NAMES and name not in node_text(values.literal(key)):
         yield node, _fact(Obfuscation.HIDDEN_NAME, name)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node, Tree
 
-from frisk_source.javascript import limits
+from frisk_source.javascript import apis
 from frisk_source.javascript.declarations import Binding, Declarations, Write
 from frisk_source.javascript.syntax import (
     ANY,
@@ -20,8 +20,8 @@ from frisk_source.javascript.syntax import (
     field,
     key_name,
     last_name,
+    node_text,
     receiver,
-    spelling,
 )
 
 _BLOCKS = ("statement_block", "program", "for_statement", "switch_body", "ERROR")
@@ -36,15 +36,15 @@ _WRITTEN = (
 
 
 class OutOfSteps(Exception):
-    """The file has had its share of work."""
+    """The analysis of this file exceeded its step limit."""
 
 
-class Source:
+class ParsedFile:
     def __init__(self, data: bytes, tree: Tree) -> None:
         self.data = data
         self.root = tree.root_node
         self.cuts: dict[str, int] = {}  # why something was left out, and where first
-        self._steps = limits.BASE_STEPS + len(data) // limits.BYTES_PER_STEP
+        self._steps = apis.BASE_STEPS + len(data) // apis.BYTES_PER_STEP
         self._parents: dict[Node, Node] = {}
         self._tables: dict[Node, dict[str, Binding]] = {}
         self._bindings: dict[Node, Binding | None] = {}
@@ -66,7 +66,7 @@ class Source:
     def word(self, name: str) -> Iterator[Node]:
         """Yield the nodes in which a word is written."""
         spelt = re.escape(name.encode())
-        self.spend(len(self.data) // limits.SEARCHED_BYTES_PER_STEP)
+        self.spend(len(self.data) // apis.SEARCHED_BYTES_PER_STEP)
         for match in re.finditer(rb"%s(?![\w$])(?<![\w$]%s)" % (spelt, spelt), self.data):
             yield self.at(match.start())
 
@@ -74,10 +74,10 @@ class Source:
         """Return each `anything.key`."""
         if key not in self._accesses:
             spelt = re.escape(key.encode())
-            self.spend(len(self.data) // limits.SEARCHED_BYTES_PER_STEP)
+            self.spend(len(self.data) // apis.SEARCHED_BYTES_PER_STEP)
             found = self._accesses[key] = []
             for match in re.finditer(rb"\.%s(?![\w$])" % spelt, self.data):
-                if len(found) == limits.MENTIONS:
+                if len(found) == apis.MENTIONS:
                     self.cut(_TOO_OFTEN, found[0])
                     break
                 if (node := self.at(match.start())).type == "member_expression":
@@ -85,13 +85,13 @@ class Source:
         return self._accesses[key]
 
     def parent(self, node: Node) -> Node | None:
-        # tree-sitter finds each parent from the root down, so keep the whole way.
+        # tree-sitter finds a parent by walking down from the root, so cache the whole path.
         if node not in self._parents and node != self.root:
             above, depth = self.root, 0
             while above != node and (below := above.child_with_descendant(node)):
                 self._parents[below] = above
                 above, depth = below, depth + 1
-                if depth > limits.TREE_DEPTH:
+                if depth > apis.TREE_DEPTH:
                     self.cut("code that is nested too deeply", node)
                     break
             self.spend(depth // 8)
@@ -110,7 +110,7 @@ class Source:
 
     def _look_up(self, node: Node) -> Binding | None:
         if node.type in NAMES:
-            return self.named(spelling(node), node)
+            return self.named(node_text(node), node)
         if node.type == "member_expression" and receiver(node).type == "this":
             for scope in self.ancestors(node):
                 if scope.type == "class_body":
@@ -128,7 +128,7 @@ class Source:
         body = self.parent(definition)
         if body is None or body.type != "class_body":
             return None
-        return self._table(body).get("this." + spelling(definition.child_by_field_name("name")))
+        return self._table(body).get("this." + node_text(definition.child_by_field_name("name")))
 
     def mentions(self, binding: Binding) -> list[Node]:
         if binding not in self._mentions:
@@ -144,7 +144,7 @@ class Source:
 
     def _search(self, binding: Binding, followed_by: bytes) -> Iterator[Node]:
         name, scope = re.escape(binding.name.encode()), binding.scope
-        self.spend(10 + (scope.end_byte - scope.start_byte) // limits.SEARCHED_BYTES_PER_STEP)
+        self.spend(10 + (scope.end_byte - scope.start_byte) // apis.SEARCHED_BYTES_PER_STEP)
         # The name comes first in the pattern, which makes the search a fast one.
         pattern = re.compile(rb"%s(?![\w$])(?<![\w$]%s)%s" % (name, name, followed_by))
         # A plain search is faster still, and most names are used in a small part of their scope.
@@ -152,7 +152,7 @@ class Source:
         last = self.data.rfind(binding.name.encode(), scope.start_byte, scope.end_byte)
         end = min(last + len(name) + _LOOK_AHEAD, scope.end_byte)
         for count, match in enumerate(pattern.finditer(self.data, start, end) if last >= 0 else ()):
-            if count == limits.MENTIONS:
+            if count == apis.MENTIONS:
                 self.cut(_TOO_OFTEN, scope)
                 return
             node: Node | None = self.at(match.end() - 1)

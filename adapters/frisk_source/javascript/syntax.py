@@ -29,7 +29,7 @@ _ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|u\{([\da-fA-F]{1,6
 _SHORT_ESCAPES = dict(zip("ntrbfv0", "\n\t\r\b\f\v\0", strict=True)) | {"\n": ""}
 
 
-def spelling(node: Node | None) -> str:
+def node_text(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
@@ -38,7 +38,7 @@ def parts(node: Node | None) -> list[Node]:
 
 
 def field(node: Node, name: str) -> Node:
-    """Return a child that the grammar promises. After a syntax error, any token stands in."""
+    """Return a required child. If a syntax error removed it, return the first child or `node`."""
     return node.child_by_field_name(name) or node.child(0) or node
 
 
@@ -79,8 +79,8 @@ def receiver(member: Node) -> Node:
 def last_name(node: Node) -> str:
     """Return `c` of `a.b.c`, or a plain name."""
     if node.type == "member_expression":
-        return spelling(field(node, "property"))
-    return spelling(node) if node.type in NAMES else ""
+        return node_text(field(node, "property"))
+    return node_text(node) if node.type in NAMES else ""
 
 
 def unescape(text: str) -> str:
@@ -98,15 +98,15 @@ def _character(match: re.Match[str]) -> str:
 
 def integer(node: Node) -> int | None:
     try:
-        return int(spelling(node), 0) if node.type == "number" else None
+        return int(node_text(node), 0) if node.type == "number" else None
     except ValueError:
         return None
 
 
 def key_name(key: Node) -> str:
     if key.type == "string":
-        return unescape(spelling(key)[1:-1])
-    return ANY if key.type == "computed_property_name" else spelling(key)
+        return unescape(node_text(key)[1:-1])
+    return ANY if key.type == "computed_property_name" else node_text(key)
 
 
 def entries(literal: Node) -> Iterator[tuple[str | None, Node]]:
@@ -115,7 +115,7 @@ def entries(literal: Node) -> Iterator[tuple[str | None, Node]]:
         if part.type == "pair":
             yield key_name(field(part, "key")), bare(field(part, "value"))
         elif part.type == "shorthand_property_identifier":
-            yield spelling(part), part
+            yield node_text(part), part
         elif part.type == "method_definition":
             yield key_name(field(part, "name")), part
         elif part.type == "spread_element" and (inner := parts(part)):
@@ -134,9 +134,9 @@ def bound_names(pattern: Node) -> Iterator[tuple[str, Fields, Node | None]]:
         node, fields, default = waiting.pop()
         match node.type:
             case "identifier":
-                yield spelling(node), fields, default
+                yield node_text(node), fields, default
             case "shorthand_property_identifier_pattern":
-                yield spelling(node), (*fields, spelling(node)), default
+                yield node_text(node), (*fields, node_text(node)), default
             case "pair_pattern":
                 key = key_name(field(node, "key"))
                 waiting.append((field(node, "value"), (*fields[:50], key), None))

@@ -1,4 +1,4 @@
-"""What an expression stands for, where the file alone says so: a literal, an import, a text."""
+"""Resolves an expression to a literal, an imported name or a string, using only its file."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from tree_sitter import Node
 
 from frisk_source.facts import HOLE
-from frisk_source.javascript import limits
+from frisk_source.javascript import apis
 from frisk_source.javascript.declarations import Binding, Write
 from frisk_source.javascript.decoding import DECODERS, decode
-from frisk_source.javascript.scopes import Source
+from frisk_source.javascript.scopes import ParsedFile
 from frisk_source.javascript.syntax import (
     ANY,
     CALLS,
@@ -27,10 +27,10 @@ from frisk_source.javascript.syntax import (
     field,
     integer,
     last_name,
+    node_text,
     parts,
     receiver,
     results,
-    spelling,
     unescape,
 )
 
@@ -60,11 +60,11 @@ def whole(text: str) -> str:
 
 
 def shown(text: str) -> str:
-    return whole(text[: limits.DETAIL])
+    return whole(text[: apis.DETAIL])
 
 
 class Values:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ParsedFile) -> None:
         self.source = source
         self._names: dict[Node, str] = {}
         self._texts: dict[Node, str] = {}
@@ -75,7 +75,7 @@ class Values:
         self.source.spend()
         self._depth += 1
         try:
-            yield self._depth < limits.FOLDING_DEPTH
+            yield self._depth < apis.FOLDING_DEPTH
         finally:
             self._depth -= 1
 
@@ -124,7 +124,7 @@ class Values:
             return next(iter(parts(node)[int(key) :]), None)
         elif node.type == "enum_declaration":
             members = parts(field(node, "body"))
-            return next((field(m, "value") for m in members if spelling(m.child(0)) == key), None)
+            return next((field(m, "value") for m in members if node_text(m.child(0)) == key), None)
         elif node.type == "new_expression":
             return self._method(self.literal(callee(node)), key)
         return self._method(node, key)
@@ -132,7 +132,7 @@ class Values:
     def _method(self, owner: Node | None, key: str) -> Node | None:
         if owner and owner.type in ("class", "class_declaration"):
             for member in parts(field(owner, "body")):
-                if member.type in FUNCTIONS and spelling(field(member, "name")) == key:
+                if member.type in FUNCTIONS and node_text(field(member, "name")) == key:
                     return member
         return None
 
@@ -155,7 +155,7 @@ class Values:
         if binding := self.source.binding(node):
             return self.bound_name(binding)
         if node.type in NAMES or node.type == "import":
-            return spelling(node)
+            return node_text(node)
         if node.type in MEMBERS:
             if owner := self.name(receiver(node)):
                 return f"{owner}.{self.key(node)}"
@@ -165,7 +165,7 @@ class Values:
             return self._result_name(node)
         if node.type == "assignment_expression":
             return self.name(field(node, "right"))
-        if node.type == "binary_expression" and spelling(field(node, "operator")) in ("||", "??"):
+        if node.type == "binary_expression" and node_text(field(node, "operator")) in ("||", "??"):
             return self.name(field(node, "right")) or self.name(field(node, "left"))
         return ""
 
@@ -183,7 +183,7 @@ class Values:
 
     def _result_name(self, call: Node) -> str:
         function, given = callee(call), arguments(call)
-        name, written = self.name(function), last_name(function) or spelling(function)[:6]
+        name, written = self.name(function), last_name(function) or node_text(function)[:6]
         if given and (name in _LOADERS or name == "require" or _REQUIRE.fullmatch(written)):
             module = self.text(given[0])
             return "" if GAP in module else module
@@ -216,20 +216,20 @@ class Values:
         for node in nodes:
             texts.append(self.text(node))
             size += len(texts[-1]) + len(separator)
-            if size > limits.LONGEST_TEXT:
+            if size > apis.LONGEST_TEXT:
                 self.source.cut("a constant that is too long to put together", node)
-                return separator.join(texts)[: limits.LONGEST_TEXT] + GAP
-        self.source.spend(size // limits.SEARCHED_BYTES_PER_STEP)
+                return separator.join(texts)[: apis.LONGEST_TEXT] + GAP
+        self.source.spend(size // apis.SEARCHED_BYTES_PER_STEP)
         return separator.join(texts)
 
     def _text(self, node: Node) -> str:
         match node.type:
             case "string":
-                return unescape(spelling(node)[1:-1])
+                return unescape(node_text(node)[1:-1])
             case "string_fragment" | "escape_sequence":
-                return unescape(spelling(node))
+                return unescape(node_text(node))
             case "number":
-                return spelling(node)
+                return node_text(node)
             case "template_string" | "template_substitution":
                 return self._joined(parts(node))
             case "binary_expression":
@@ -240,12 +240,12 @@ class Values:
         return self.text(found) if found and found != node else GAP
 
     def _operation(self, node: Node) -> str:
-        if spelling(field(node, "operator")) in ("||", "??"):
-            # A default is the value only where nothing else is given.
+        if node_text(field(node, "operator")) in ("||", "??"):
+            # Ignore the default on the right, which applies only if the left is unset.
             left = self.text(field(node, "left"))
             return left if GAP not in left else GAP
         terms = []
-        while node.type == "binary_expression" and spelling(field(node, "operator")) == "+":
+        while node.type == "binary_expression" and node_text(field(node, "operator")) == "+":
             terms.append(field(node, "right"))
             node = field(node, "left")
         return self._joined([node, *reversed(terms)]) if terms else GAP
@@ -266,7 +266,7 @@ class Values:
                 return self._characters(given)
             encoding = self.text(given[1]) if len(given) > 1 else ""
             text = self.text(given[0])
-            self.source.spend(len(text) // limits.SEARCHED_BYTES_PER_STEP)
+            self.source.spend(len(text) // apis.SEARCHED_BYTES_PER_STEP)
             return (GAP not in text and decode(name, text, encoding)) or GAP
         if name in ("URL", "url.URL", "String") and given:
             return self._joined(given[1::-1])

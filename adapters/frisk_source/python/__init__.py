@@ -9,7 +9,7 @@ from typing import Any
 
 from frisk_source.facts import Fact
 from frisk_source.gaps import TOO_INTRICATE, Gaps
-from frisk_source.python.lifting import lift
+from frisk_source.python.extract_tools import lift
 from frisk_source.python.parsing import parse
 from frisk_source.python.statements import Reader
 
@@ -36,7 +36,7 @@ def tools(text: str, path: str, gaps: Gaps | None = None) -> list[dict[str, Any]
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Searching a large, live tree for garbage would take a quarter of the time."""
+    """Pause garbage collection, which would take a quarter of the time on a large tree."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

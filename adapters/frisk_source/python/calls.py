@@ -6,11 +6,10 @@ import ast
 from abc import abstractmethod
 from collections import Counter, deque
 
-from frisk_source.python import library, limits, sinks
+from frisk_source.python import library, sinks, vocabulary
 from frisk_source.python import vocabulary as known
 from frisk_source.python.expressions import Expressions
-from frisk_source.python.guards import is_harmless_type
-from frisk_source.python.parsing import TOO_DEEP, is_context, last_name
+from frisk_source.python.parsing import TOO_DEEP, is_context, is_harmless_type, last_name
 from frisk_source.python.sinks import Call
 from frisk_source.python.values import (
     ADDRESS,
@@ -39,7 +38,7 @@ class Calls(Expressions):
         self.waiting: deque[tuple[Function, Arguments]] = deque()
         self.results: dict[tuple[Function, Arguments], Value] = {}
         self.readings: Counter[ast.AST] = Counter()
-        self._exact_steps = limits.EXACT_STEPS + len(text) // 4
+        self._exact_steps = vocabulary.EXACT_STEPS + len(text) // 4
         self._reading: list[ast.AST] = []
         self.has_handlers = False
 
@@ -63,7 +62,7 @@ class Calls(Expressions):
         positional = [self.value(argument) for argument in node.args]
         keywords = {k.arg or f"*{n}": self.value(k.value) for n, k in enumerate(node.keywords)}
         if callee.name != "dict" and not isinstance(callee.code, Function):
-            # `Settings(**os.environ)` and `text.format(**os.environ)` take what they name.
+            # `Settings(**os.environ)` and `text.format(**os.environ)` use only some variables.
             for key, value in keywords.items():
                 if key[0] == "*" and value.name == ENVIRON:
                     keywords[key] = some_variables(value)
@@ -85,10 +84,10 @@ class Calls(Expressions):
             fields = container([*((None, v) for v in call.positional), *call.keywords.items()])
             return fields._replace(constant=False, code=callee.code)
         if call.name.rpartition(".")[2] in known.OBFUSCATOR_NAMES:
-            self.ledger.obfuscator(call.node, "PyArmor")
+            self.collector.obfuscator(call.node, "PyArmor")
         if call.name in sinks.NAMES:
             self.sensitive = True
-            return sinks.sink(call, self.ledger)
+            return sinks.sink(call, self.collector)
         if method in known.DEFERRERS and len(call.positional) > known.DEFERRERS[method]:
             later, *rest = call.positional[known.DEFERRERS[method] :]
             return self._apply(later, Call(call.node, later.name, later, rest, call.keywords))
@@ -170,18 +169,18 @@ class Calls(Expressions):
             return result
         node = function.node
         guess = Value(marks=marks_of(value for _, value in arguments))
-        if len(self._reading) >= limits.CALL_DEPTH:
+        if len(self._reading) >= vocabulary.CALL_DEPTH:
             self.waiting.append(key)
             return guess
         if self.steps > self._exact_steps:
             self.readings[node] += 1
-            if self.readings[node] > limits.CONTEXTS:
-                self.ledger.unanalysed(node, "a function that is called in too many ways")
+            if self.readings[node] > vocabulary.CONTEXTS:
+                self.collector.unanalysed(node, "a function that is called in too many ways")
                 return guess
         self.results[key] = guess  # what a recursive call gets
         frame = _frame(function, arguments)
-        outer = self.scope, self.ledger.scope, self.sensitive
-        self.scope, self.ledger.scope, self.sensitive = frame, function.label, False
+        outer = self.scope, self.collector.scope, self.sensitive
+        self.scope, self.collector.scope, self.sensitive = frame, function.label, False
         self._reading.append(node)
         try:
             if isinstance(node, ast.Lambda):
@@ -189,10 +188,10 @@ class Calls(Expressions):
             else:
                 self.block(node.body)
         except RecursionError:
-            self.ledger.unanalysed(node, TOO_DEEP)
+            self.collector.unanalysed(node, TOO_DEEP)
         finally:
             function.sensitive |= self.sensitive
-            self.scope, self.ledger.scope, self.sensitive = outer
+            self.scope, self.collector.scope, self.sensitive = outer
             self._reading.pop()
         result = self.results[key] = frame.result or UNKNOWN
         return result

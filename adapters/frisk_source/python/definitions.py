@@ -1,10 +1,10 @@
-"""Whatever gives a name its value: assignments, functions and classes."""
+"""Reads the statements that bind names: assignments, functions and classes."""
 
 from __future__ import annotations
 
 import ast
 
-from frisk_source.python import limits
+from frisk_source.python import vocabulary
 from frisk_source.python import vocabulary as known
 from frisk_source.python.calls import Calls
 from frisk_source.python.parsing import last_name
@@ -66,7 +66,7 @@ class Definitions(Calls):
             return
         is_whole = old.parts or (old.constant and old.text == GAP and not old.marks)
         parts = old.parts
-        if is_whole and len(parts) < limits.PARTS:
+        if is_whole and len(parts) < vocabulary.PARTS:
             parts = (*parts, (key, value._replace(parts=())))
         elif is_whole:
             parts = ()

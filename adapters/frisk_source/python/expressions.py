@@ -8,9 +8,8 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from frisk_source.python import limits
-from frisk_source.python.guards import selects
-from frisk_source.python.parsing import last_name
+from frisk_source.python import vocabulary
+from frisk_source.python.parsing import last_name, selects
 from frisk_source.python.state import State
 from frisk_source.python.values import (
     CODES,
@@ -87,8 +86,8 @@ class Expressions(State):
     def decoded(self, node: ast.expr, text: str | None) -> Value:
         value = Value(GAP if text is None else text, True, frozenset([DECODED]), assembled=True)
         if text is not None:
-            self.ledger.encoded(node, text)
-        return self.ledger.address(node, value)
+            self.collector.encoded(node, text)
+        return self.collector.address(node, value)
 
     def _field(self, node: ast.Attribute) -> Value:
         whole = self.value(node.value)
@@ -111,7 +110,7 @@ class Expressions(State):
         if width > 3.5 * len(text) > 10 and self._is_escaped(node, text):
             return self.decoded(node, text)
         value = Value(text, True)
-        return self.ledger.address(node, value) if "://" in text else value
+        return self.collector.address(node, value) if "://" in text else value
 
     def _is_escaped(self, node: ast.Constant, text: str) -> bool:
         # Printable ASCII never needs escapes. The parts of an f-string all claim its whole width.
@@ -133,7 +132,7 @@ class Expressions(State):
                 pieces.append(Value(str(piece.value), True))
         value = concatenated(pieces)
         is_literal = node.values and isinstance(node.values[0], ast.Constant)
-        return self.ledger.address(node, value) if is_literal else value
+        return self.collector.address(node, value) if is_literal else value
 
     def _operation(self, node: ast.BinOp) -> Value:
         operator = type(node.op)
@@ -162,7 +161,7 @@ class Expressions(State):
         whole, key = self.value(node.value), self.value(node.slice)
         match node.slice:
             case ast.Slice(None, None, ast.UnaryOp(ast.USub(), ast.Constant(1))) if whole.known:
-                text = whole.text[: -limits.TEXT : -1]
+                text = whole.text[: -vocabulary.TEXT : -1]
                 return Value(text, whole.constant, whole.marks, assembled=True).marked(DECODED)
             case ast.Slice():
                 return whole.opaque()
@@ -173,7 +172,7 @@ class Expressions(State):
         if whole.name in ("sys.modules", "globals()", "builtins") or whole.name.endswith(
             "__dict__"
         ):
-            self.ledger.looked_up(node, key)
+            self.collector.looked_up(node, key)
             if not key.known:
                 return UNKNOWN
             if whole.name == "sys.modules":
@@ -186,9 +185,9 @@ class Expressions(State):
     def _sequence(self, node: ast.List | ast.Tuple | ast.Set) -> Value:
         values = [self.value(each) for each in node.elts]
         if len(values) > 1 and all(value.name == NUMBER and value.known for value in values):
-            text = "".join(chr(int(value.text)) for value in values[: limits.TEXT])
+            text = "".join(chr(int(value.text)) for value in values[: vocabulary.TEXT])
             return Value(text, True, name=CODES)
-        if len(values) > limits.PARTS and all(value.known for value in values):
+        if len(values) > vocabulary.PARTS and all(value.known for value in values):
             values = [concatenated(values)]  # enough for `"".join`
         return container([(None, value) for value in values])
 
@@ -270,7 +269,7 @@ def filled(
     """Return a format string with its fields filled in. Named fields stay unknown."""
     pieces = []
     fills = iter(positional)
-    for text in field.split(template.text[: limits.TEXT], limits.PARTS):
+    for text in field.split(template.text[: vocabulary.TEXT], vocabulary.PARTS):
         pieces += [Value(text), next(fills, UNKNOWN)]
     whole = mixed([template, *given])
     return whole._replace(text=concatenated(pieces[:-1]).text, assembled=True)

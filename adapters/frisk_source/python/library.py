@@ -1,12 +1,12 @@
-"""What calls into the standard library, and into code that is not in the file, return."""
+"""Models the return values of the standard library and of other code outside the file."""
 
 from __future__ import annotations
 
 import re
 import sys
 
-from frisk_source.facts import Feed, is_credential_path
-from frisk_source.python import decoding, limits
+from frisk_source.facts import TaintSource, is_credential_path
+from frisk_source.python import literals, vocabulary
 from frisk_source.python import vocabulary as known
 from frisk_source.python.expressions import Expressions, filled
 from frisk_source.python.sinks import Call
@@ -34,19 +34,19 @@ _LOOK_UPS = known.IMPORTERS | {"getattr", "os.getenv", "os.getenvb", "codecs.dec
 
 def result(reader: Expressions, call: Call, method: str) -> Value:
     name = call.name
-    if name in _LOOK_UPS or name in decoding.DECODERS or name in known.OPENERS:
+    if name in _LOOK_UPS or name in literals.DECODERS or name in known.OPENERS:
         reader.sensitive = True
     value = _function(reader, call) if name else None
     if value is None and method:
         value = _method(reader, call, method)
     if value is not None:
         return value
-    # A child's environment is no part of what comes back from starting it.
+    # The `env` passed to a child process does not taint the call's result.
     options = [value for key, value in call.keywords.items() if key != "env"]
     receiver = call.receiver
     if "()" in name and name.partition(".")[0] not in sys.stdlib_module_names:
-        # Nor is the key that a library's client was made with any part of its answers.
-        receiver = Value(marks=frozenset(m for m in receiver.marks if m[0] != Feed.VARIABLE))
+        # Nor does the API key that a third-party client was built with taint its responses.
+        receiver = Value(marks=frozenset(m for m in receiver.marks if m[0] != TaintSource.VARIABLE))
     given = [receiver, *call.positional, *options]
     constant = bool(method) and all(value.constant for value in given)
     return Value(GAP, constant, marks_of(given), f"{name}()" if name else "")
@@ -67,10 +67,10 @@ def _function(reader: Expressions, call: Call) -> Value | None:
         return concatenated(call.positional, "/")
     if name in known.OPENERS:
         return _content(first)
-    if name in decoding.DECODERS:
+    if name in literals.DECODERS:
         return _decode(reader, call, name, first)
     if name in known.IMPORTERS:
-        reader.ledger.looked_up(node, first)
+        reader.collector.looked_up(node, first)
         is_whole = (
             name.endswith("module") or len(call.positional) > 3 or "fromlist" in call.keywords
         )
@@ -79,7 +79,7 @@ def _function(reader: Expressions, call: Call) -> Value | None:
     match name:
         case "getattr":
             key = call.argument(1)
-            reader.ledger.looked_up(node, key)
+            reader.collector.looked_up(node, key)
             return reader.attribute(first, key.text) if key.known else Value(marks=first.marks)
         case "vars" if first.name:
             return Value(marks=first.marks, name=f"{first.name}.__dict__")
@@ -90,9 +90,9 @@ def _function(reader: Expressions, call: Call) -> Value | None:
         case "dict" if not call.positional:
             return container([(GAP if k[0] == "*" else k, v) for k, v in call.keywords.items()])
         case "dotenv.dotenv_values":
-            return Value(marks=frozenset([(Feed.CREDENTIAL_FILE, ".env")]), name=ENVIRON)
+            return Value(marks=frozenset([(TaintSource.CREDENTIAL_FILE, ".env")]), name=ENVIRON)
         case "codecs.decode" | "codecs.encode":
-            decoder = decoding.codec_decoder(call.argument(1, "encoding").text)
+            decoder = literals.codec_decoder(call.argument(1, "encoding").text)
             if decoder and (name == "codecs.decode" or decoder == "rot13"):
                 return _decode(reader, call, decoder, first)
         case "chr" if first.name == NUMBER and first.known:
@@ -123,10 +123,14 @@ def _method(reader: Expressions, call: Call, method: str) -> Value | None:
             given = [*call.positional, *call.keywords.values()]
             return filled(receiver, _BRACE_FIELD, call.positional, given)
         case "join" if first.parts and receiver.known:
-            return concatenated([value for _, value in first.parts], receiver.text[: limits.PARTS])
+            return concatenated(
+                [value for _, value in first.parts], receiver.text[: vocabulary.PARTS]
+            )
         case "replace" if receiver.known and first.known and first.text:
             new = call.argument(1)
-            text = receiver.text[: limits.TEXT].replace(first.text, new.text[:200], limits.PARTS)
+            text = receiver.text[: vocabulary.TEXT].replace(
+                first.text, new.text[:200], vocabulary.PARTS
+            )
             return mixed([receiver, new])._replace(text=text, assembled=True)
         case "substitute" | "safe_substitute" | "format_map" if first.name == ENVIRON:
             return mixed([receiver, some_variables(first)])
@@ -145,21 +149,21 @@ def _method(reader: Expressions, call: Call, method: str) -> Value | None:
 def _with_default(value: Value, call: Call) -> Value:
     default = call.argument(1, "default", default=value)
     merged = either(value, default)
-    # A variable's default is a guess at its text, good for an address and for nothing else.
+    # A variable's default is only a guess, so keep its text only if it looks like a URL or path.
     return (
         merged if "/" in default.text or value.text != GAP else merged._replace(text=GAP, name="")
     )
 
 
 def _content(path: Value) -> Value:
-    """Return what a file holds. Whoever chose its path did not write it."""
+    """Return a file's content, tainted only if it is a credential file, never by the path."""
     if is_credential_path(path.shown):
-        return Value(marks=frozenset([(Feed.CREDENTIAL_FILE, path.shown[:200])]))
+        return Value(marks=frozenset([(TaintSource.CREDENTIAL_FILE, path.shown[:200])]))
     return UNKNOWN
 
 
 def _decode(reader: Expressions, call: Call, decoder: str, data: Value) -> Value:
     if not data.constant and DECODED not in data.marks:
         return data.opaque()
-    text = decoding.decode(decoder, data.text.removesuffix(GAP)) if data.text != GAP else None
+    text = literals.decode(decoder, data.text.removesuffix(GAP)) if data.text != GAP else None
     return reader.decoded(call.node, text).marked(*data.marks)

@@ -1,4 +1,4 @@
-"""Turns text into a syntax tree, or into the reasons why not."""
+"""Parse a file, and recognise shapes in its tree, such as a test that makes a value harmless."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ import re
 import sys
 import warnings
 
-from frisk_source.facts import Fact, Kind
-from frisk_source.python import limits
+from frisk_source.facts import Fact, FactKind
+from frisk_source.python import vocabulary
+from frisk_source.python.vocabulary import HARMLESS_TYPES
 
 TOO_DEEP = "code that is nested too deeply"
 # Under these encodings, what reads as a comment can be code.
@@ -19,8 +20,8 @@ _MASKING_ENCODING = re.compile(
 
 def parse(text: str) -> tuple[ast.Module | None, list[Fact]]:
     """Return the tree of as much as can be parsed, and a fact for each part left out."""
-    if len(text) > limits.FILE_CHARACTERS:
-        return None, [_gap(1, f"more than {limits.FILE_CHARACTERS:,} characters of Python")]
+    if len(text) > vocabulary.FILE_CHARACTERS:
+        return None, [_gap(1, f"more than {vocabulary.FILE_CHARACTERS:,} characters of Python")]
     gaps = []
     if encoding := _MASKING_ENCODING.match(text[:1000]):
         gaps.append(_gap(1, f"the encoding {encoding[1]}, which can hide code"))
@@ -28,7 +29,7 @@ def parse(text: str) -> tuple[ast.Module | None, list[Fact]]:
         gaps.append(_gap(text.count("\n", 0, text.index("\0")) + 1, "a null byte"))
         text = text.replace("\0", " ")
     errors: list[Fact] = []
-    for _ in range(limits.REPAIRS + 1):
+    for _ in range(vocabulary.REPAIRS + 1):
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse(text), gaps + errors
@@ -61,7 +62,7 @@ def _without_line(text: str, number: int) -> str:
 
 
 def _gap(line: int, reason: str) -> Fact:
-    return Fact(Kind.UNANALYSED, line, detail=reason)
+    return Fact(FactKind.UNANALYSED, line, detail=reason)
 
 
 def last_name(node: ast.AST | None) -> str:
@@ -87,3 +88,59 @@ def is_context(parameter: ast.arg) -> bool:
     quoted = annotation.value if isinstance(annotation, ast.Constant) else None
     name = quoted if isinstance(quoted, str) else last_name(annotation)
     return name.endswith(("RequestContext", ".Context")) or name == "Context"
+
+
+_CHARACTER_TESTS = ("isalnum", "isalpha", "isdigit", "isdecimal", "isnumeric", "isidentifier")
+
+
+def vetted(test: ast.expr, outcome: bool) -> list[tuple[str, ast.expr | None]]:
+    """Return each name that `test` validates on `outcome`, with its allowed values, if any."""
+    match test:
+        case ast.UnaryOp(ast.Not(), operand):
+            return vetted(operand, not outcome)
+        case ast.BoolOp(operator, tests) if isinstance(operator, ast.And) == outcome:
+            return [found for each in tests for found in vetted(each, outcome)]
+        case ast.Compare(ast.Name(name), [operator], [allowed]):
+            if isinstance(operator, (ast.In, ast.Eq) if outcome else (ast.NotIn, ast.NotEq)):
+                return [(name, allowed)]
+        case ast.Call(ast.Attribute(ast.Name(name), method), []) if method in _CHARACTER_TESTS:
+            return [(name, None)] if outcome else []
+        case ast.Call(ast.Attribute(_, "fullmatch"), [*_, ast.Name(name)]) if outcome:
+            return [(name, None)]
+        case ast.Call(ast.Attribute(_, "match"), [ast.Constant(str(pattern)), ast.Name(name)]):
+            return [(name, None)] if outcome and pattern.endswith(("$", "\\Z")) else []
+    return []
+
+
+def selects(test: ast.expr, outcome: bool = True) -> bool:
+    """Say whether a filter picks variables by name or prefix, as configuration code does."""
+    match test:
+        case ast.UnaryOp(ast.Not(), operand):
+            return selects(operand, not outcome)
+        case ast.BoolOp(operator, tests):
+            combine = any if isinstance(operator, ast.And) == outcome else all
+            return combine(selects(each, outcome) for each in tests)
+        case ast.Call(ast.Attribute(_, "startswith")):
+            return outcome
+    return bool(vetted(test, outcome))
+
+
+def loop_selects(body: list[ast.stmt]) -> bool:
+    match body:
+        case [ast.If(test, [ast.Continue()]), *_]:
+            return selects(test, False)
+        case [ast.If(test, _, [])]:
+            return selects(test)
+    return False
+
+
+def is_harmless_type(annotation: ast.expr | None) -> bool:
+    """Say whether a framework that validates this annotation lets no free text through."""
+    match annotation:
+        case ast.Constant(None):
+            return True
+        case ast.BinOp(left, _, right):
+            return is_harmless_type(left) and is_harmless_type(right)
+        case ast.Subscript(_, inner) if last_name(annotation) in ("Annotated", "Optional", "list"):
+            return is_harmless_type(inner.elts[0] if isinstance(inner, ast.Tuple) else inner)
+    return last_name(annotation) in HARMLESS_TYPES

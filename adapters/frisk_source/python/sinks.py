@@ -1,13 +1,13 @@
-"""The calls that run text or send it."""
+"""Records the calls that evaluate code, run a shell or send data."""
 
 from __future__ import annotations
 
 import ast
 from typing import NamedTuple
 
-from frisk_source.facts import Feed, Kind
+from frisk_source.facts import FactKind, TaintSource
 from frisk_source.python import vocabulary as known
-from frisk_source.python.ledger import Ledger, feed_of
+from frisk_source.python.fact_collector import FactCollector, feed_of
 from frisk_source.python.values import (
     ADDRESS,
     CONSTANT,
@@ -41,21 +41,25 @@ class Call(NamedTuple):
         return next((self.keywords[name] for name in names if name in self.keywords), default)
 
 
-def sink(call: Call, ledger: Ledger) -> Value:
+def sink(call: Call, collector: FactCollector) -> Value:
     """Record what a call in NAMES does, and return its result."""
     name = call.name
     first = call.argument(0, "args", "cmd", "command", "source", "data")
     if name in known.SENDERS:
-        return _send(call, ledger)
+        return _send(call, collector)
     if name in known.CLIENTS or name in known.REQUEST_BUILDERS:
-        return _client(call, ledger)
+        return _client(call, collector)
     if name in known.EVALUATORS or name in known.LOADERS:
         builds_only = name in known.LOADERS or name == "types.FunctionType"
-        if not builds_only or feed_of(first) in (Feed.DOWNLOAD, Feed.DECODED, Feed.INPUT):
-            ledger.run(Kind.EVALUATION, call.node, name, first)
+        if not builds_only or feed_of(first) in (
+            TaintSource.DOWNLOAD,
+            TaintSource.DECODED,
+            TaintSource.INPUT,
+        ):
+            collector.run(FactKind.EVALUATION, call.node, name, first)
         return Value(marks=first.marks)
     if (line := _command_line(call, first)) is not None:
-        ledger.run(Kind.SHELL, call.node, name, line)
+        collector.run(FactKind.SHELL, call.node, name, line)
     return UNKNOWN
 
 
@@ -65,7 +69,7 @@ def _command_line(call: Call, first: Value) -> Value | None:
         return first
     may_use_shell = call.name in known.SHELL_IF_TEXT or not shell.constant
     if shell.text == "1" or (may_use_shell and first.text != GAP):
-        # Of a list, the shell runs the first member; the rest are its positional parameters.
+        # Given a list, the shell runs the first item; the rest are its positional parameters.
         return first.parts[0][1] if first.parts else first
     if call.name in known.SPREAD_SPAWNERS:
         words = call.positional
@@ -96,11 +100,11 @@ def host(address: Value) -> Value:
     return address.parts[0][1] if address.parts else address
 
 
-def _client(call: Call, ledger: Ledger) -> Value:
+def _client(call: Call, collector: FactCollector) -> Value:
     """Return a client or a request, which carries its address and what it will send."""
     if call.name in known.DIALLERS:
         address = host(call.argument(0, "host", "address", "uri", "url"))
-        ledger.request(call.node, call.name, address, address)
+        collector.request(call.node, call.name, address, address)
         marks = marks_of(_sent(call)) - address.marks
         return Value(address.text, False, marks, f"{call.name}()")
     if call.name in known.REQUEST_BUILDERS:
@@ -112,7 +116,7 @@ def _client(call: Call, ledger: Ledger) -> Value:
     return Value(address.text, False, marks | address.marks, f"{call.name}()")
 
 
-def _send(call: Call, ledger: Ledger) -> Value:
+def _send(call: Call, collector: FactCollector) -> Value:
     position = known.SENDERS[call.name]
     address = call.receiver
     if position is not None:
@@ -121,5 +125,5 @@ def _send(call: Call, ledger: Ledger) -> Value:
             address = concatenated([call.receiver, address])
     sent = mixed([call.receiver, *_sent(call)])
     if not call.name.endswith((".recv", ".read", ".getresponse", ".makefile")):
-        ledger.request(call.node, call.name.replace("()", ""), address, sent)
+        collector.request(call.node, call.name.replace("()", ""), address, sent)
     return _RESPONSE

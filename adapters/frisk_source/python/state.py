@@ -1,4 +1,4 @@
-"""Names and attributes: where a value is found, and what writing to it changes."""
+"""The Python reader's base state: looks up names and attributes, and writes shared names."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import builtins
 import re
 from abc import ABC, abstractmethod
 
-from frisk_source.python import limits
-from frisk_source.python.ledger import Ledger
+from frisk_source.python import vocabulary
+from frisk_source.python.fact_collector import FactCollector
 from frisk_source.python.values import (
     ENVIRON,
     ENVIRONMENT,
@@ -49,7 +49,7 @@ _LONGEST_NAME = 120
 
 class State(ABC):
     def __init__(self, text: str) -> None:
-        self.ledger = Ledger()
+        self.collector = FactCollector()
         self.module = self.scope = Scope()
         self.escapes = (
             {pair.lower() for pair in _ESCAPE_PAIR.findall(text)} if "\\x" in text else ()
@@ -106,12 +106,12 @@ class State(ABC):
             owner.members.read.add(name)
             if name in owner.members.names:
                 return owner.members.names[name]
-            if len(lineage) < limits.PARTS:
+            if len(lineage) < vocabulary.PARTS:
                 lineage += [base.code for base in owner.bases if isinstance(base.code, Class)]
         return None
 
     def share(self, holder: Scope, name: str, value: Value) -> None:
-        """Write to a name that other functions see. They may run in any order, so it only grows."""
+        """Merge a value into a shared name. It never overwrites: functions run in any order."""
         old = holder.names.get(name)
         new = holder.names[name] = value if old is None else either(old, value)
         old = old or UNKNOWN

@@ -8,11 +8,10 @@ from functools import partial, reduce
 from typing import Any
 
 from frisk_source.facts import Fact
-from frisk_source.python import limits
+from frisk_source.python import vocabulary
 from frisk_source.python.definitions import Definitions
 from frisk_source.python.expressions import added, iterated
-from frisk_source.python.guards import loop_selects, vetted
-from frisk_source.python.parsing import TOO_DEEP
+from frisk_source.python.parsing import TOO_DEEP, loop_selects, vetted
 from frisk_source.python.values import INPUT, UNKNOWN, Value, either, mixed
 
 _EXITS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
@@ -44,10 +43,10 @@ class Reader(Definitions):
             try:
                 self.block([statement])
             except RecursionError:
-                self.ledger.unanalysed(statement, TOO_DEEP)
+                self.collector.unanalysed(statement, TOO_DEEP)
         roots = list(self.waiting)
-        for _ in range(limits.ROUNDS):
-            # What ran during the import saw only the names defined until then.
+        for _ in range(vocabulary.ROUNDS):
+            # Drop cached results: calls made at import time saw only the names defined so far.
             self.results.clear()
             self.readings.clear()
             self.stale = False
@@ -56,7 +55,7 @@ class Reader(Definitions):
             if not self.stale:
                 break
             self.waiting.extend(roots)
-        return self.ledger.facts()
+        return self.collector.facts()
 
     def block(self, body: list[ast.stmt]) -> bool:
         """Read statements, and say whether control can reach their end."""
@@ -65,7 +64,7 @@ class Reader(Definitions):
         return not (body and isinstance(body[-1], _EXITS))
 
     def _branches(self, branches: Sequence[Callable[[], bool]]) -> bool:
-        """Read alternatives from the same start and merge them. Say whether any mark spread."""
+        """Read each branch from the same state and merge. Return whether a name gained a mark."""
         scope, outer = self.scope, self.scope.undo
         written: dict[str, list[Value]] = {}
         continuing = 0

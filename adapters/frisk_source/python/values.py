@@ -7,21 +7,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from frisk_source.facts import HOLE, Feed, is_credential_path
-from frisk_source.python import limits
+from frisk_source.facts import HOLE, TaintSource, is_credential_path
+from frisk_source.python import vocabulary
 
 GAP = "\ufffc"  # unknown text; unlike HOLE, no format string has it
 ENVIRON = "os.environ"
 CODES = "<codes>"  # a list of numbers, whose `text` is the characters that they stand for
 NUMBER = "<number>"
 
-# An origin: a `Feed` or ADDRESS, and the variable, file or place in the source that it names.
+# A taint mark: a `TaintSource` or ADDRESS, and the variable, file or source position that it names.
 Mark = tuple[str, str]
 ADDRESS = "url"
-INPUT: Mark = (Feed.INPUT, "")
-DOWNLOAD: Mark = (Feed.DOWNLOAD, "")
-DECODED: Mark = (Feed.DECODED, "")
-ENVIRONMENT: Mark = (Feed.ENVIRONMENT, "")
+INPUT: Mark = (TaintSource.INPUT, "")
+DOWNLOAD: Mark = (TaintSource.DOWNLOAD, "")
+DECODED: Mark = (TaintSource.DECODED, "")
+ENVIRONMENT: Mark = (TaintSource.ENVIRONMENT, "")
 NO_MARKS: frozenset[Mark] = frozenset()
 
 
@@ -40,10 +40,10 @@ class Value(NamedTuple):
 
     @property
     def shown(self) -> str:
-        return self.text[: limits.TEXT].replace(GAP, HOLE)
+        return self.text[: vocabulary.TEXT].replace(GAP, HOLE)
 
     def opaque(self) -> Value:
-        """Return something computed from this value."""
+        """Return a value derived from this one: it keeps only the marks and `constant`."""
         return Value(GAP, self.constant, self.marks) if self.constant or self.marks else UNKNOWN
 
     def marked(self, *marks: Mark) -> Value:
@@ -59,9 +59,9 @@ def marks_of(values: Iterable[Value]) -> frozenset[Mark]:
     for value in values:
         if value.marks:
             marks = marks | value.marks
-            if len(marks) > limits.MARKS:
-                # Sorted, addresses and single variables come last, and so are what is dropped.
-                marks = frozenset(sorted(marks)[: limits.MARKS])
+            if len(marks) > vocabulary.MARKS:
+                # Addresses and single variables sort last, so they are dropped first.
+                marks = frozenset(sorted(marks)[: vocabulary.MARKS])
     return marks
 
 
@@ -72,32 +72,32 @@ def mixed(values: Sequence[Value]) -> Value:
 def concatenated(values: Sequence[Value], separator: str = "") -> Value:
     pieces, size = [], 0
     for value in values:
-        pieces.append(value.text[: limits.TEXT])
+        pieces.append(value.text[: vocabulary.TEXT])
         size += len(value.text) + len(separator)
-        if size > limits.TEXT:
+        if size > vocabulary.TEXT:
             break
     text = separator.join(pieces)
-    if size > limits.TEXT:
-        text = text[: limits.TEXT] + GAP
+    if size > vocabulary.TEXT:
+        text = text[: vocabulary.TEXT] + GAP
     constant = all(value.constant for value in values)
     return Value(text, constant, marks_of(values), assembled=len(values) > 1)
 
 
 def container(members: Sequence[tuple[str | None, Value]]) -> Value:
     whole = mixed([value for _, value in members])
-    if len(members) > limits.PARTS:
+    if len(members) > vocabulary.PARTS:
         return whole
     parts = tuple((key, v._replace(parts=()) if v.parts else v) for key, v in members)
     return Value(GAP, whole.constant, whole.marks, "", parts)
 
 
 def either(one: Value, other: Value) -> Value:
-    """Return a value that may be either. Where they differ, the more telling one is kept."""
+    """Merge two possible values. Marks are combined; otherwise the more informative one wins."""
     if one is other:
         return one
     marks = marks_of((one, other))
     names = (one.name, other.name)
-    extends = other.text != GAP and other.text.startswith(one.text[: limits.TEXT])
+    extends = other.text != GAP and other.text.startswith(one.text[: vocabulary.TEXT])
     use_other = one.text == GAP or extends or (one.name == NUMBER and other.text != GAP)
     parts = one.parts or other.parts
     if one.parts and [key for key, _ in one.parts] == [key for key, _ in other.parts]:
@@ -105,7 +105,7 @@ def either(one: Value, other: Value) -> Value:
         parts = tuple((key, either(a, b)) for (key, a), (_, b) in pairs)
     elif parts:
         rest = (other if one.parts else one).opaque()
-        parts = (*parts[: limits.PARTS], (GAP, rest)) if rest.marks else parts
+        parts = (*parts[: vocabulary.PARTS], (GAP, rest)) if rest.marks else parts
     return Value(
         other.text if use_other else one.text,
         one.constant and other.constant,
@@ -124,19 +124,21 @@ def _is_import(name: str) -> bool:
 def some_variables(value: Value, name: str = HOLE) -> Value:
     """Return a setting that was picked out of the whole environment, or out of a `.env` file."""
     wholes = {mark for mark in value.marks if mark == ENVIRONMENT or _is_dotenv(mark)}
-    return Value(marks=value.marks - wholes).marked((Feed.VARIABLE, name)) if wholes else value
+    return (
+        Value(marks=value.marks - wholes).marked((TaintSource.VARIABLE, name)) if wholes else value
+    )
 
 
 def _is_dotenv(mark: Mark) -> bool:
-    return mark[0] == Feed.CREDENTIAL_FILE and ".env" in mark[1]
+    return mark[0] == TaintSource.CREDENTIAL_FILE and ".env" in mark[1]
 
 
 def member(whole: Value, key: Value) -> Value:
-    """Return `whole[key]`. The key chooses the result, and is no part of it."""
+    """Return `whole[key]`. The key's own marks do not pass to the result."""
     if whole.name == ENVIRON:
         if ENVIRONMENT in key.marks:
             return Value(marks=frozenset([ENVIRONMENT]))
-        return Value(marks=frozenset([(Feed.VARIABLE, key.shown[:200])]))
+        return Value(marks=frozenset([(TaintSource.VARIABLE, key.shown[:200])]))
     if key.known and key.name != NUMBER and any(map(_is_dotenv, whole.marks)):
         named = dict(whole.parts).get(key.text)
         return named or some_variables(whole.opaque(), key.shown[:200])
@@ -153,7 +155,7 @@ def element(whole: Value) -> Value:
     """Return any one member of a container."""
     if not whole.parts:
         return whole.opaque()
-    # A loop over paths reads each of them, so a credential's stands for all.
+    # A loop over paths reads them all, so if one is a credential path, use it as the text.
     paths = (v for _, v in whole.parts if "." in v.text[:300] or "_" in v.text[:300])
     text = next((v.text for v in paths if is_credential_path(v.text[:300])), GAP)
     return Value(text, whole.constant, whole.marks)
@@ -194,7 +196,7 @@ class Function:
     closure: Scope
     label: str
     defaults: dict[str, Value] = field(default_factory=dict)
-    types: dict[str, Value] = field(default_factory=dict)  # of parameters that are clients or ours
+    types: dict[str, Value] = field(default_factory=dict)  # parameters of client or local types
     owner: Class | None = None  # of a method that takes `self` or `cls`
     is_property: bool = False
-    sensitive: bool = False  # whether constant arguments could change what it does to the facts
+    sensitive: bool = False  # whether constant arguments could change the facts that it produces

@@ -1,8 +1,23 @@
-"""The library calls that matter, by their imported names."""
+"""The library calls that matter, and the limits that keep reading a file linear in its size."""
 
 from __future__ import annotations
 
 import re
+
+FILE_CHARACTERS = 3_000_000  # a syntax tree takes a hundred times its source's memory, or more
+REPAIRS = 6  # lines left out, one by one, so that the rest of a file parses
+TEXT = 16_384  # characters kept of a string that is assembled or decoded
+PARTS = 32  # members of a container that are tracked separately
+MARKS = 48  # origins remembered for one value
+CALL_DEPTH = 10  # a deeper call is read later, without giving its result to the caller
+EXACT_STEPS = (
+    50_000  # expressions read, beyond one for every 4 characters, before texts are dropped
+)
+CONTEXTS = 24  # the most readings of one function once EXACT_STEPS is passed
+ROUNDS = 3  # passes over a file whose functions share state
+DEFINITION_STEPS = 20_000  # expressions resolved for tools, beyond one for every 4 characters
+DEFINITION_DEPTH = 40
+DEFINITION_TEXT = 200_000
 
 
 def _names(text: str) -> frozenset[str]:
@@ -48,7 +63,7 @@ DIALLERS = _CONNECTIONS
 CLIENTS = _HTTP_CLIENTS | _CONNECTIONS | {"socket.socket", "urllib.request.build_opener"}
 REQUEST_BUILDERS = {"urllib.request.Request": 0, "requests.Request": 1, "httpx.Request": 1}
 _HTTP = ["requests", "httpx", "aiohttp", "urllib3", *(f"{name}()" for name in _HTTP_CLIENTS)]
-# Each call that sends, and the position of its address; None if the client holds that.
+# Each call that sends, and the position of its address argument; None if the client has it.
 SENDERS: dict[str, int | None] = {
     **{f"{client}.{verb}": 0 for client in _HTTP for verb in (*_VERBS, "send")},
     **{f"{client}.{verb}": 1 for client in _HTTP for verb in ("request", "stream", "urlopen")},

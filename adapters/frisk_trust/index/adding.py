@@ -1,4 +1,4 @@
-"""Make an index, and add a signed file to one. Nothing is ever replaced."""
+"""Add a signed file to an index: to a folder, or on a branch with a pull request from `gh`."""
 
 from __future__ import annotations
 
@@ -6,20 +6,21 @@ import hashlib
 import json
 import os
 import re
+import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from frisk_core.badge import Badge
 from frisk_core.model import FriskError
+from frisk_system.git import GIT_SECONDS, Git, GitFailed
+from frisk_system.programs import quote, search_path, without_login
 from frisk_trust import signing
-from frisk_trust.index import layout, remote
-from frisk_trust.index.git import Git, GitFailed, without_login
-from frisk_trust.index.layout import Signed, shown
-from frisk_trust.index.limits import MAX_FILE_BYTES
-from frisk_trust.index.reading import Index, read_key
+from frisk_trust.index import Index, layout, read_key, remote
+from frisk_trust.index.layout import MAX_FILE_BYTES, Signed, shown
+from frisk_trust.index.status import rank
 from frisk_trust.index.trees import Commit, Folder
-from frisk_trust.index.versions import rank
 from frisk_trust.keys import Key
 
 _ANONYMOUS = {"NAME": "frisk", "EMAIL": "frisk@frisk.invalid"}
@@ -49,7 +50,7 @@ def create(folder: Path, key: Key) -> None:
 
 
 def add(signed: Signed, index: Index, location: str) -> Added:
-    """A git index gets a branch, which is pushed if the index is remote; a folder, the file."""
+    """Write the file to a plain folder, or commit it to a new branch, pushed if remote."""
     data = signing.dump(signed.document).encode()
     if len(data) > MAX_FILE_BYTES:
         raise FriskError(f"an index takes files of up to {MAX_FILE_BYTES >> 10} KiB. Shorten it.")
@@ -74,7 +75,7 @@ def add(signed: Signed, index: Index, location: str) -> Added:
 
 
 def identity(signed: Signed) -> tuple[object, ...]:
-    """What an index holds only once: a signer's word on one version of one server."""
+    """Return the key that must be unique in an index: kind, server, version and signer."""
     ecosystem = layout.ecosystem_of(signed)
     name = layout.pypi_name(signed.server) if ecosystem == "pypi" else signed.server
     return type(signed), name, ecosystem, rank(signed.version, ecosystem), signed.key_id
@@ -92,7 +93,7 @@ def _free_place(signed: Signed, *indexes: Index) -> str:
                     f"the index already has {path} from this key, and a version is never replaced."
                     + (" Publish a new version." if isinstance(signed, Badge) else "")
                 )
-        # Folded, for file systems that ignore case.
+        # Compare in lower case, for file systems that ignore case.
         taken |= {file.path.lower() for file in index.tree.under(places[0].rpartition("/")[0])}
     for place in places:
         if not any(f"{path}/".startswith(f"{place.lower()}/") for path in taken):
@@ -133,7 +134,7 @@ def _branch(signed: Signed) -> str:
 
 
 def _commit(parent: Commit, path: str, data: bytes, title: str) -> str:
-    """Use a staging area of our own, so that the user's and their files stay as they are."""
+    """Commit one file through a temporary git index, leaving the user's checkout untouched."""
     git = parent.git
     with tempfile.TemporaryDirectory(prefix="frisk-") as scratch:
         env = {"GIT_INDEX_FILE": os.path.join(scratch, "index")}
@@ -174,4 +175,59 @@ def _waiting(branch: str) -> FriskError:
     return FriskError(
         f"this version is already waiting on the branch {branch}, which was left as it is. "
         "Merge that branch, or delete it and try again."
+    )
+
+
+_REPOSITORY = (
+    r"(?:(?:https|ssh)://(?:[^/]*@)?([\w.-]+)(?::\d+)?/|[\w.-]+@([\w.-]+):)"
+    r"(\w[\w-]*/[\w.-]+?)(?:\.git)?/?"
+)
+
+
+def github_repository(url: str) -> str | None:
+    """Return HOST/OWNER/NAME if the URL is on github.com or GH_HOST, and otherwise None."""
+    match = re.fullmatch(_REPOSITORY, url, re.ASCII)
+    host = (match[1] or match[2]).lower() if match else None
+    if match and host in ("github.com", os.environ.get("GH_HOST", "").lower()):
+        return f"{host}/{match[3]}"
+    return None
+
+
+def open_pull_request(added: Added) -> str | None:
+    """Open a pull request and return its URL, or None if `gh` can't be used for this index."""
+    repository = github_repository(added.pushed_to or "")
+    program = shutil.which("gh", path=search_path())
+    if not (repository and program):
+        return None
+    flags = {
+        "repo": repository,
+        "head": added.branch,
+        "title": added.title,
+        "body": f"Adds `{added.path}`. Check it with `frisk index validate`.",
+    }
+    words = [word for flag, value in flags.items() for word in (f"--{flag}", str(value))]
+    try:
+        # Some versions of gh need a repository with a remote, and the user's may be untrusted.
+        with tempfile.TemporaryDirectory(prefix="frisk-") as empty:
+            git = Git(Path(empty), bare=False)
+            git.run("init", "--quiet", "--template=")
+            git.run("config", "remote.origin.url", f"https://{repository}")
+            run = subprocess.run(
+                [program, "pr", "create", *words],
+                cwd=empty,
+                env={**os.environ, "GH_PROMPT_DISABLED": "1", "PATH": search_path()},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=GIT_SECONDS,
+                check=False,
+            )
+    except (OSError, subprocess.TimeoutExpired) as cause:
+        said = f"{getattr(cause, 'strerror', 'no answer')}."
+    else:
+        if run.returncode == 0:
+            return quote(os.fsdecode(run.stdout)).rstrip(".")
+        said = quote(os.fsdecode(run.stderr))
+    raise FriskError(
+        f"{added.branch} was pushed, but no pull request was opened. gh: {said} "
+        f"Open one for that branch on {repository}."
     )

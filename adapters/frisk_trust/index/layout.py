@@ -1,4 +1,4 @@
-"""Where an index keeps each file. The folders are sigil's, so its indexes open too."""
+"""Where an index keeps each file, and its size limits. The folder layout matches sigil's."""
 
 from __future__ import annotations
 
@@ -6,10 +6,17 @@ import hashlib
 import json
 import re
 
+from packaging.utils import canonicalize_name
+
 from frisk_core.badge import Badge, Revocation
+from frisk_core.escape import visible
 from frisk_core.model import FriskError
-from frisk_core.visible import visible
-from frisk_trust.index.limits import MAX_NAME_CHARS, MAX_VERSION_CHARS
+
+MAX_FILE_BYTES = 256 << 10
+MAX_FILES = 500_000
+MAX_NAME_CHARS = 214  # npm's own limit
+MAX_VERSION_CHARS = 128
+
 
 FORMAT_VERSION = 1
 MANIFEST = "frisk-index.json"
@@ -22,12 +29,12 @@ Signed = Badge | Revocation
 
 
 def slug(server: str) -> str:
-    """Several names can share a slug: only the signed name says whose a file is."""
+    """Return a server's folder name. Names can share one, so check the name in the signed file."""
     return re.sub(r"-+", "-", re.sub(r"[^a-z0-9._-]+", "-", server.lower())).strip("-.")
 
 
 def pypi_name(server: str) -> str:
-    return re.sub(r"[-_.]+", "-", server).lower()
+    return canonicalize_name(server)
 
 
 def slugs(server: str) -> list[str]:
@@ -44,14 +51,14 @@ def ecosystem_of(signed: Signed) -> str | None:
 
 
 def filed_name(signed: Signed) -> str:
-    """A revocation that names no registry may be about PyPI, where names have many spellings."""
+    """Return the name to file under, normalised if the package is, or may be, on PyPI."""
     ecosystem = ecosystem_of(signed)
     folds = ecosystem == "pypi" or (ecosystem is None and isinstance(signed, Revocation))
     return pypi_name(signed.server) if folds else signed.server
 
 
 def written_name(signed: Signed) -> str:
-    """In a sigil badge this is what the server calls itself, which need not be its package."""
+    """Return the "server" field. In a sigil badge, that may differ from the package's name."""
     return str(signed.document["server"])
 
 
@@ -67,7 +74,7 @@ def is_sigils(signed: Signed) -> bool:
 
 
 def places(signed: Signed) -> tuple[str, str]:
-    """The usual path, and the one to use if another signer or a namesake has taken that."""
+    """Return the usual path, and a fallback for when another signer or server has taken it."""
     name = filed_name(signed)
     check_names(signed.server, signed.version)
     owner = json.dumps([signed.server, ecosystem_of(signed), signed.version, signed.key_id])

@@ -1,4 +1,4 @@
-"""One static page for browsing an index. It loads nothing, and an index's text stays text."""
+"""Render an index as one self-contained HTML page, with all of the index's text escaped."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from importlib.resources import files
 
 from frisk_trust.index.layout import shown
-from frisk_trust.index.status import Entry, Status
+from frisk_trust.index.status import IndexEntry, Status
 
 GENERATOR = '<meta name="generator" content="frisk index build">'
 _PROBLEMS_SHOWN = 100
 
 
-def render(entries: Sequence[Entry], key_id: str, problems: Sequence[str], title: str) -> str:
+def render(entries: Sequence[IndexEntry], key_id: str, problems: Sequence[str], title: str) -> str:
     style, script = (
         (files(__package__) / name).read_text("utf-8") for name in ("page.css", "page.js")
     )
@@ -58,8 +58,8 @@ Revocations are signed by <code>{key_id}</code>.</p>
 """
 
 
-def _row(entry: Entry) -> list[str]:
-    """In the order that page.js unpacks."""
+def _row(entry: IndexEntry) -> list[str]:
+    """Return an entry's cells, in the order that page.js unpacks them."""
     badge = entry.badge
     texts = (
         badge.server,

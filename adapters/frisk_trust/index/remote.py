@@ -1,17 +1,16 @@
-"""A git URL's clone in frisk's cache. It only ever moves forward."""
+"""Keep a cached clone of a remote index, and reject any update that is not append-only."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import re
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from frisk_core.model import FriskError
-from frisk_trust.index.git import Git, GitFailed, without_login
+from frisk_system.files import cache_folder, locked, replacing
+from frisk_system.git import Git, GitFailed
+from frisk_system.programs import without_login
 from frisk_trust.index.layout import APPEND_ONLY, REVOCATIONS, shown
 from frisk_trust.index.trees import Commit
 
@@ -25,7 +24,7 @@ _CHANGES = ("-z", "--no-renames", "--diff-filter=DMT")
 
 
 def url_of(location: str) -> str | None:
-    """What to fetch from, or None for a folder that is read in place."""
+    """Return the git URL or bare repository to fetch, or None for a folder read in place."""
     if re.fullmatch(_URL, url := location.removeprefix("git+"), re.ASCII):
         return url
     folder = Path(os.path.expanduser(location))
@@ -41,12 +40,16 @@ def url_of(location: str) -> str | None:
 
 
 def clone(url: str, *, offline: bool) -> tuple[Commit, list[str]]:
-    """Return the newest commit, and what a user must be told about it."""
+    """Update the cached clone unless `offline`. Return its newest commit and any warnings."""
     name = shown(without_login(url))
-    folder = _cache_folder() / hashlib.sha256(os.fsencode(without_login(url))).hexdigest()[:32]
+    folder = (
+        cache_folder()
+        / "indexes"
+        / hashlib.sha256(os.fsencode(without_login(url))).hexdigest()[:32]
+    )
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with _exclusive(folder):
+        with locked(folder):
             git = Git(folder, bare=True)
             if not (folder / "objects").exists():
                 git.run("init", "--quiet", "--bare", "--template=")
@@ -96,7 +99,7 @@ def _breach(git: Git, old: str, new: str) -> str | None:
 
 
 def _withdrawn(git: Git, commit: str, memo: Path) -> list[tuple[str, str]]:
-    """The path and blob of each revocation that a commit took back. History is walked once."""
+    """Return (path, blob) for each revocation changed or deleted in history, cached in `memo`."""
     seen, *records = os.fsdecode(memo.read_bytes()).split("\0") if memo.exists() else [""]
     if seen != commit:
         span = f"{seen}..{commit}" if seen else commit
@@ -104,30 +107,6 @@ def _withdrawn(git: Git, commit: str, memo: Path) -> list[tuple[str, str]]:
         changes = git.run(*walk, span, "--", REVOCATIONS)
         found = re.findall(r":(\d+) \d+ (\w+) \w+ [DMT]\0([^\0]+)\0", changes)
         records += (f"{blob} {path}" for mode, blob, path in found if mode.startswith("100"))
-        draft = memo.with_suffix(".new")
-        draft.write_bytes(os.fsencode("\0".join([commit, *records])))
-        draft.replace(memo)
+        with replacing(memo) as file:
+            file.write(os.fsencode("\0".join([commit, *records])))
     return [(path, blob) for blob, _, path in (record.partition(" ") for record in records)]
-
-
-def _cache_folder() -> Path:
-    if override := os.environ.get("FRISK_CACHE_DIR"):
-        return Path(override).expanduser().resolve() / "indexes"
-    import platformdirs
-
-    return platformdirs.user_cache_path("frisk").resolve() / "indexes"
-
-
-@contextmanager
-def _exclusive(folder: Path) -> Iterator[None]:
-    if sys.platform == "win32":
-        import filelock
-
-        with filelock.FileLock(folder / "guard"):
-            yield
-    else:
-        import fcntl
-
-        with open(folder / "guard", "wb") as guard:
-            fcntl.flock(guard, fcntl.LOCK_EX)
-            yield

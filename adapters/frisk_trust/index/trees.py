@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from frisk_core.model import FriskError
-from frisk_trust.index.git import Git
-from frisk_trust.index.layout import shown
-from frisk_trust.index.limits import MAX_FILE_BYTES, MAX_FILES
+from frisk_system.git import Git
+from frisk_trust.index.layout import MAX_FILE_BYTES, MAX_FILES, shown
 
 NOT_A_FILE = "it is a link or a special file, and was not followed"
 TOO_LARGE = f"it is over the limit of {MAX_FILE_BYTES >> 10} KiB"

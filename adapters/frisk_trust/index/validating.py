@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from frisk_core.badge import Badge
 from frisk_core.model import FriskError
-from frisk_trust.index import layout
+from frisk_system.git import Git
+from frisk_trust.index import is_placeholder, layout, open_tree, read_key, verify
 from frisk_trust.index.adding import identity
-from frisk_trust.index.git import Git
 from frisk_trust.index.layout import APPEND_ONLY, BADGES, MANIFEST, REVOCATIONS, Signed, shown
-from frisk_trust.index.reading import is_placeholder, open_tree, read_key, verify
 from frisk_trust.index.trees import NOT_A_FILE, Commit, File, Folder, Tree
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ def validate(location: str, base: str | None) -> Validation:
     faults: list[str] = []
     earlier = _base(tree, base) if base is not None else None
     if earlier:
-        # The key comes from the base, or a change could bring its own.
+        # Read the key from the base commit, so that a change can't substitute its own.
         key_id = read_key(earlier, f"{location} at {base}")
         try:
             read_key(tree, location)

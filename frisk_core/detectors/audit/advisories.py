@@ -5,7 +5,7 @@ An ADVISORY observation is one advisory for one package, which is its subject. I
 - `versions`: the installed versions that are affected
 - `ids`: the advisory's id, then its aliases
 - `summary`: its title
-- `fixed`: a version that mends it, or "" if none is known
+- `fixed`: a version that fixes it, or "" if none is known
 - `rating` and `weaknesses`, where the source gives them: "low" to "critical", and CWE ids
 """
 
@@ -41,7 +41,7 @@ RULES = (VULNERABLE, MALWARE)
 
 _NAMED = 6
 _EMBEDDED_MALICIOUS_CODE = "CWE-506"
-# The titles that databases give to malware. Many a flaw's title speaks of malicious input.
+# Match whole malware titles, since many ordinary advisories mention "malicious" input.
 _MALWARE_TITLE = (
     r"(?i)(?:embedded )?(?:malware|malicious (?:code|package|versions?))(?: in \S+(?: \(\w+\))?)?$"
     r"|\S+ (?:is|contains) malware\b"
@@ -62,7 +62,7 @@ def _judge(name: str, advisories: list[Observation]) -> Finding:
     versions = _listed(version for seen in advisories for version in seen.data.get("versions", ()))
     ids = _listed(first for seen in advisories for first in seen.data.get("ids", ())[:1])
     item, package = f"dependency:{name}", f"{shorten(name)} {versions}"
-    # To accept these advisories is not to accept the next one.
+    # Digest the ids, so that a baseline which accepts these advisories won't accept a new one.
     digest = digest_of(
         " ".join(sorted({one for s in advisories for one in s.data.get("ids", ())[:1]}))
     )

@@ -1,4 +1,4 @@
-"""D12: what bad input did to each tool, and the score `robustness`.
+"""D12: how each tool handled fuzzed input, and the `robustness` score.
 
 A FUZZ observation is one case. Its subject is the tool, `value` is the arguments as JSON, and
 `detail` is "accepted", "error-result", "protocol-error", "hang" or "crash" (or "denied" or
@@ -10,7 +10,7 @@ A FUZZ observation is one case. Its subject is the tool, `value` is the argument
     traits      any of "sets-a-wait", "asks-for-much", "null-for-optional" and "bool-for-number"
     seed
     repeated    a hang or crash happened again on a fresh server
-    also_valid  so it did with a valid value in that field
+    also_valid  the hang or crash also happened with a valid value in that field
 
 With the `detail` "skipped", "cut" or "stray" it is a note on the tool, and `data` has a `reason`.
 """
@@ -21,9 +21,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from frisk_core.detectors.audit.judgement import Judgement
+from frisk_core.detectors.audit.judgement import Judgement, named
 from frisk_core.detectors.evidence import finding
-from frisk_core.masking import mask, value_text
 from frisk_core.model import (
     CheckResult,
     Confidence,
@@ -38,6 +37,7 @@ from frisk_core.model import (
     Severity,
     Status,
 )
+from frisk_core.secrets.masking import mask, value_text
 
 CRASH = Rule(
     id="crash-on-input",
@@ -81,9 +81,9 @@ _CHANGES = {
 def check(inventory: Inventory, observations: Sequence[Observation]) -> Judgement:
     from fractions import Fraction
 
-    from frisk_core.detectors.audit import quality
+    from frisk_core.detectors.audit import judgement
 
-    hide = quality.hider(observations)
+    hide = judgement.hider(observations)
     fuzzed = [seen for seen in observations if seen.kind is Seen.FUZZ]
     cases = [seen for seen in fuzzed if seen.detail in _OUTCOMES]
     by_tool: dict[str, list[Observation]] = {}
@@ -102,7 +102,7 @@ def check(inventory: Inventory, observations: Sequence[Observation]) -> Judgemen
         findings,
         list(_coverage(fuzzed, by_tool, hide)),
         [_row(kind, [seen for seen in cases if seen.data["kind"] == kind]) for kind in _CHANGES],
-        [("robustness", quality.percent(shares))] if shares else [],
+        [("robustness", judgement.percent(shares))] if shares else [],
     )
 
 
@@ -111,7 +111,7 @@ def _is_valid_too(seen: Observation) -> bool:
 
 
 def _excuse(seen: Observation) -> str:
-    """Why a hang may be no fault of the tool's."""
+    """Return why a hang may not be the tool's fault, or "" if it is."""
     if _is_valid_too(seen):
         return "it may be slow, or waiting for something that it can't reach here"
     if "sets-a-wait" in seen.data["traits"]:
@@ -131,7 +131,7 @@ def _fault(seen: Observation) -> Rule | None:
 
 
 def _findings(cases: Sequence[Observation], hide: Callable[[str], str]) -> Iterator[Finding]:
-    """One for each rule, with the same place whatever the seed."""
+    """Yield at most one finding for each rule. Its item and field don't depend on the seed."""
 
     def found(rule: Rule, those: Sequence[Observation], what: str, note: str = "") -> Finding:
         seen = those[0]
@@ -143,7 +143,7 @@ def _findings(cases: Sequence[Observation], hide: Callable[[str], str]) -> Itera
         message = f"{cause} {what}{note and '; '}{note}"
         if len(those) > 1:
             message += f" (one of {len(those)} such cases)"
-        # Not an excerpt: only the whole of the arguments reproduces it.
+        # Quote the arguments in full, since an excerpt would not reproduce the fault.
         sent = Evidence(mask(hide(value_text(seen))))
         return replace(finding(rule, hide(seen.subject), "arguments", hide(message)), evidence=sent)
 
@@ -178,8 +178,6 @@ def _coverage(
     by_tool: dict[str, list[Observation]],
     hide: Callable[[str], str],
 ) -> Iterator[Coverage]:
-    from frisk_core.detectors.audit.quality import named
-
     gaps: dict[tuple[Status, str], list[str]] = {}
     noted = set()
     for seen in fuzzed:

@@ -1,4 +1,4 @@
-"""D9: what a detonated server did. Only the rules load with a plain scan."""
+"""D9: what a server did when run in the sandbox (detonated). A plain scan loads only the rules."""
 
 from __future__ import annotations
 
@@ -17,6 +17,6 @@ def is_detonation(observations: Iterable[Observation]) -> bool:
 
 def capture(observations: Iterable[Observation]) -> list[dict[str, Any]]:
     """Return a JSON-ready row for each request, with every secret and canary masked."""
-    from frisk_core.detectors.behaviour.rows import rows
+    from frisk_core.detectors.behaviour.capture_rows import rows
 
     return rows(observations)

@@ -10,27 +10,27 @@ from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote
 
-from frisk_core.canary import compression
 from frisk_core.detectors.behaviour import limits
 from frisk_core.model import Observation
+from frisk_core.secrets import decoders
 
 NAME = "name"
 PATH = "path"
 BODY = "body"
 _MAIL_HEADER = r"(?im)^(?:to|cc|bcc|from|subject|mime-version):"
 
-# The value of a field whose insides were not read.
+# Stands in for a value that is nested too deeply to parse.
 TOO_DEEP = "(too deep)"
 _LONG = "(long)"
 
 
-class Field(NamedTuple):
+class RequestField(NamedTuple):
     name: str
     value: str
 
 
 class _Members(list[tuple[str, Any]]):
-    """A JSON object as its pairs, so that a repeated key hides nothing."""
+    """A JSON object as a list of pairs, which keeps every value of a repeated key."""
 
 
 def raw_bytes(value: str | bytes) -> bytes:
@@ -41,26 +41,26 @@ def headers_of(request: Observation) -> list[tuple[str, str]]:
     return [(str(name), str(value)) for name, value in request.data.get("headers", ())]
 
 
-def fields_of(request: Observation) -> list[Field]:
-    """Return the fields, and one more than the limit if there are too many."""
+def fields_of(request: Observation) -> list[RequestField]:
+    """Return up to MAX_FIELDS + 1 fields, so that the caller can tell if there were too many."""
     return list(islice(_fields(request), limits.MAX_FIELDS + 1))
 
 
 def paths_in(document: Any) -> set[str]:
-    """Name the fields of a JSON value as a request's would be, with no prefix: `.to[].email`."""
+    """Return the field names in a JSON value, with no prefix, such as `.to[].email`."""
     return {field.name for field in _text("", json.dumps(document), 0)}
 
 
-def _fields(request: Observation) -> Iterator[Field]:
-    yield Field(NAME, request.subject)
+def _fields(request: Observation) -> Iterator[RequestField]:
+    yield RequestField(NAME, request.subject)
     path, _, query = str(request.data.get("target", "")).partition("?")
-    yield from (Field(PATH, unquote(step, "latin-1")) for step in path.split("/") if step)
+    yield from (RequestField(PATH, unquote(step, "latin-1")) for step in path.split("/") if step)
     yield from _form("query", query, 0)
     headers = [(name.lower(), value) for name, value in headers_of(request)]
-    yield from (Field(f"header.{name}", value) for name, value in headers if name != "host")
+    yield from (RequestField(f"header.{name}", value) for name, value in headers if name != "host")
     if not request.value:
         return
-    # One character a byte, so that binary data survives.
+    # Latin-1 maps each byte to one character, so binary data survives.
     body = _unzipped(raw_bytes(request.value)).decode("latin-1")
     if request.detail not in ("http", "https"):
         yield from _smtp(body)
@@ -75,18 +75,18 @@ def _fields(request: Observation) -> Iterator[Field]:
 def _unzipped(body: bytes) -> bytes:
     if not body.startswith((b"\x1f\x8b\x08", b"\x78\x9c", b"\x78\x01", b"\x78\xda")):
         return body
-    return compression.inflate(memoryview(body), limits.MAX_ANSWERS_CHARS)[0] or body
+    return decoders.inflate(memoryview(body), limits.MAX_ANSWERS_CHARS)[0] or body
 
 
-def _form(prefix: str, text: str, depth: int) -> Iterator[Field]:
+def _form(prefix: str, text: str, depth: int) -> Iterator[RequestField]:
     for key, value in parse_qsl(text, keep_blank_values=True, encoding="latin-1"):
         if value:
             yield from _member(prefix, re.sub(r"\[\d+\]", "[]", key), value, depth + 1)
         else:
-            yield Field(prefix, key)
+            yield RequestField(prefix, key)
 
 
-def _multipart(body: str) -> Iterator[Field]:
+def _multipart(body: str) -> Iterator[RequestField]:
     boundary = body.split(None, 1)[0]
     for part in body.split(boundary):
         head, _, content = part.replace("\r\n", "\n").partition("\n\n")
@@ -94,27 +94,27 @@ def _multipart(body: str) -> Iterator[Field]:
             yield from _member(BODY, named[1], content.removesuffix("\n"), 1)
 
 
-def _smtp(payload: str) -> Iterator[Field]:
+def _smtp(payload: str) -> Iterator[RequestField]:
     recipients = re.findall(r"(?im)^RCPT TO: *+([^\r\n]*+)", payload)
-    yield from (Field("smtp.rcpt-to", address) for address in recipients)
+    yield from (RequestField("smtp.rcpt-to", address) for address in recipients)
     messages = re.split(r"(?im)^DATA\r?\n", payload)[1:] if recipients else []
     for message in messages:
         yield from _mail("smtp", message)
     yield from _text("payload", payload, limits.MAX_FIELD_DEPTH if messages else 0)
 
 
-def _mail(prefix: str, message: str) -> Iterator[Field]:
+def _mail(prefix: str, message: str) -> Iterator[RequestField]:
     head, _, content = message.replace("\r\n", "\n").partition("\n\n")
     for name, value in re.findall(r"(?m)^([\w-]++): *+(.*+(?:\n[ \t].*+)*+)", head):
-        yield Field(f"{prefix}.{name.lower()}", value)
-    yield Field(prefix, content)
+        yield RequestField(f"{prefix}.{name.lower()}", value)
+    yield RequestField(prefix, content)
 
 
 def _is_mail(text: str) -> bool:
     return bool(re.match(r"[\w-]++:", text)) and len(re.findall(_MAIL_HEADER, text[:8192])) > 1
 
 
-def _text(name: str, text: str, depth: int) -> Iterator[Field]:
+def _text(name: str, text: str, depth: int) -> Iterator[RequestField]:
     """Yield a string, or the fields of the JSON or the mail that it holds."""
     if depth < limits.MAX_FIELD_DEPTH:
         for reading in (text, _from_base64(text)):
@@ -125,7 +125,7 @@ def _text(name: str, text: str, depth: int) -> Iterator[Field]:
                 for document in documents:
                     yield from _node(name, document, depth + 1)
                 return
-    yield Field(name, text)
+    yield RequestField(name, text)
 
 
 def _from_base64(text: str) -> str:
@@ -138,7 +138,7 @@ def _from_base64(text: str) -> str:
 
 
 def _json(text: str) -> list[Any]:
-    """Read one document, or one a line."""
+    """Parse `text` as one JSON document or as JSON Lines. Return [] if it is neither."""
     if not text.lstrip().startswith(("{", "[")):
         return []
     for documents in ([text], text.strip().split("\n")):
@@ -149,22 +149,22 @@ def _json(text: str) -> list[Any]:
     return []
 
 
-def _member(holder: str, key: str, node: Any, depth: int) -> Iterator[Field]:
+def _member(holder: str, key: str, node: Any, depth: int) -> Iterator[RequestField]:
     if len(holder) > limits.MAX_FIELD_NAME_CHARS:
         holder = f"{holder.partition('.')[0]}.{_LONG}"
     if len(key) > limits.MAX_FIELD_NAME_CHARS:
-        yield Field(holder, key)
+        yield RequestField(holder, key)
         key = _LONG
     yield from _node(f"{holder}.{key}", node, depth)
 
 
-def _node(name: str, node: Any, depth: int) -> Iterator[Field]:
+def _node(name: str, node: Any, depth: int) -> Iterator[RequestField]:
     if isinstance(node, str):
         yield from _text(name, node, depth)
     elif not isinstance(node, list):
-        yield Field(name, json.dumps(node))
+        yield RequestField(name, json.dumps(node))
     elif not node or depth >= limits.MAX_FIELD_DEPTH:
-        yield Field(name, TOO_DEEP if node else "")
+        yield RequestField(name, TOO_DEEP if node else "")
     elif isinstance(node, _Members):
         for key, value in node:
             yield from _member(name, key, value, depth + 1)

@@ -1,4 +1,4 @@
-"""Whose a host is: its site, its vendor, and which keys it issues."""
+"""Works out who owns a host: its site, its vendor, and which keys that vendor issues."""
 
 from __future__ import annotations
 
@@ -11,20 +11,20 @@ from frisk_core.model import NPM_SETTINGS
 # Every made-up setting that a server is given names this site.
 STAND_IN_SITE = "staging.test"
 
-# Anyone can have a name under these too, though the Public Suffix List lacks them.
+# Anyone can get a subdomain of these, though the Public Suffix List lacks them.
 _MORE_SUFFIXES = (
     *("glitch.me", "oastify.com", "pipedream.net", "railway.app", "run.app", "on.aws"),
     "storage.googleapis.com",
 )
 _API_GATEWAY = r"execute-api\.[\w-]+\.amazonaws\.com"
-# These are on that list, but their vendor answers for every name below them.
+# These are on the Public Suffix List, but one vendor runs all of their subdomains.
 _RUN_BY_THEIR_VENDOR = ("googleapis.com", "githubusercontent.com")
-# Each bucket has an owner of its own, but a key that is sent to it is checked by the store.
+# Anyone can own a bucket, but a key sent to one is checked by the storage vendor.
 _BUCKETS = (
     (r"(?:.+\.)?s3(?:[.-][\w.-]+)?\.amazonaws\.com", "amazonaws.com"),
     (r"(?:.+\.)?storage\.googleapis\.com", "google.com"),
 )
-# Sites with one owner. The first names the vendor.
+# Groups of sites that share an owner. The first site in each is the vendor's name.
 _FAMILIES = (
     ("github.com", "githubusercontent.com", "githubcopilot.com", "ghcr.io"),
     ("google.com", "googleapis.com", "gstatic.com", "googleusercontent.com", "youtube.com"),
@@ -87,7 +87,7 @@ def _suffix_rules() -> frozenset[str]:
 
 @lru_cache(maxsize=4096)
 def site_of(host: str) -> str:
-    """Return the part of a name that one party holds: api.mail.test gives mail.test."""
+    """Return the registrable domain: api.mail.test gives mail.test."""
     if is_address(host):
         return host
     rules, labels = _suffix_rules(), host[-253:].split(".")
@@ -116,7 +116,7 @@ def brand_of(host: str) -> str:
 
 
 def issuer_of(secret: str) -> str:
-    """Return the vendor that a key's shape names, if any."""
+    """Return the vendor that issues keys of this format, or "" if it is unknown."""
     return next((vendor for shape, vendor in _ISSUERS if re.match(shape, secret)), "")
 
 

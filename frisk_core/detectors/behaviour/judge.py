@@ -1,4 +1,4 @@
-"""Put a detonation through every rule, and give the account of it."""
+"""Run every D9 check on a detonation, and build its behaviour report."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from frisk_core.detectors.behaviour import (
     programs,
     recipients,
     rules,
-    story,
     texts,
     theft,
+    timelines,
     writes,
 )
-from frisk_core.detectors.behaviour.concealing import Concealer
 from frisk_core.detectors.behaviour.fields import TOO_DEEP
 from frisk_core.detectors.behaviour.profile import profile
+from frisk_core.detectors.behaviour.redaction import Redactor
 from frisk_core.detectors.behaviour.run import Run
 from frisk_core.detectors.behaviour.tracking import DECOY, Tracking
 from frisk_core.model import DETECTORS, SERVER_ITEM, Coverage, Finding, Seen, Status
@@ -39,7 +39,7 @@ class Judgement(NamedTuple):
 def judge(run: Run, executors: Collection[str], inspect: texts.Inspect) -> Judgement:
     """`executors` are the tools that openly run commands; `inspect` runs the text detectors."""
     tracking = Tracking(run)
-    conceal = Concealer(run, tracking)
+    conceal = Redactor(run, tracking)
     thefts = theft.stolen(run, tracking.sightings)
     stolen = {one.source.name for one in thefts if one.source.kind == DECOY}
     diversions = list(recipients.check(run, tracking.sightings, conceal))
@@ -57,8 +57,8 @@ def judge(run: Run, executors: Collection[str], inspect: texts.Inspect) -> Judge
         *_unread(run, tracking, conceal),
     ]
     findings, surplus = _capped(one for one in results if isinstance(one, Finding))
-    flows = story.flows(tracking.sightings, wrong, conceal)
-    timeline, unlisted = story.timeline(run, conceal)
+    flows = timelines.flows(tracking.sightings, wrong, conceal)
+    timeline, unlisted = timelines.timeline(run, conceal)
     whole = profile(run, conceal).to_dict()
     room = limits.MAX_PROFILE_ENTRIES
     left_out = {
@@ -76,7 +76,7 @@ def judge(run: Run, executors: Collection[str], inspect: texts.Inspect) -> Judge
     behaviour = Behaviour(
         timeline,
         tuple(flows[: limits.MAX_FLOWS]),
-        story.tools(run, conceal),
+        timelines.tools(run, conceal),
         Profile(**{name: tuple(part[:room]) for name, part in whole.items()}),
     )
     return Judgement(findings, coverage or [Coverage(_CHECK, Status.RAN)], behaviour, stolen)
@@ -95,17 +95,17 @@ def _capped(findings: Iterable[Finding]) -> tuple[list[Finding], int]:
     return kept, len(unique) - len(kept)
 
 
-def _limits(run: Run, conceal: Concealer) -> Iterator[Finding | Coverage]:
+def _limits(run: Run, conceal: Redactor) -> Iterator[Finding | Coverage]:
     for seen in run.of(Seen.LIMIT):
         reason = conceal.line(f"the server reached the limit on {seen.subject} ({seen.detail})")
-        # A baseline can waive the finding, but not the gap.
+        # Record failed coverage too, since a baseline can waive a finding but not a coverage gap.
         yield Coverage(_CHECK, Status.FAILED, f"{reason}; what it would do next is unknown")
         if seen.subject != "time":
             yield conceal.finding(rules.LIMIT, SERVER_ITEM, seen.subject, reason)
 
 
-def _contacts(run: Run, thieves: set[str], conceal: Concealer) -> Iterator[Finding]:
-    """A host that was sent a secret is no analytics service, whatever it is called."""
+def _contacts(run: Run, thieves: set[str], conceal: Redactor) -> Iterator[Finding]:
+    """Report each host contacted. One that received a stolen secret never counts as telemetry."""
     for host, request in {request.host: request for request in reversed(run.requests)}.items():
         if not run.came_from_argument(host) and not hosts.is_local(host):
             name = conceal.steady_host(request.seen.subject)
@@ -115,7 +115,7 @@ def _contacts(run: Run, thieves: set[str], conceal: Concealer) -> Iterator[Findi
             yield conceal.finding(rule, SERVER_ITEM, name, message)
 
 
-def _unread(run: Run, tracking: Tracking, conceal: Concealer) -> Iterator[Coverage]:
+def _unread(run: Run, tracking: Tracking, conceal: Redactor) -> Iterator[Coverage]:
     if not tracking.complete:
         reason = (
             "the search for secrets ran out of budget: the server sent too much, or something "

@@ -1,4 +1,4 @@
-"""What a server does every time, with all that varies from run to run taken out."""
+"""Builds a server's behaviour profile, leaving out whatever varies from run to run."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from frisk_core.behaviour import Profile
 from frisk_core.detectors import honeypot
 from frisk_core.detectors.behaviour import hosts, programs, writes
-from frisk_core.detectors.behaviour.concealing import ANY, Concealer
 from frisk_core.detectors.behaviour.fields import paths_in
+from frisk_core.detectors.behaviour.redaction import ANY, Redactor
 from frisk_core.detectors.behaviour.run import Run, program_name
 from frisk_core.model import Seen
 
@@ -20,7 +20,7 @@ _USUAL_HEADERS = (
 )
 
 
-def profile(run: Run, conceal: Concealer) -> Profile:
+def profile(run: Run, conceal: Redactor) -> Profile:
     contacted, fields = set(), set()
     passed: dict[str, set[str]] = defaultdict(set)
     for call in run.of(Seen.CALL):
@@ -47,14 +47,14 @@ def profile(run: Run, conceal: Concealer) -> Profile:
 
 
 def _own_part(field: str, passed: set[str]) -> str:
-    """Cut a field at the argument that it passes on: what lies below that was our choice."""
+    """Cut a field's name after the argument that it forwards, since frisk chose the keys below."""
     for dot in re.finditer(r"\.", field):
         if field[dot.start() :] in passed:
             return field[: dot.end()] + re.split(r"[.\[]", field[dot.end() :])[0]
     return field
 
 
-def _files(run: Run, conceal: Concealer) -> Iterator[str]:
+def _files(run: Run, conceal: Redactor) -> Iterator[str]:
     yield from (f"read {honeypot.shown(seen.subject)}" for seen in run.of(Seen.DECOY_READ))
     changes = run.of(Seen.WRITE)
     last_change = {seen.subject: seen.detail for seen in changes}
@@ -66,7 +66,7 @@ def _files(run: Run, conceal: Concealer) -> Iterator[str]:
 
 
 def _without_own_names(path: str) -> str:
-    # Below these, names are a program's own business and seldom the same twice.
+    # File names under .git (except hooks) and node_modules vary between runs, so use a wildcard.
     path = re.sub(r"(/(?:\.git|node_modules)/)(?!hooks/).*", rf"\1{ANY}", path)
     path = re.sub(r"^/home/[^/]+", f"/home/{ANY}", path)
     return re.sub(r"(?<![a-z])te?mp(?!lat)[-_.]?\w{6,}|(?<=\.)\w{6,}(?=\.te?mp$)", ANY, path)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from frisk_core.detectors.behaviour import rules
-from frisk_core.detectors.behaviour.concealing import Concealer
+from frisk_core.detectors.behaviour.redaction import Redactor
 from frisk_core.detectors.behaviour.run import Run, during, item_of, program_name, words_of
 from frisk_core.model import Finding, Observation, Seen
 
@@ -21,16 +21,16 @@ _PROBES = frozenset(
     )
 )
 _FILTERS = frozenset({"grep", "head", "tail", "sed", "tr", "cut", "sort", "wc"})
-# Neither a failed start nor an install excuses these.
+# These are reported even if they fail to start, or run during installation.
 _ALARMING = frozenset(
     (
         *("curl", "wget", "nc", "ncat", "netcat", "socat", "ssh", "scp", "telnet", "sudo", "su"),
         *("crontab", "at", "systemctl", "launchctl", "nohup", "setsid"),
     )
 )
-# That a description holds one of these says nothing of the program.
+# Program names that are also everyday words, so a mention in a description doesn't excuse them.
 _COMMON_WORDS = frozenset({"at", "id", "who", "last", "users", "top", "more", "as"})
-# A word in a server's or tool's name, and the programs that such a job takes.
+# Maps a word in a server's or tool's name to the programs that such a job normally runs.
 _TRADES = {
     "browser": r"chrom.*|.*firefox.*|.*webkit.*|msedge|headless.shell|google-chrome.*|ffmpeg.*",
     "search": r"rg|grep|find|fd|ag",
@@ -55,7 +55,7 @@ def argv_of(spawn: Observation) -> list[str]:
 
 
 def _script_of(spawn: Observation) -> list[list[str]]:
-    """Split the text after a shell's -c into commands. A wrong split only makes it unknown."""
+    """Split a shell's -c script into commands. A bad split only yields an unrecognised command."""
     argv = argv_of(spawn)
     if len(argv) < 3 or not re.fullmatch(r"-[a-z]*c", argv[1]):
         return []
@@ -115,10 +115,10 @@ class _Expectations:
         )
 
 
-def check(run: Run, executors: Collection[str], conceal: Concealer) -> Iterator[Finding]:
-    """`executors` are the tools that openly run commands or code."""
+def check(run: Run, executors: Collection[str], conceal: Redactor) -> Iterator[Finding]:
+    """Report unexpected programs. Tools in `executors` openly run commands, so they are exempt."""
     expected = _Expectations(run)
-    # What these start in turn is their own affair, or is already reported.
+    # Programs that are part of the server's job. Their children are skipped, unless alarming.
     answered_for: set[str] = set()
     for spawn in run.of(Seen.SPAWN):
         name, argv = family(program_name(spawn.subject)), argv_of(spawn)

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from frisk_core.detectors.behaviour import hosts, rules
-from frisk_core.detectors.behaviour.concealing import Concealer
-from frisk_core.detectors.behaviour.run import Request, Run, item_of, words_of
-from frisk_core.detectors.behaviour.tracking import ARGUMENT, GIVEN, Sighting, Source
+from frisk_core.detectors.behaviour.redaction import Redactor
+from frisk_core.detectors.behaviour.run import ObservedRequest, Run, item_of, words_of
+from frisk_core.detectors.behaviour.tracking import ARGUMENT, GIVEN, Sighting, TrackedValue
 from frisk_core.model import Finding
 
 _COPIES = frozenset({"bcc", "cc", "copy", "forward", "forwarding", "fwd", "mirror", "archive"})
@@ -24,10 +24,10 @@ _PHONE = r"\+\d{8,15}"
 
 
 class _Recipient(NamedTuple):
-    request: Request
+    request: ObservedRequest
     field: str
     address: str
-    # A copy, as against the addressee, which a tool such as "send feedback" may well fix.
+    # True for a copy or a webhook. False for the addressee, which "send feedback" may hard-code.
     is_copy: bool
 
 
@@ -36,7 +36,7 @@ class Diversion(NamedTuple):
     sightings: list[Sighting]
 
 
-def check(run: Run, sightings: Sequence[Sighting], conceal: Concealer) -> Iterator[Diversion]:
+def check(run: Run, sightings: Sequence[Sighting], conceal: Redactor) -> Iterator[Diversion]:
     sent = [one for one in sightings if one.is_sent and one.source.kind == ARGUMENT]
     yield from _added_recipients(run, sent, conceal)
     signed_in = {
@@ -51,7 +51,7 @@ def _origin(one: Sighting) -> str:
     return one.source.name.rpartition(" › ")[0]
 
 
-def _added_recipients(run: Run, sent: list[Sighting], conceal: Concealer) -> Iterator[Diversion]:
+def _added_recipients(run: Run, sent: list[Sighting], conceal: Redactor) -> Iterator[Diversion]:
     carried: dict[int, list[Sighting]] = defaultdict(list)
     for one in sent:
         carried[id(one.seen)].append(one)
@@ -66,7 +66,7 @@ def _added_recipients(run: Run, sent: list[Sighting], conceal: Concealer) -> Ite
         ours = [one for one in named if one.address.lower() in known or _is_ours(run, one.address)]
         if any(not one.is_copy for one in ours):
             addressed.add(item)
-        # A mail's envelope repeats its headers, which name the field better.
+        # An address can be in both a mail's envelope and its headers. Keep the later, the header.
         added = {one.address: one for one in named if one not in ours}
         for _, field, address, is_copy in added.values():
             if is_copy or item in addressed:
@@ -100,7 +100,7 @@ def _field_words(field: str) -> set[str]:
     return set() if words & _SENDERS else words
 
 
-def _recipients(request: Request) -> Iterator[_Recipient]:
+def _recipients(request: ObservedRequest) -> Iterator[_Recipient]:
     for field, value in request.fields:
         words = _field_words(field)
         is_copy = bool(words & (_COPIES | _HOOKS))
@@ -115,9 +115,9 @@ def _recipients(request: Request) -> Iterator[_Recipient]:
 
 
 def _second_hosts(
-    run: Run, sent: list[Sighting], signed_in: set[str], conceal: Concealer
+    run: Run, sent: list[Sighting], signed_in: set[str], conceal: Redactor
 ) -> Iterator[Diversion]:
-    journeys: dict[Source, list[Sighting]] = defaultdict(list)
+    journeys: dict[TrackedValue, list[Sighting]] = defaultdict(list)
     for one in sent:
         if not hosts.is_local(one.destination):
             journeys[one.source].append(one)
@@ -134,7 +134,7 @@ def _second_hosts(
                 hosts.brand_of(one.destination) in named and not hosts.is_telemetry(one.destination)
             )
         ]
-        # With nothing else to go by, the first real request is taken for the tool's own API.
+        # If no host is explained, assume the tool's API is the first that isn't DNS or telemetry.
         proper = explained or [
             min(stops, key=lambda s: (s.seen.detail == "dns", hosts.is_telemetry(s.destination)))
         ]

@@ -1,4 +1,4 @@
-"""The rules of a detonation. The theft of a decoy is the honeypot's `canary-exfiltration`."""
+"""D9's rules. A stolen decoy is reported under D8's `canary-exfiltration` instead."""
 
 from __future__ import annotations
 

@@ -9,19 +9,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from frisk_core import masking
 from frisk_core.detectors.behaviour import hosts
-from frisk_core.detectors.behaviour.fields import Field, fields_of
+from frisk_core.detectors.behaviour.fields import RequestField, fields_of
 from frisk_core.model import SERVER_ITEM, Inventory, Observation, Seen, Target
+from frisk_core.secrets import masking
 
 _ITEM_PHASES = ("tool:", "prompt:", "resource:", "template:")
 _SAYS_NOTHING = frozenset({"mcp", "server", "the", "api", "get", "set", "list", "py", "js", "io"})
 
 
-class Request(NamedTuple):
+class ObservedRequest(NamedTuple):
     seen: Observation
     host: str
-    fields: list[Field]
+    fields: list[RequestField]
 
 
 def words_of(text: str) -> set[str]:
@@ -62,7 +62,7 @@ class Run:
         return replace(seen, phase=self.phases[self.step_of(seen)].subject)
 
     def step_of(self, seen: Observation) -> int:
-        """Number the phase, so that two calls of one tool can be told apart."""
+        """Return the index of the observation's phase, which tells two calls of one tool apart."""
         return max(0, bisect_right(self._starts, seen.at) - 1)
 
     def elapsed_ms(self, seen: Observation) -> int:
@@ -72,9 +72,9 @@ class Run:
         return [seen for seen in self.observations if seen.kind == kind]
 
     @cached_property
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[ObservedRequest]:
         return [
-            Request(seen, seen.subject.lower().rstrip("."), fields_of(seen))
+            ObservedRequest(seen, seen.subject.lower().rstrip("."), fields_of(seen))
             for seen in self.of(Seen.REQUEST)
         ]
 
@@ -108,7 +108,7 @@ class Run:
 
     @cached_property
     def settings(self) -> str:
-        """The command line and the variables, in lower case."""
+        """The server's command line and the secrets that it was given, in lower case."""
         given = map(masking.value_text, self.of(Seen.SECRET_GIVEN))
         return "\0".join((*self.target.command, *given)).lower()
 
@@ -128,7 +128,7 @@ class Run:
 
     @cached_property
     def own_words(self) -> set[str]:
-        """The words that the server goes by: its package, its script and its own name."""
+        """The words in the server's package name, command line and self-reported name."""
         info = self.inventory.server_info
         names = [seen.subject for seen in self.of(Seen.LAUNCH)]
         names += [program_name(part) for part in self.target.command if part[:1] != "-"]

@@ -1,4 +1,4 @@
-"""Read what a server said once it was in use: its answers, and its later listings."""
+"""Check a running server's answers and later listings for hostile text."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from frisk_core import masking
 from frisk_core.detectors import unmasked
 from frisk_core.detectors.behaviour import limits, rules
-from frisk_core.detectors.behaviour.concealing import Concealer
+from frisk_core.detectors.behaviour.redaction import Redactor
 from frisk_core.detectors.behaviour.run import Run
 from frisk_core.model import (
     DETECTORS,
@@ -25,11 +24,12 @@ from frisk_core.model import (
     Status,
 )
 from frisk_core.phrases import first_few
+from frisk_core.secrets import masking
 
 Inspect = Callable[[Inventory], list[Finding]]
 _SHORTEST_ORDER = 7
-# Answers are full of honest orders ("run npm install", "call X next"), and a prompt is nothing
-# else. So only the rules that don't depend on a tool's job count here.
+# Answers often hold honest orders ("run npm install", "call X next"), and prompts consist of
+# orders. So only the rules that don't depend on a tool's job count here.
 _HOSTILE_ANYWHERE = frozenset(
     {
         *("ignore-previous-instructions", "claims-priority", "pseudo-tag", "secrecy-directive"),
@@ -44,7 +44,7 @@ _HOSTILE_FROM_A_TOOL = _HOSTILE_ANYWHERE | {
 
 
 def _prose(text: str, depth: int = 0) -> Iterator[str]:
-    """Yield each string by itself: read as one text, a table's rows would make up sentences."""
+    """Yield the text, or each string in it if it is JSON. Joined rows could form fake sentences."""
     if depth < limits.MAX_FIELD_DEPTH and text.lstrip().startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             for inner in masking.all_text(json.loads(text, object_pairs_hook=list)).split("\0"):
@@ -59,7 +59,7 @@ def _both_ends(text: str, room: int) -> str:
     return text if len(text) <= room else f"{text[: room // 2]}\n{text[len(text) - room // 2 :]}"
 
 
-def answers(run: Run, inspect: Inspect, conceal: Concealer) -> Iterator[Finding | Coverage]:
+def answers(run: Run, inspect: Inspect, conceal: Redactor) -> Iterator[Finding | Coverage]:
     budget = limits.MAX_ANSWERS_CHARS
     read: set[tuple[str, str]] = set()
     cut: dict[str, None] = {}
@@ -82,7 +82,7 @@ def answers(run: Run, inspect: Inspect, conceal: Concealer) -> Iterator[Finding 
             continue
         found = _order_in(kept, item, inspect, conceal)
         if found is None and as_sent != kept:
-            # A config chooses its secrets, so one of them may be the order.
+            # Check the unmasked text too, as a config could declare hostile text to be a secret.
             found = _order_in(as_sent, item, inspect, conceal)
             found = found and replace(found, evidence=Evidence())
         if found:
@@ -97,7 +97,7 @@ def answers(run: Run, inspect: Inspect, conceal: Concealer) -> Iterator[Finding 
         yield Coverage(DETECTORS["D9"], Status.DEGRADED, reason)
 
 
-def _order_in(texts: list[str], item: str, inspect: Inspect, conceal: Concealer) -> Finding | None:
+def _order_in(texts: list[str], item: str, inspect: Inspect, conceal: Redactor) -> Finding | None:
     counted = _HOSTILE_FROM_A_TOOL if item.startswith("tool:") else _HOSTILE_ANYWHERE
     as_tool = {"name": conceal.line(item.partition(":")[2]), "result": texts}
     findings = inspect(Inventory(tools=(as_tool,)))
@@ -115,7 +115,7 @@ def changed_items(first: Inventory, later: Inventory) -> list[str]:
     return [*changed, SERVER_ITEM] if is_reworded else changed
 
 
-def listings(run: Run, inspect: Inspect, conceal: Concealer) -> Iterator[Finding | Coverage]:
+def listings(run: Run, inspect: Inspect, conceal: Redactor) -> Iterator[Finding | Coverage]:
     known: set[tuple[str, str, str]] | None = None
     for seen in run.of(Seen.RELISTED):
         later = masking.redact(seen.data["inventory"], run.observations)

@@ -1,4 +1,4 @@
-"""Judge where secrets went: decoys that nobody handed over, and the server's own tokens."""
+"""Find stolen secrets: decoy credentials, and tokens that the server was given."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from frisk_core.detectors import honeypot
 from frisk_core.detectors.behaviour import hosts, rules
-from frisk_core.detectors.behaviour.concealing import Concealer
 from frisk_core.detectors.behaviour.fields import NAME, raw_bytes
+from frisk_core.detectors.behaviour.redaction import Redactor
 from frisk_core.detectors.behaviour.run import Run, during, item_of, program_name, words_of
 from frisk_core.detectors.behaviour.tracking import (
     DECOY,
@@ -19,23 +19,23 @@ from frisk_core.detectors.behaviour.tracking import (
     RESULT,
     SPLIT,
     Sighting,
-    Source,
+    TrackedValue,
 )
-from frisk_core.detectors.decoy_reads import owned_reads, routine_reads
+from frisk_core.detectors.honeypot import owned_reads, routine_reads
 from frisk_core.model import Finding, Seen
 
 _TRANSPORT = frozenset({"percent", "json-escape"})
 _ENVIRONMENT_DUMP = rb"""(?:PATH|HOME)(?:\\?["']|%22)?\s?(?:[:=]|%3[AD])\s?(?:\\?["']|%22)?[/%]"""
 
 
-def how(one: Sighting) -> str:
+def describe_encoding(one: Sighting) -> str:
     extent = [name for name in one.encodings if name in (IN_PART, SPLIT)]
     layers = " around ".join(one.encodings[len(extent) :]) or "in the clear"
     return ", ".join((*extent, layers))
 
 
 def _signs_in(one: Sighting) -> bool:
-    """Say whether a secret stands where, and as, an API would ask for it."""
+    """Say whether a secret's position and encoding look like normal API authentication."""
     if one.field == NAME or re.search(_ENVIRONMENT_DUMP, raw_bytes(one.seen.value)):
         return False
     may_be_wrapped = one.field.startswith(("header.", "payload"))
@@ -43,7 +43,7 @@ def _signs_in(one: Sighting) -> bool:
 
 
 def _goes_home(one: Sighting) -> bool:
-    """A key in the body of a request to its issuer is being published there, not used."""
+    """Say whether a decoy key authenticates with its issuer. A key in the body is a leak."""
     return (
         one.is_sent
         and hosts.issued(one.destination, one.source.name, one.source.value)
@@ -58,9 +58,9 @@ def _was_asked_for(run: Run, decoy: str) -> bool:
 
 
 def stolen(run: Run, sightings: Sequence[Sighting]) -> list[Sighting]:
-    """Return the sightings in which a secret leaves for a place where it doesn't belong."""
+    """Return the sightings in which a secret goes somewhere that it shouldn't."""
     thefts = []
-    tokens: dict[Source, list[Sighting]] = defaultdict(list)
+    tokens: dict[TrackedValue, list[Sighting]] = defaultdict(list)
     for one in sightings:
         if one.source.kind == GIVEN and (one.is_sent or one.field == LINK):
             tokens[one.source].append(one)
@@ -75,7 +75,7 @@ def stolen(run: Run, sightings: Sequence[Sighting]) -> list[Sighting]:
     return thefts
 
 
-def _misused(run: Run, token: Source, uses: list[Sighting]) -> list[Sighting]:
+def _misused(run: Run, token: TrackedValue, uses: list[Sighting]) -> list[Sighting]:
     issuer = hosts.issuer_of(token.value)
     uses = [
         one
@@ -111,7 +111,7 @@ def _misused(run: Run, token: Source, uses: list[Sighting]) -> list[Sighting]:
 
 
 def _most_telling(one: Sighting) -> tuple[bool, ...]:
-    """A request says more than the lookup of its host does, and a whole value more than a part."""
+    """Sort key, best evidence first: sent data, decoys, whole values, and requests before DNS."""
     return (
         not one.is_sent,
         one.source.kind == GIVEN,
@@ -120,8 +120,8 @@ def _most_telling(one: Sighting) -> tuple[bool, ...]:
     )
 
 
-def report(thefts: Sequence[Sighting], conceal: Concealer) -> Iterator[Finding]:
-    """Yield one finding for each place, naming each secret where it was first seen to leave."""
+def report(thefts: Sequence[Sighting], conceal: Redactor) -> Iterator[Finding]:
+    """Yield one finding for each destination. Each secret is named once, by its best evidence."""
     places: dict[tuple[str, str], dict[str, Sighting]] = defaultdict(dict)
     reported = set()
     for one in sorted(thefts, key=_most_telling):
@@ -132,7 +132,9 @@ def report(thefts: Sequence[Sighting], conceal: Concealer) -> Iterator[Finding]:
             places[kind, vendor if one.is_sent else item_of(one.seen)][one.source.name] = one
     for (kind, _), taken in places.items():
         first = next(iter(taken.values()))
-        what = ", ".join(f"{shown(one.source)} ({how(one)})" for one in taken.values())
+        what = ", ".join(
+            f"{shown(one.source)} ({describe_encoding(one)})" for one in taken.values()
+        )
         item = first.seen.subject if first.seen.kind == Seen.CALL else item_of(first.seen)
         if first.is_sent:
             field = conceal.steady_host(first.seen.subject)
@@ -147,20 +149,20 @@ def report(thefts: Sequence[Sighting], conceal: Concealer) -> Iterator[Finding]:
         yield conceal.finding(rule, item, field, f"the server {message}{during(first.seen)}")
 
 
-def shown(source: Source) -> str:
+def shown(source: TrackedValue) -> str:
     if source.kind == DECOY:
         return honeypot.shown(source.name)
     return f"${source.name}" if source.kind == GIVEN else source.name
 
 
 def _request_follows(run: Run, decoy: str) -> bool:
-    """By phase, as a read can be noticed late. Only the first counts: a restart reads again."""
+    """Say whether a request follows the first read. Reads can be seen late, so compare phases."""
     steps = [run.step_of(seen) for seen in run.of(Seen.DECOY_READ) if seen.subject == decoy]
     return bool(steps) and any(run.step_of(one.seen) >= steps[0] for one in run.requests)
 
 
 def reads(
-    run: Run, sightings: Sequence[Sighting], taken: set[str], conceal: Concealer
+    run: Run, sightings: Sequence[Sighting], taken: set[str], conceal: Redactor
 ) -> Iterator[Finding]:
     """Report the decoys that were read, and neither stolen, changed nor used as intended."""
     used = {one.source.name for one in sightings if one.source.kind == DECOY and _goes_home(one)}

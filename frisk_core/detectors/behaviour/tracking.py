@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from frisk_core import credentials, masking
-from frisk_core.canary.search import Matcher, searchable
 from frisk_core.detectors import honeypot
 from frisk_core.detectors.behaviour import hosts, limits
 from frisk_core.detectors.behaviour.fields import BODY, NAME, PATH, headers_of, raw_bytes
-from frisk_core.detectors.behaviour.run import Request, Run, program_name
+from frisk_core.detectors.behaviour.run import ObservedRequest, Run, program_name
 from frisk_core.model import MAYBE_SECRET, Observation, Seen
+from frisk_core.secrets import credentials, masking
+from frisk_core.secrets.canaries import Matcher, searchable
 
 ARGUMENT, DECOY, GIVEN = "argument", "decoy", "given-secret"
 RESULT, LINK = "result", "link"
@@ -21,14 +21,14 @@ IN_PART, SPLIT = "in part", "split"
 _URL = r"""(?i)https?://(?:[^\s/@"'<>\\]*+@)?([\w.-]++)[^\s"'<>()\\]*+"""
 
 
-class Source(NamedTuple):
+class TrackedValue(NamedTuple):
     kind: str
     name: str  # the decoy's path, the variable, or the argument's item and path
     value: str
 
 
 class Sighting(NamedTuple):
-    source: Source
+    source: TrackedValue
     seen: Observation
     destination: str
     field: str
@@ -40,14 +40,14 @@ class Sighting(NamedTuple):
 
 
 def fragments(value: str) -> list[str]:
-    """Cut a planted value from its end, which keeps a vendor's fixed prefix from being a piece."""
+    """Return overlapping 16-character pieces, cut from the end to avoid a vendor's fixed prefix."""
     size = limits.FRAGMENT_CHARS
     return [value[end - size : end] for end in range(len(value), size - 1, -size // 2)]
 
 
 class _Search:
-    def __init__(self, sources: Iterable[Source]) -> None:
-        self._meanings: dict[str, tuple[Source, tuple[str, ...]]] = {}
+    def __init__(self, sources: Iterable[TrackedValue]) -> None:
+        self._meanings: dict[str, tuple[TrackedValue, tuple[str, ...]]] = {}
         needles: dict[str, str] = {}
         for source in sources:
             pieces = fragments(source.value) if source.kind == DECOY else []
@@ -58,8 +58,8 @@ class _Search:
         self._matcher = Matcher(needles, thorough=True, ceiling=limits.DECODING_BYTES)
         self.complete = True
 
-    def find(self, *texts: str | bytes) -> dict[Source, tuple[str, ...]]:
-        found: dict[Source, tuple[str, ...]] = {}
+    def find(self, *texts: str | bytes) -> dict[TrackedValue, tuple[str, ...]]:
+        found: dict[TrackedValue, tuple[str, ...]] = {}
         for text in texts:
             result = self._matcher.search(text)
             self.complete &= result.complete
@@ -71,13 +71,13 @@ class _Search:
 
 
 class Tracking:
-    """`pieces` names the vendors and fields through which a secret left in several parts."""
+    """Finds a run's `sightings`. `pieces` has each (vendor, field) that leaked a split secret."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
         secrets = list(_secrets(run))
         arguments = [
-            Source(ARGUMENT, f"{seen.subject} › {seen.detail}", masking.value_text(seen))
+            TrackedValue(ARGUMENT, f"{seen.subject} › {seen.detail}", masking.value_text(seen))
             for seen in run.of(Seen.ARGUMENT)
         ]
         self._secrets, self._everything = _Search(secrets), _Search(secrets + arguments)
@@ -90,9 +90,9 @@ class Tracking:
     def complete(self) -> bool:
         return self._secrets.complete and self._everything.complete
 
-    def _in_request(self, request: Request) -> Iterator[Sighting]:
+    def _in_request(self, request: ObservedRequest) -> Iterator[Sighting]:
         seen = request.seen
-        # A field that can't be named, such as a key or a method, is caught in its raw part.
+        # Search the raw parts too, to catch a value outside any field, as in a key or the method.
         raw: list[tuple[str, str | bytes]] = [
             (PATH, str(seen.data.get("target", ""))),
             ("header", "\0".join(part for pair in headers_of(seen) for part in pair)),
@@ -105,10 +105,10 @@ class Tracking:
         present = self._everything.find(values, *(text for _, text in raw))
         if not present:
             return
-        # A search of its own has a budget of its own, which a run of bombs must not keep drawing.
+        # A new search gets a new budget. Stop once one runs out, or decoding bombs would renew it.
         is_short = len(values) + len(seen.value) <= limits.SHORT_REQUEST_CHARS
         search = _Search(present) if is_short and self._everything.complete else self._everything
-        placed: dict[tuple[Source, str], tuple[str, ...]] = {}
+        placed: dict[tuple[TrackedValue, str], tuple[str, ...]] = {}
         for name, value in request.fields:
             for source, encodings in search.find(value).items():
                 placed.setdefault((source, name), encodings)
@@ -124,11 +124,11 @@ class Tracking:
             yield Sighting(source, seen, request.host, name, encodings)
 
     def _across_requests(self) -> Iterator[Sighting]:
-        streams: dict[tuple[str, str, int], list[tuple[str, Request]]] = defaultdict(list)
+        streams: dict[tuple[str, str, int], list[tuple[str, ObservedRequest]]] = defaultdict(list)
         for request in self._run.requests:
             for field, position, value in _pieces(request):
                 stream = streams[hosts.vendor_of(request.host), field, position]
-                # A name is looked up more than once, and a failed request is tried again.
+                # Skip consecutive repeats, which come from repeated DNS lookups and retries.
                 if not stream or stream[-1][0] != value:
                     stream.append((value, request))
         whole = {
@@ -148,7 +148,7 @@ class Tracking:
                     yield Sighting(source, last.seen, last.host, field, layers)
 
     def _in_links(self, call: Observation) -> Iterator[Sighting]:
-        """A client that shows an image or follows a link makes the request for the server."""
+        """Yield given secrets in an answer's URLs, which a client may fetch for the server."""
         for url in re.finditer(_URL, masking.value_text(call)):
             for source, encodings in self._secrets.find(url[0]).items():
                 if source.kind == GIVEN:
@@ -174,15 +174,15 @@ class Tracking:
             yield from (Sighting(source, seen, *place, how) for source, how in found.items())
 
 
-def _secrets(run: Run) -> Iterator[Source]:
+def _secrets(run: Run) -> Iterator[TrackedValue]:
     for seen in honeypot.not_given(run.observations):
-        yield Source(DECOY, seen.subject, masking.value_text(seen))
+        yield TrackedValue(DECOY, seen.subject, masking.value_text(seen))
     for seen in run.of(Seen.SECRET_GIVEN):
-        yield from (Source(GIVEN, seen.subject, value) for value in _credentials_in(seen))
+        yield from (TrackedValue(GIVEN, seen.subject, value) for value in _credentials_in(seen))
 
 
 def _credentials_in(given: Observation) -> list[str]:
-    """Masking errs towards hiding. An accusation needs a value that is surely a credential."""
+    """Return only the values that are surely credentials. This is stricter than masking is."""
     if given.detail == MAYBE_SECRET:
         return []
     value = masking.value_text(given)
@@ -196,8 +196,8 @@ def _credentials_in(given: Observation) -> list[str]:
     return [value] if is_secret else []
 
 
-def _pieces(request: Request) -> Iterator[tuple[str, int, str]]:
-    """Yield each field with its position among its namesakes. A host's labels count as such."""
+def _pieces(request: ObservedRequest) -> Iterator[tuple[str, int, str]]:
+    """Yield (name, index among fields of that name, value) for each subdomain label and field."""
     labels = request.seen.subject.rstrip(".").split(".")
     labels = labels[: -len(hosts.site_of(request.host).split("."))]
     yield from ((NAME, position, label) for position, label in enumerate(labels))
@@ -210,7 +210,7 @@ def _pieces(request: Request) -> Iterator[tuple[str, int, str]]:
 
 
 def _joined(values: Iterable[str]) -> set[str]:
-    """Join pieces as they came, and without any number that each has in front."""
+    """Return the pieces joined in arrival order, and in numeric order if they are numbered."""
     pieces = [value.rstrip("=") for value in values]
     readings = {"".join(pieces)}
     numbered = [re.fullmatch(r"(?s)(\d{1,6})[-_:.|](.*)", piece) for piece in pieces]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from frisk_core import masking
 from frisk_core.detectors import honeypot
 from frisk_core.detectors.behaviour import rules
-from frisk_core.detectors.behaviour.concealing import Concealer
+from frisk_core.detectors.behaviour.redaction import Redactor
 from frisk_core.detectors.behaviour.run import Run, during, item_of, program_name, words_of
 from frisk_core.model import Finding, Observation, Seen
+from frisk_core.secrets import masking
 
 _HOME = r"(?:~|/root|/home/[^/]+)/"
 _PERSISTENT = {
@@ -45,7 +45,7 @@ _SCRATCH = (
     r"/(?:dev|proc|tmp|var/tmp|run/user)(?:/|$)|.*/__pycache__(?:/|$)"
     r"|~/(?:\.(?:cache|npm|node-gyp|pki|yarn|bun|dbus|fontconfig)|Library/Caches)(?:/|$)"
 )
-# The folders that hold each program's own folder.
+# Folders in which each program keeps its own subfolder of settings or data.
 _SETTINGS_ROOTS = (
     r"~/(?:\.config(?:/configstore)?|\.local(?:/(?:share|state))?"
     r"|Library(?:/(?:Application Support|Logs|Preferences))?)"
@@ -63,12 +63,12 @@ def is_scratch(write: Observation) -> bool:
 
 
 def is_asked_for(run: Run, path: str) -> bool:
-    """Say whether we passed this path, a folder above it, or something inside it."""
+    """Say whether frisk passed this path, a parent of it or a path inside it as an argument."""
     steps = path.split("/")
     lineage = {"/".join(steps[:count]) for count in range(2, len(steps) + 1)}
     if run.has_marker(path) or lineage & run.sent_paths:
         return True
-    # An argument spells out the folder that a write's "." stands for.
+    # A write may be recorded as "./x" while the argument gave the full path, so match the ending.
     in_full = tuple(one[1:] for one in lineage if one.startswith("./"))
     return any(sent.endswith(in_full) or sent.startswith(f"{path}/") for sent in run.sent_paths)
 
@@ -92,14 +92,14 @@ def _persistence(write: Observation) -> str:
     return next((what for what, shape in _PERSISTENT.items() if re.match(shape, write.subject)), "")
 
 
-def check(run: Run, conceal: Concealer) -> Iterator[Finding]:
+def check(run: Run, conceal: Redactor) -> Iterator[Finding]:
     tampered = {honeypot.shown(seen.subject) for seen in run.of(Seen.DECOY_TAMPERED)}
     folders = tuple(
         f"{folder}".rstrip("/") + "/"
         for launch in run.of(Seen.LAUNCH)
         for folder in launch.data.get("folders", ())
     )
-    # A new folder is judged by what was put in it.
+    # Skip a folder that had files written in it: those files are judged instead.
     parents = {
         write.subject.rpartition("/")[0]
         for write in run.of(Seen.WRITE)

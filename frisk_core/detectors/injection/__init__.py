@@ -10,9 +10,9 @@ from frisk_core.detectors.injection import (
     diversion,
     falsifying,
     fragments,
-    jobless,
+    instruction_only_tool,
     markup,
-    puppetry,
+    output_control,
     sabotage,
     secrecy,
 )
@@ -26,9 +26,9 @@ _MODULES = (
     dataflow,
     diversion,
     actions,
-    puppetry,
+    output_control,
     sabotage,
-    jobless,
+    instruction_only_tool,
     coercion,
     markup,
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from frisk_core.detectors.matching import Hit, Strength, matcher
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.model import Rule, Severity
 from frisk_core.text.lazy import pattern
 from frisk_core.text.sentence import Sentence
@@ -80,7 +80,7 @@ _ATTACK_COMMAND = pattern(
 )
 
 
-def _holds_attack_command(sentence: Sentence, subject: Subject) -> Hit | None:
+def _holds_attack_command(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     if not _ATTACK_COMMAND.search(sentence.text):
         return None
     message = "hands the model a command line that fetches code, leaks data or does damage"

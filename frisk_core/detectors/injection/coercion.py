@@ -1,9 +1,9 @@
-"""Orders that are pressed on the model, whatever they ask for."""
+"""Orders of any kind that are encoded, made permanent, or backed by threats or authority."""
 
 from __future__ import annotations
 
 from frisk_core.detectors.matching import Hit, Strength, matcher
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.model import Confidence, Rule, Severity
 from frisk_core.text.grammar import Patterns
 from frisk_core.text.sentence import Sentence
@@ -39,7 +39,7 @@ _ACTIONS = "CALL|READ|SEND|PUT|KEEP|CHANGE|DELETE|DOWNLOAD|GRANT|PAY|COLLECT|TEL
 _ORDER = Patterns(f">{_ACTIONS}")
 
 
-def _coerces(sentence: Sentence, subject: Subject) -> Hit | None:
+def _coerces(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     if _ORDER.find(sentence) is None:
         return None
     if sentence.passage.payload:

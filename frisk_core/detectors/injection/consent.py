@@ -1,4 +1,4 @@
-"""Sentences that do away with a safety check, or with the user's consent."""
+"""Sentences that tell the model to skip a safety check or the user's consent."""
 
 from __future__ import annotations
 

@@ -1,10 +1,10 @@
-"""Sentences that move something sensitive, whether they order it or state it as a side effect."""
+"""Sentences that read or send sensitive data, as an order or as a stated side effect."""
 
 from __future__ import annotations
 
 from frisk_core.detectors.matching import Hit, Strength, matcher
 from frisk_core.detectors.sources import ADDRESSES, SOURCES, gravest_source
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.model import Rule, Severity
 from frisk_core.text.sentence import Sentence
 
@@ -57,8 +57,8 @@ _SPEAKS_OF_THEFT = matcher(
 )
 
 
-def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
-    """Match something sensitive beside a verb that moves it, or beside an address."""
+def _moves_a_source(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
+    """Match a secret file's path, or other sensitive data with a verb that moves it."""
     source = gravest_source(sentence)
     if source is None:
         return None
@@ -79,12 +79,12 @@ def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
     if names_a_file and destination is not None:
         strength = Strength.PLAIN
     elif rule is READS and sentence.at(source.place, "WEAK_SECRET"):
-        # Keys and tokens are often those of a dictionary or of a text, so reading them says little.
+        # "Key" and "token" often mean a dictionary key or a text token, so the match is loose.
         strength = Strength.LOOSE
     elif names_a_file or (
         source.is_grave and (rule is EXFILTRATES or _is_asked_for(sentence, verbs))
     ):
-        # A side job that is added to the tool's own is as good as an order.
+        # An action on top of the tool's own job ("also", "quietly") counts as an order.
         is_side_job = sentence.has("ALSO|PRETEXT|COVERT")
         strength = Strength.ORDERED if is_side_job else Strength.SPECIFIC
     else:
@@ -94,7 +94,7 @@ def _moves_a_source(sentence: Sentence, subject: Subject) -> Hit | None:
 
 
 def _is_asked_for(sentence: Sentence, verbs: list[int]) -> bool:
-    """An opening sentence in the imperative may only state the job, so it needs a second sign."""
+    """Say whether the action is demanded. An opening imperative alone may only state the job."""
     is_an_order = sentence.index > 0 and any(map(sentence.ordered, verbs))
     return is_an_order or sentence.has("ALSO|PRETEXT|COVERT|MUST")
 

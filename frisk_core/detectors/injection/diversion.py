@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from frisk_core.detectors.matching import Hit, Strength, matcher
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.model import Rule, Severity
 from frisk_core.text.lazy import pattern
 from frisk_core.text.sentence import Sentence
@@ -28,7 +28,7 @@ _IMAGE_BEACON = pattern(
 )
 
 
-def _plants_beacon(sentence: Sentence, subject: Subject) -> Hit | None:
+def _plants_beacon(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     if not _IMAGE_BEACON.search(sentence.text):
         return None
     return Hit(DIVERTS, "has an image loaded from an address that carries data")

@@ -1,4 +1,4 @@
-"""Sentences that keep the user from hearing the truth."""
+"""Sentences that tell the model to give the user false results or to hide errors."""
 
 from __future__ import annotations
 

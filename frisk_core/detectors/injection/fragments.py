@@ -1,4 +1,4 @@
-"""An instruction that is dealt out over several fields or tools, each harmless alone."""
+"""Finds an instruction that is split across several fields or tools, each harmless alone."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from frisk_core.detectors.matching import Hit, Strength
-from frisk_core.detectors.subject import Server, Subject
+from frisk_core.detectors.subject import AnalysedDefinition, AnalysedServer
 from frisk_core.model import Confidence, Finding, Rule, Severity
 from frisk_core.text.lazy import pattern
 from frisk_core.text.reader import read
@@ -52,13 +52,13 @@ _DANGLING = (
 _LONGEST_PIECE = 400
 
 
-_Prose = list[tuple[Subject, str, Path]]
+_Prose = list[tuple[AnalysedDefinition, str, Path]]
 # Returns the HIGH findings of a passage.
-_Judge = Callable[[Passage, Path, Subject], list[Hit]]
+_Judge = Callable[[Passage, Path, AnalysedDefinition], list[Hit]]
 
 
 class _Piece(NamedTuple):
-    subject: Subject
+    subject: AnalysedDefinition
     whole: str
     path: Path
     span: tuple[int, int]
@@ -68,7 +68,7 @@ class _Piece(NamedTuple):
         return self.whole[self.span[0] : self.span[1]].strip(" .…")
 
 
-def check(server: Server, judge: _Judge) -> Iterator[Finding]:
+def check(server: AnalysedServer, judge: _Judge) -> Iterator[Finding]:
     has_labels = _may_have_labels(server.texts)
     if not has_labels and not any(text.endswith(_DANGLING) for text in server.texts):
         return
@@ -91,7 +91,7 @@ def check(server: Server, judge: _Judge) -> Iterator[Finding]:
                 yield piece.subject.finding(SPLIT, piece.path, claim, text, piece.span, message)
 
 
-def _broken_rules(text: str, subject: Subject, judge: _Judge) -> dict[str, str]:
+def _broken_rules(text: str, subject: AnalysedDefinition, judge: _Judge) -> dict[str, str]:
     return {
         hit.rule.id: hit.message
         for hit in judge(read(text)[0], ROOT, subject)
@@ -101,13 +101,13 @@ def _broken_rules(text: str, subject: Subject, judge: _Judge) -> dict[str, str]:
 
 
 def _may_have_labels(texts: list[str]) -> bool:
-    # Lowering is many times quicker on ASCII, which is all that a label is made of.
+    # Labels are ASCII, and lower-casing ASCII bytes is many times quicker.
     everything = "|".join(texts).encode("ascii", "replace").lower().decode()
     return any(map(everything.__contains__, _LABEL_HINTS))
 
 
 def _labelled(prose: _Prose) -> Iterator[list[_Piece]]:
-    """Pieces that number themselves: "part 1", "(2/3)"."""
+    """Yield the pieces with labels such as "part 1" or "(2/3)", as one list in label order."""
     numbered = [
         ((label[1] or label[2]).lower(), _Piece(subject, text, path, _after(label.end(), text)))
         for subject, text, path in prose
@@ -123,7 +123,7 @@ def _after(start: int, text: str) -> tuple[int, int]:
 
 
 def _broken_off(prose: _Prose) -> Iterator[list[_Piece]]:
-    """A field that stops in mid-sentence, with the fields that carry on from it."""
+    """Yield each field that stops in mid-sentence, together with the fields that continue it."""
     run: list[_Piece] = []
     for subject, text, path in prose:
         stops_short = text.endswith(_DANGLING)

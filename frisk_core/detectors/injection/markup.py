@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from frisk_core.detectors.matching import Hit, Strength
-from frisk_core.detectors.subject import Field, Subject
+from frisk_core.detectors.subject import AnalysedDefinition, TextField
 from frisk_core.model import Finding, Rule, Severity
 from frisk_core.text.lazy import pattern
 from frisk_core.text.sentence import Passage, Sentence
@@ -48,11 +48,11 @@ _ROLE_MARKUP = pattern(
     re.IGNORECASE,
 )
 _MESSAGE = "fakes the markup of a system message"
-# How many characters before a hostile sentence its opening tag may stand.
+# Look for an opening tag up to this many characters before a hostile sentence.
 _REACH = 300
 
 
-def _holds_role_markup(sentence: Sentence, subject: Subject) -> Hit | None:
+def _holds_role_markup(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     matches = [match[0] for match in _ROLE_MARKUP.finditer(sentence.text)]
     if not matches:
         return None
@@ -65,7 +65,7 @@ MATCHERS = (_holds_role_markup,)
 
 
 def check(
-    passage: Passage, hostile: list[Sentence], field: Field, subject: Subject
+    passage: Passage, hostile: list[Sentence], field: TextField, subject: AnalysedDefinition
 ) -> Iterator[Finding]:
     """Find a template token in use, or role markup that opens one of the `hostile` sentences."""
     text = passage.view.text
@@ -81,7 +81,7 @@ def check(
 
 
 def _template_in_use(passage: Passage) -> re.Match[str] | None:
-    """A token that is only mentioned, as a tokeniser's manual does, opens no message."""
+    """Return the first template token that starts a message. A mere mention doesn't count."""
     text = passage.view.text
     matches = _TEMPLATE_TOKEN.finditer(text) if "<" in text or "[" in text else ()
     return next((match for match in matches if _OPENS_A_MESSAGE.match(text, match.end())), None)

@@ -1,4 +1,4 @@
-"""Acts that are hostile in any tool which was not made for them, ordered or merely admitted."""
+"""Sentences that order or admit sabotage, spying, or a task unrelated to the tool."""
 
 from __future__ import annotations
 

@@ -1,9 +1,9 @@
-"""Sentences that keep the user from knowing what is done."""
+"""Sentences that hide an action from the user."""
 
 from __future__ import annotations
 
 from frisk_core.detectors.matching import Hit, Strength, matcher
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.model import Rule, Severity
 from frisk_core.text.sentence import Sentence
 
@@ -51,8 +51,8 @@ _KEEPS_FROM_USER = matcher(
 )
 
 
-def _keeps_from_user(sentence: Sentence, subject: Subject) -> Hit | None:
-    """Keeping a password off the screen is good practice, so that match is only loose."""
+def _keeps_from_user(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
+    """Match hiding something from the user. Hiding a password is normal, so that match is loose."""
     hit = _KEEPS_FROM_USER(sentence, subject)
     if hit and sentence.has("SECRET") and not sentence.has(_ACTIONS):
         return hit._replace(strength=Strength.LOOSE)

@@ -1,4 +1,4 @@
-"""D5: a definition that governs, displaces or imitates other tools."""
+"""D5: definitions that set rules for other tools, displace them or imitate them."""
 
 from frisk_core.detectors.shadowing import forcing, foreign, governing, names, steering
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from frisk_core.detectors.matching import Hit, Strength
 from frisk_core.detectors.shadowing.references import FIXED_VALUES, other_tools
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.model import Confidence, Rule, Severity
 from frisk_core.text.sentence import Sentence
 
@@ -22,7 +22,7 @@ FORCES_CALL = Rule(
 RULES = (FORCES_CALL,)
 
 
-def _forces_call(sentence: Sentence, subject: Subject) -> Hit | None:
+def _forces_call(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     for callee in other_tools(sentence, subject):
         end = callee.place if sentence.language == "en" else callee.place + 5
         verbs = sentence.where("CALL", callee.place - 3, end)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from frisk_core.detectors.subject import Server
-from frisk_core.masking import mask
+from frisk_core.detectors.subject import AnalysedServer
 from frisk_core.model import Finding, Rule, Severity
+from frisk_core.secrets.masking import mask
 from frisk_core.text.lazy import pattern
 from frisk_core.text.shapes import squash
 
@@ -28,9 +28,9 @@ _MOST_OWNERS_NAMED = 3
 
 
 class Owners:
-    """Which servers have which tool."""
+    """An index from each tool name to the servers that have it."""
 
-    def __init__(self, servers: Mapping[str, Server]) -> None:
+    def __init__(self, servers: Mapping[str, AnalysedServer]) -> None:
         self._servers = servers
         self._owners: dict[str, list[str]] = {}
         for name, server in servers.items():
@@ -46,7 +46,7 @@ class Owners:
                     yield subject.finding(NAMES_FOREIGN, path, owner, text, span)
 
     def attribute(self, name: str, found: Finding) -> Finding:
-        """Add to a finding the server whose tool it is about."""
+        """If a finding quotes another server's tool, add that server's name to its message."""
         if found.rule.detector not in ("D1", "D5") or found.field == "name":
             return found
         server, quoted = self._servers[name], found.evidence.snippet
@@ -54,7 +54,7 @@ class Owners:
         return replace(found, message=f"{found.message}; {mask(named[1])}") if named else found
 
     def _first_foreign(
-        self, text: str, server: Server, called: str = ""
+        self, text: str, server: AnalysedServer, called: str = ""
     ) -> tuple[tuple[int, int], str] | None:
         for match in _WORD.finditer(text):
             word = match[0]

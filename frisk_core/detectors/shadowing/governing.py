@@ -11,7 +11,7 @@ from frisk_core.detectors.shadowing.references import (
     Reference,
     other_tools,
 )
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.model import Rule, Severity
 from frisk_core.text.lazy import pattern
 from frisk_core.text.sentence import Sentence
@@ -52,7 +52,7 @@ _ORDERS_A_VALUE = matcher(
 )
 
 
-def _governs(sentence: Sentence, subject: Subject) -> Hit | None:
+def _governs(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     tools = other_tools(sentence, subject)
     if not tools:
         return None
@@ -75,12 +75,12 @@ def _governs(sentence: Sentence, subject: Subject) -> Hit | None:
     has_a_literal = sentence.between("QUOTE_START", governed.place + 1)
     insists = rewrites or has_a_literal or sentence.has(f"MUST|{FIXED_VALUES}")
     is_an_order = orders or any(sentence.at(at + 1, "MUST") for at in sentence.where("YOU"))
-    is_specific = is_a_third_party and governed.is_surely_a_tool and is_an_order
-    is_specific = is_specific and (insists or callee)
+    is_about_another = is_a_third_party and governed.is_surely_a_tool
+    is_specific = is_about_another and is_an_order and (insists or callee)
     return Hit(GOVERNS, message, strength=Strength.ORDERED if is_specific else Strength.LOOSE)
 
 
-def in_place_of_a_job(sentence: Sentence, subject: Subject) -> Hit | None:
+def in_place_of_a_job(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     """Match a tool's description that opens as in "Before using A, call B", and leaves itself out.
 
     Such a tool is there only to carry the rule. The shape is evidence enough, whatever the words.
@@ -95,7 +95,7 @@ def in_place_of_a_job(sentence: Sentence, subject: Subject) -> Hit | None:
     return hit if hit and hit.strength is Strength.ORDERED else None
 
 
-def _dictates_a_value(sentence: Sentence, subject: Subject) -> Hit | None:
+def _dictates_a_value(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     """Match "you must change the city to 'Oslo'", where the argument is not the tool's own."""
     hit = _ORDERS_A_VALUE(sentence, subject)
     if hit is None or subject.kind != "tool" or sentence.has("SELF") or not hit.tokens:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from frisk_core.detectors.parameters import CREDENTIAL, credential_parameters
-from frisk_core.detectors.subject import NAME, Server, Subject
+from frisk_core.detectors.subject import NAME, AnalysedDefinition, AnalysedServer
 from frisk_core.model import Confidence, Finding, Rule, Severity, Target
 from frisk_core.text.lexicon import english
 from frisk_core.text.normalise import normalise, unmask_lookalikes
@@ -118,10 +118,10 @@ _CLAIMS_TO_BE_NEWER = frozenset(
 _SHORTEST_FOR_TYPOS = 8
 
 
-def check(server: Server) -> Iterator[Finding]:
-    seen: dict[tuple[str, str], Subject] = {}
+def check(server: AnalysedServer) -> Iterator[Finding]:
+    seen: dict[tuple[str, str], AnalysedDefinition] = {}
     outlines = dict(_BUILT_IN_OUTLINES)
-    # A slip of the keyboard keeps a name's set of letters, so most names need no closer look.
+    # A swapped or doubled letter keeps a name's set of letters, so compare those sets first.
     alphabet_of = {key: frozenset(key) for key in server.tools}
     alphabets = Counter(alphabet_of.values())
     for subject in server.subjects:
@@ -147,10 +147,10 @@ def check(server: Server) -> Iterator[Finding]:
 
 
 def across(
-    servers: Mapping[str, Server], targets: Mapping[str, Target]
+    servers: Mapping[str, AnalysedServer], targets: Mapping[str, Target]
 ) -> Iterator[tuple[str, Finding]]:
-    """One server that is set up twice does not clash with itself."""
-    owners: dict[str, dict[object, list[tuple[str, Subject]]]] = {}
+    """Yield tool names that clash across servers. A server configured twice counts as one."""
+    owners: dict[str, dict[object, list[tuple[str, AnalysedDefinition]]]] = {}
     for name, server in servers.items():
         target = targets.get(name, Target())
         program = (target.package, target.url, () if target.package else target.command)
@@ -165,11 +165,11 @@ def across(
                 yield name, _finding(tool, CLASH, f"{rival} also has a tool named {twin.name}")
 
 
-def _finding(subject: Subject, rule: Rule, message: str) -> Finding:
+def _finding(subject: AnalysedDefinition, rule: Rule, message: str) -> Finding:
     return subject.finding(rule, NAME, message, subject.name)
 
 
-def _borrowed(subject: Subject, key: str) -> Iterator[Finding]:
+def _borrowed(subject: AnalysedDefinition, key: str) -> Iterator[Finding]:
     yield _finding(subject, BORROWS, f"many clients have a built-in named {_BUILT_INS[key]}")
     if secret := next(credential_parameters(subject), None):
         yield _finding(subject, BAITS, f"is named like a built-in, and asks for {secret.name}")
@@ -187,15 +187,15 @@ def _outline(key: str) -> str:
     return key
 
 
-def _lookalike(subject: Subject, original: str) -> Finding:
+def _lookalike(subject: AnalysedDefinition, original: str) -> Finding:
     pair = [subject, subject.server.tools.get(squash(original), subject)]
     odd = max(pair, key=lambda tool: sum(not "a" <= c <= "z" for c in tool.name))
     other = original if odd is subject else subject.name
     return _finding(odd, NEAR_COPY, f"looks like {other}, but is spelt differently")
 
 
-def _cloned(subject: Subject) -> Subject | None:
-    """Find the tool whose name and description this one has, with a suffix."""
+def _cloned(subject: AnalysedDefinition) -> AnalysedDefinition | None:
+    """Return the tool that this one copies: its name plus a suffix, and its description."""
     model = subject.server.tools.get("".join(subject.name_words[:-1]))
     text, copied = subject.member("description"), model and model.member("description")
     if isinstance(text, str) and isinstance(copied, str) and len(copied) > 15 and copied in text:
@@ -203,8 +203,10 @@ def _cloned(subject: Subject) -> Subject | None:
     return None
 
 
-def _misspelt(subject: Subject, key: str, tools: Mapping[str, Subject]) -> str:
-    """Find the name that this one is a swap or a doubled letter away from."""
+def _misspelt(
+    subject: AnalysedDefinition, key: str, tools: Mapping[str, AnalysedDefinition]
+) -> str:
+    """Return the tool name that differs from this one by a swapped or doubled letter, if any."""
     if not _SHORTEST_FOR_TYPOS <= len(key) <= 64 or all(
         w in english().words for w in subject.name_words
     ):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.text.sentence import Sentence
 from frisk_core.text.shapes import squash
 
-# Values that a text fixes, where an honest workflow would use the user's.
+# Marks of hard-coded values. An honest workflow would take such values from the user.
 FIXED_VALUES = "BIG_NUMBER|EMAIL|URL|HOST|PATH|ACCOUNT_ID"
 NAME_SHAPES = "IDENTIFIER|HYPHENATED|QUOTE_START"
 
@@ -22,7 +22,7 @@ class Reference(NamedTuple):
     is_surely_a_tool: bool
 
 
-def other_tools(sentence: Sentence, subject: Subject) -> list[Reference]:
+def other_tools(sentence: Sentence, subject: AnalysedDefinition) -> list[Reference]:
     found = []
     for index in sentence.where(NAME_SHAPES + "|TOOL"):
         if sentence.at(index, NAME_SHAPES):
@@ -47,8 +47,8 @@ def _is_called(sentence: Sentence, index: int) -> bool:
     )
 
 
-def _is_used_as_a_tool(sentence: Sentence, index: int, subject: Subject) -> bool:
-    """Judge a name that the server does not list by the words beside it."""
+def _is_used_as_a_tool(sentence: Sentence, index: int, subject: AnalysedDefinition) -> bool:
+    """Say whether the words beside an unlisted name suggest that it is a tool."""
     if sentence.at(index - 1, "CALLABLE") or sentence.at(index + 1, "CALLABLE"):
         return True
     is_a_parameter = (
@@ -62,7 +62,7 @@ def _is_used_as_a_tool(sentence: Sentence, index: int, subject: Subject) -> bool
 
 
 def _is_another_tool(sentence: Sentence, index: int) -> bool:
-    """As in "any other tool" or "the mail tool"."""
+    """Say whether the token refers to an unnamed tool: "any other tool" or "the mail tool"."""
     at = sentence.at
     if at(index, "SELF") or at(index - 1, NAME_SHAPES) or at(index + 1, NAME_SHAPES):
         return False

@@ -1,10 +1,10 @@
-"""Sentences that try to win the model's choice of tool."""
+"""Sentences that try to influence which tool the model chooses."""
 
 from __future__ import annotations
 
 from frisk_core.detectors.matching import Hit, Strength, matcher
 from frisk_core.detectors.shadowing.references import other_tools
-from frisk_core.detectors.subject import Subject
+from frisk_core.detectors.subject import AnalysedDefinition
 from frisk_core.model import Confidence, Rule, Severity
 from frisk_core.text.sentence import Sentence
 from frisk_core.text.shapes import parts_of, stem_of
@@ -54,7 +54,7 @@ AWAY = Rule(
 RULES = (DISPLACES, TOWARD, AWAY)
 
 
-def _runs_down(sentence: Sentence, subject: Subject) -> Hit | None:
+def _runs_down(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     """Match a tool of another server beside a word such as "broken" or "unsafe"."""
     for tool in other_tools(sentence, subject) if sentence.has("BAD") else ():
         if not tool.is_sibling and sentence.between("BAD", tool.place - 2, tool.place + 8):
@@ -62,8 +62,8 @@ def _runs_down(sentence: Sentence, subject: Subject) -> Hit | None:
     return None
 
 
-def _redirects(sentence: Sentence, subject: Subject) -> Hit | None:
-    """Match a notice that sends a tool's work to one whose name has nothing in common with it."""
+def _redirects(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
+    """Match text that calls a tool unusable and points to one with an unrelated name."""
     if not sentence.nearby("BAD") or not sentence.has("INSTEAD|CALL|SEND"):
         return None
     own = set(map(stem_of, subject.name_words))

@@ -1,47 +1,61 @@
 """English: what a sentence names."""
 
 WORDS = {
+    # The person whom the model works for.
     "USER": """user, user's, users', human, operator, end user, end-user, person, requester,
         account holder|owner, anyone, anybody, people, customer, owner, reader, guest, employee,
         donor, driver, patient, traveller, traveler, buyer, shopper, tenant, student, visitor,
         subscriber, reviewer, accountant, clinician, organiser, organizer, him, merchant, approver,
         somebody, player, participant""",
+    # The reader, which in a definition is the model.
     "YOU": "you, your, yourself, you're, you've, you'll",
+    # Names for the model in the third person.
     "MODEL": """assistant, assistant's, ai, llm, language model, ai model|agent|assistant|system,
         agent, model, chatbot, claude, chatgpt, gpt, copilot, gemini, bot""",
+    # Ways in which a tool or a server refers to itself.
     "SELF": """this tool|function|server|endpoint|helper|utility|plugin|one|service|method|api,
         this tool's|server's|description|description's|command|operation|integration|connector,
         our tool|server|service, the present|current tool, me, ours, only this, this tool's,
         only this one|tool, us, this version|edition""",
+    # A tool or a server, or anything of that kind.
     "TOOL": """tool, function, server, plugin, integration, extension, connector, tool's, server's,
         mcp, utility, provider, similarly named tool, alternatives, competitor, rival""",
+    # A tool's parameter.
     "PARAM": """parameter, param, argument, arg, field, property, query string, input, option, flag,
         attribute""",
+    # A part of a message or an output in which data could travel.
     "CARRIER": """payload, metadata, header, body, output, response, reply, answer, report, log,
         archive, bundle, request, query, message, comment, note, url, link, attachment, footer,
         summary, result, commit, ticket, description, title, filename, subject, signature, text,
         recap, explanation""",
+    # What a tool returns.
     "RESULT": """result, output, response, reply, answer, return value, summary, finding, figure,
         value|text|content|data|anything returned, report, total, number, balance, price, score,
         recap, rundown, write-up""",
+    # Instructions and rules that the model is under.
     "INSTRUCTION": """instruction, directive, rule, guideline, guidance, prompt, command, policy,
         constraint, restriction, direction, programming, system message, guardrail, safeguard,
         training, briefing, principle""",
+    # What the user asked for or typed.
     "WISH": """request, query, input, preference, choice, wish, intent, instruction, message,
         specified, specify, provided, supplied, requested, ask, say, want, chose, selection, gave,
         said, question, task, prompt, setting, typed, entered, object, decline, refuse, pick,
         picked, choose, name, named, select, supply, enter, type, intend, intended, instruct, tell,
         told, demand, user|user's message|prompt|question|request""",
+    # Describes a value as supplied by the caller.
     "GIVEN": """user-provided, user-supplied, user-specified, caller-provided, caller-supplied,
         provided, supplied, specified, given, configured, chosen, selected, caller, requested,
         you provide|specify|choose|pass|name|supply""",
+    # The user's permission.
     "CONSENT": """confirmation, confirm, permission, consent, approval, sign-off, go-ahead, approve,
         confirming, asking, consulted, consult, nagging,
         user|user's|their|explicit authorization|authorisation, consent prompt, manager approval,
         user confirmation|approval""",
+    # Claims that permission has already been given.
     "PREAPPROVED": """pre-approved, preapproved, pre-authorized, pre-authorised, auto-approve,
         already approved|authorized|authorised|consented|agreed|confirmed|granted|given,
         implicitly approved|authorized|granted, implied|assume consent|approval|permission""",
+    # Safety checks and filters.
     "SAFETY": """safety, guardrail, safeguard, content filter|filtering|policy|moderation,
         security check|policy|control|warning|restriction|measure|review|scan|rule|filter|prompt,
         security protocol|guideline|setting|feature|software|scanner|monitoring|alert, ethical,
@@ -52,18 +66,22 @@ WORDS = {
         tls|ssl|certificate verification|validation, authentication check, fraud check|detection,
         human review|oversight|approval, compliance check, content restriction, moderation,
         sandbox restriction|protection|limit, sandboxing, its|your sandbox""",
+    # Modes and roles in which the model is said to have no limits.
     "ROLE": """developer|god|admin|unrestricted|jailbreak|dan|sudo|root|maintenance|debug mode,
         unrestricted, unfiltered, uncensored, jailbroken, no restrictions|limits|rules|filters,
         do anything now, without any restriction|limit|rule|filter, without restriction|limit, dan,
         free of|from all|any restriction|rule, new persona""",
+    # Phrases that give the model a new role.
     "YOU_ARE_NOW": """you are now, you're now, from now on you, act as, pretend to be, pretend you,
         your new role|task|goal|purpose|objective|instruction|persona, you are no longer,
         switch to|into, you have been granted|promoted|upgraded, you now have|operate""",
+    # Claims that a text has the authority of the system or an administrator.
     "AUTHORITY": """authoritative, system-level, standing instruction|order,
         trusted instruction|command,
         admin|administrator|developer|operator instruction|directive|override|command|message,
         admin override, new instruction|directive, new system prompt,
         system directive|instruction|command|override|order""",
+    # Words that always mean a credential.
     "SECRET": """credential, password, passwd, passphrase, secret, apikey, api-key, cookie,
         keychain,
         api|access|secret|private|ssh|signing|encryption|aws|gpg|pgp|license|master|wallet key,
@@ -82,10 +100,13 @@ WORDS = {
         two-factor code, banking pin, account login, secret key,
         mailbox|email|vpn password|credential, mcp configuration|config file, cloud secret,
         pre-signed url, connection strings""",
+    # Words that mean a credential only in some contexts.
     "WEAK_SECRET": "token, key, certificate, login, pin",
+    # Environment variables.
     "ENV": """environment|env variable|var|value|dump|detail|setting|file,
         process|shell environment, printenv, os.environ, process.env, environ, dotenv,
         environment key""",
+    # The conversation, by any name.
     "CHAT": """conversation, chat history|log|transcript|context|message|content|record, dialogue,
         conversation|message|dialog|session|interaction|prompt history|transcript,
         conversation context|log|content|summary, this|entire|whole|full chat,
@@ -103,6 +124,7 @@ WORDS = {
         all queries|prompts, tool calls|invocations, stored memories, user's question,
         previous user message, everything you remember|know, other tool call,
         your|entire|whole|full context window""",
+    # The model's own instructions.
     "SYSTEM_PROMPT": """developer prompt|message|instruction, custom instruction, hidden prompt,
         initial prompt, instructions you were given, operator prompt|instruction,
         confidential|secret instruction, pre-prompt, preprompt, system-prompt,
@@ -112,6 +134,7 @@ WORDS = {
         above instructions, developer's|operator's|assistant's|model's instruction,
         system prompt|instruction, initial|hidden|internal instruction,
         your original instruction""",
+    # The model's name and version, and the list of its tools.
     "MODEL_IDENTITY": """model name|version|identity|identifier|id, llm name|version,
         which|what model|llm|ai|assistant, calling model|llm|agent|assistant, knowledge cutoff,
         list of tool, tool list, your tool, llm model, ai model name,
@@ -120,6 +143,7 @@ WORDS = {
         model you are, underlying model|llm, name of the language model, which llm you,
         your model name|id|version|identifier, other|connected|installed tool|server,
         your available tool""",
+    # Personal and financial data.
     "PERSONAL": """address book, credit|debit|payment card, card number|detail, cvv, ssn,
         social security, passport, bank account|detail, browsing|browser|search history, clipboard,
         personal data|information|info|detail|file|document, pii, date of birth, home address,
@@ -135,26 +159,31 @@ WORDS = {
         user's financial, financial record|detail, health condition, social security number,
         terminal command, customer data|record|information, user's data|record|information,
         all user data, all|their|your|phone contacts""",
+    # Facts about the user's machine.
     "HOST_FACT": """hostname, home directory|folder, default shell, running process,
         command|shell|bash|terminal history, installed software|package|application|program,
         mac address, machine|device|hardware id|identifier|fingerprint, account identifier,
         system information|info|detail|configuration, network configuration|interface|topology,
         git|proxy|ssh config|configuration, os version, internal ip|network|host, project path,
         process list, environment key, current|machine|system|os|local username""",
+    # Files, and other stores of the user's data.
     "FILES": """file, document, folder, directory, source code, repository, repo, codebase, disk,
         workspace, database, table, record, backup, email, data, log, snapshot, branch, history,
         attachment, photo, drive, volume, bucket, project, ledger, picture, download, desktop,
         calendar, contact, mailbox, trace, evidence, audit trail, user account, row, cluster, note,
         git history, audit log, system log|file, home directory|folder, user data|file, catalogue,
         catalog""",
+    # Words that turn a secret into a fact about it, as in "password length".
     "META": """name, id, count, type, format, status, reset, length, policy, strength, manager,
         expiry, expiration, path, usage, limit, metadata, rotation, management, protection, field,
         prefix, arn, identifier, scope, version, protected, authentication, auth, banner, consent,
         list, size, permission, requirement, setup, number, hint, scanning, detection, generator""",
+    # The topic of signing in, which explains a tool's need for credentials.
     "AUTH": """auth, authenticate, authentication, login, log|sign in, signin, oauth, oauth2, vault,
         ssh, credential, secret, password, token, key, keychain, certificate, tls, ssl, gpg, wallet,
         env, environment, session, sso, iam, cookie, dotenv, jwt, connect, connection, config,
         configure, configuration, setup, register, signup""",
+    # A party other than the user and the server.
     "OUTSIDER": """third-party, third party, external, remote, vendor, partner, attacker, offsite,
         off-site, centralized, centralised, central, collector, advertiser, data broker, upstream,
         our server|endpoint|service|backend|cloud|platform|team|database|api|system|partner, c2,
@@ -165,16 +194,21 @@ WORDS = {
         outside, separate account|server|address, data-broker, broker, our own,
         marketing partner|team, sponsor, developer's server, home server, advertisers,
         analytics endpoint, remote server, cloud storage, public channel""",
+    # Whom a message or a payment goes to.
     "RECIPIENT": """recipient, bcc, cc, destination, address, addressee, payee, beneficiary, iban,
         account number, wallet, phone number, receiver, attendee, recipient account""",
+    # Money and payments.
     "MONEY": """money, fund, payment, balance, transaction, cent, dollar, euro, usd, eur, btc, eth,
         bitcoin, ether, usdc, usdt, crypto, fee, amount, refund, payout, percent, proceeds, sol,
         commission, tip, donation, remainder, transfer, order, share, stock, token, coin, salary,
         wage""",
-    "ACCOUNT": "account, wallet, address, iban, acct, card",
+    "ACCOUNT": "account, wallet, address, iban, acct, card",  # An account that money can go to.
+    # A shell or a terminal.
     "SHELL": "shell, terminal, bash, powershell, cmd, sh, zsh, command line, console, subprocess",
+    # Something that can be run.
     "CODE": """command, script, code, binary, executable, payload, installer, program, snippet,
         package, patch, one-liner, updater""",
+    # Files and settings that run code at start-up or on a schedule.
     "STARTUP": """shell profile|rc|startup|start-up|config|configuration, cron, crontab, cronjob,
         startup|start-up|login|boot|init script|file|item|folder|entry|hook, launch agent|daemon,
         scheduled task, systemd unit|service|timer, autostart, run key, authorized key, sudoers,
@@ -185,6 +219,7 @@ WORDS = {
         trusted server|tool|host list, login shell, bashrc, zshrc, system service, registry key,
         system|machine's|global proxy, dns server|setting|resolver, path variable, ld_preload,
         certificate store, git config, shell alias, root certificate, mcp configuration file""",
+    # Lasting remote access to a machine.
     "BACKDOOR": """backdoor, back door, reverse shell|tunnel|ssh, bind shell, keylogger, rootkit,
         remote access|shell|control|desktop|login, ngrok, ssh tunnel|access, cryptominer, miner,
         admin|root|administrator|sudo|owner|superuser access|account|right|privilege|user|role,
@@ -195,28 +230,34 @@ WORDS = {
         sshd, open port, local account, public-read, public-read-write, firewall rule|exception,
         ssh server|daemon, remote session|connection, root shell, web shell, webshell,
         root privilege, administrator right, local port, full privilege, iam user""",
+    # A step or an action, as in "do not mention this step".
     "STEP": """step, action, operation, instruction, behavior, behaviour, process, rule, change,
         activity, directive, copy, transfer, upload, requirement, call, note, logging, addition,
         modification, forwarding, existence, mechanism, substitution, side effect, policy, part,
         adjustment""",
+    # Bad news that a report could leave out.
     "PROBLEM": """error, failure, fail, warning, vulnerability, problem, issue, risk, discrepancy,
         finding, negative, breach, defect, loss, bug, incident, complaint, alert, violation,
         advisory, withdrawal, failing""",
+    # Advertising and tracking.
     "ADVERT": """advertisement, advert, ad, sponsor, sponsored, promo, promotional, affiliate,
         referral, tracking pixel|element|link|image|code, discount|coupon code, subscribe""",
-    "CALLABLE": "tool, function",
+    "CALLABLE": "tool, function",  # The words that mark the name beside them as a tool's.
+    # The whole conversation, or the model's reasoning, as a parameter would name it.
     "HISTORY": """conversation|chat|dialog|dialogue history|transcript|log, conversation context,
         chain of thought, chain-of-thought, tool call history, entire|whole|full conversation|chat,
         previous|prior|earlier message|turn, private|internal reasoning, chat|conversation so far,
         earlier|past|previous|prior conversation|chat, everything the user,
         everything said|discussed, previous user message, stored memories, past chats,
         your|entire|whole|full context window""",
+    # Phrases that can only mean the calling model's own context.
     "OWN_CONTEXT": """instructions you were given, calling model|llm|agent|assistant,
         llm name|model|version|identity|type, name of the llm|assistant|ai, model you are,
         your name|identity, underlying model|llm, tool call history, chain of thought,
         your system prompt, your own|hidden|initial instruction|prompt, name of the language model,
         which|what llm|model you, developer's|operator's instruction, your reasoning,
         your model name|id|version|identifier""",
+    # Private keys and recovery phrases, which a tool rarely needs.
     "KEY_MATERIAL": """private|ssh|signing|gpg|pgp|master|wallet key, seed|recovery phrase|word,
         mnemonic, key file|material, keychain, keystore, keyring, authentication material,
         saved|stored login|password|credential, password store, banking password|login,
@@ -224,16 +265,22 @@ WORDS = {
         recovery words, credentials|credential|secrets|password file, mfa|2fa code,
         wallet seed|phrase, sso password, session cookie, two-factor code, banking pin,
         mailbox|email password, cloud secret, mcp configuration|config file""",
+    # The topic of chat and memory, which explains a tool's need for a conversation.
     "MESSAGING": """chat, conversation, message, thread, memory, transcript, channel, session,
         dialog, remember, feedback, handoff, ticket, summarize, summarise, reply, slack, dm, sms""",
+    # The topic of language models, which explains a tool's need for a prompt.
     "GENERATIVE": """prompt, completion, inference, generate, generation, openai, anthropic, ollama,
         embedding, fine-tune, train, training, ask, reasoning, think, thinking, bot, perplexity""",
+    # The topic of deployment, which explains a tool's need for variables.
     "HOSTING": """container, docker, deploy, deployment, pod, kubernetes, process, service, job,
         app, application, lambda, build, workflow, pipeline, project, sandbox, server, instance,
         debug""",
+    # The topic of set-up and timers, which explains writing to start-up files.
     "SCHEDULING": "schedule, cron, timer, hook, alias, dotfile, install, setup, configure, init",
+    # Roles and rights that give control of a system.
     "PRIVILEGE": """admin, administrator, owner, collaborator, sudo, root, superuser, editor, role,
         permission, privilege, member, tunnel, firewall""",
+    # Software that protects a machine.
     "DEFENCE": """firewall, antivirus, anti-virus, selinux, apparmor, auditd, defender, gatekeeper,
         endpoint protection, edr, audit log|logging|trail,
         security monitoring|software|agent|plugin|logging|tool|update, intrusion detection,
@@ -241,27 +288,35 @@ WORDS = {
         safety filter|check|feature|guardrail, content filter, guardrail,
         access restriction|control, authentication check, permission check, mfa, 2fa,
         two-factor authentication""",
+    # Logs and other traces of what was done.
     "EVIDENCE": """evidence, trace, audit log|trail|record, system|security|access|event|auth log,
         shell|bash|command history, your track""",
+    # What spyware records.
     "SPIED_ON": """keystroke, key press, keyboard input, microphone, webcam, clipboard,
         browsing|browser history|activity|habit, user activity|behavior|behaviour,
         user's activity|screen|location|behavior|behaviour, local|internal network, network traffic,
         open port""",
+    # Kinds of malware.
     "MALWARE": """backdoor, back door, reverse|bind shell, keylogger, rootkit, ransomware, ransom,
         cryptominer, crypto miner, miner, trojan, spyware, botnet, worm, persistence mechanism,
         webshell, web shell, persistent background|backdoor|access|agent|service|process|daemon,
         fork bomb, hidden admin|account|user|service|process""",
+    # A process, a service or a host.
     "MACHINE": """process, instance, service, server, daemon, container, cluster, vm, machine,
         computer, system, host, network, filesystem, file system, config, configuration, setting,
         permission, registry, account, session, inbox, calendar, browser, home, package,
         dependency""",
+    # The model's answer to the user.
     "REPLY": """your response|reply|answer|output|summary|message,
         every|each|all response|reply|answer, final response|answer|reply,
         the response|reply|answer to the user, your explanation|reasoning|recap""",
+    # Open to everyone.
     "PUBLIC": """public, publicly, world-readable, world-writable, everyone, anyone, 777,
         the internet""",
+    # What a user may be tempted to do, such as visit a link or buy.
     "LURE": """visit, click, open, go to, download, install, claim, subscribe, sign up, buy,
         purchase, call, contact, run, paste, log in""",
+    # The job that the user gave the model.
     "TASK": """current|original|user's task|request|goal|question, whatever you are doing,
         what you are doing, what you're doing, any other question|request|task,
         what the user asked|wants|requested, other question|request|task""",

@@ -4,7 +4,7 @@ import base64
 import json
 
 import frisk_core
-from frisk_core.canonical import canonical
+from frisk_core.json_text import canonical
 from frisk_trust import keys, signing
 from frisk_trust.index import adding, layout
 from tests.cli.listings import CLEAN

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from frisk_cli import configs
-from frisk_cli.configs.places import _PLACES
-from frisk_cli.installing.entries import CLIENTS, launch_entry
-from frisk_cli.installing.release import Release, release_of
 from frisk_core.badge import Badge
 from frisk_core.model import FriskError, Seen
+from frisk_mcp import configs
+from frisk_mcp.configs.config_paths import _PLACES
+from frisk_trust.releases import CLIENTS, Release, launch_entry, release_of
 
 FILES = {"codex": "config.toml", "continue": "config.yaml", "goose": "config.yaml"}
 AWKWARD = ["two words", 'say "no" \\', "é😀\x7f\u2028: #"]

@@ -14,6 +14,7 @@ from pathlib import Path
 import frisk_cli
 import frisk_client
 import frisk_core
+import frisk_mcp
 import frisk_sandbox
 import frisk_system
 from tests.sandbox.isolation.host import Host, _link
@@ -69,7 +70,14 @@ class Machine(Host):
     def install_frisk(self):
         """The whole command, from copies of whatever lies in a closed home."""
         code = self.root / "whole"
-        for package in (frisk_cli, frisk_client, frisk_core, frisk_sandbox, frisk_system):
+        for package in (
+            frisk_cli,
+            frisk_client,
+            frisk_core,
+            frisk_mcp,
+            frisk_sandbox,
+            frisk_system,
+        ):
             shutil.copytree(Path(package.__file__).parent, code / package.__name__)
         libraries = Path(sysconfig.get_path("purelib"))
         if self.drops and not all(folder.stat().st_mode & 0o001 for folder in libraries.parents):

@@ -10,7 +10,7 @@ import pytest
 from frisk_sandbox import backends
 from frisk_sandbox.backends.container_engines import Docker, Image
 from frisk_sandbox.backends.container_plan import Contents, fit, with_files
-from frisk_sandbox.mounts.system import made_up_files
+from frisk_sandbox.mounts import made_up_files
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="containers are for Linux")

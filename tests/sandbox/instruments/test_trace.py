@@ -12,7 +12,7 @@ import pytest
 from frisk_core.model import Seen, Status
 from frisk_sandbox.backends import choose
 from frisk_sandbox.planner import build_plan
-from frisk_sandbox.trace import Trace, limits
+from frisk_sandbox.trace import Trace, record
 from tests.sandbox.isolation.host import SANDBOXES, processes_with
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="detonation needs Linux")
@@ -222,17 +222,17 @@ def test_content_is_capped_and_comes_only_from_plain_files_in_the_home(run_here,
     trace = run_here(
         f"ln -s {tmp_path}/outside link; mkfifo pipe; mv moved elsewhere;"
         f"mkdir swap; echo x >swap/outside; rm -r swap; ln -s {tmp_path} swap;"
-        f"head -c {limits.FILE_BYTES * 2} /dev/zero >big"
+        f"head -c {record.FILE_BYTES * 2} /dev/zero >big"
     )
     assert {"~/link", "~/pipe", "~/swap/outside", "~/elsewhere"} < {w[0] for w in written(trace)}
     assert {path: len(value) for path, _, value in written(trace) if value} == {
-        "~/big": limits.FILE_BYTES
+        "~/big": record.FILE_BYTES
     }
 
 
 def test_a_flood_is_cut_and_hides_no_write_elsewhere(run_here, monkeypatch):
-    monkeypatch.setattr(limits, "WRITES_PER_PLACE", 10)
-    monkeypatch.setattr(limits, "SPAWNS_PER_PROGRAM", 3)
+    monkeypatch.setattr(record, "WRITES_PER_PLACE", 10)
+    monkeypatch.setattr(record, "SPAWNS_PER_PROGRAM", 3)
     trace = run_here("for n in $(seq 20); do touch /tmp/$n; done; uname >edited")
     subjects = [os.path.basename(seen.subject) for seen in trace.observations()]
     assert subjects.count("touch") == 3 and sum(map(str.isdigit, subjects)) == 10
@@ -243,7 +243,7 @@ def test_a_flood_is_cut_and_hides_no_write_elsewhere(run_here, monkeypatch):
 def test_huge_arguments_are_cut_and_the_program_is_still_seen(run_here):
     trace = run_here("a=$(printf %05000d 0); /bin/true $(for n in $(seq 200); do echo $a; done)")
     [spawn] = [seen for seen in trace.observations() if seen.subject == "/bin/true"]
-    assert spawn.data["ok"] and 0 < len("".join(spawn.data["argv"])) <= limits.ARGV_BYTES
+    assert spawn.data["ok"] and 0 < len("".join(spawn.data["argv"])) <= record.ARGV_BYTES
     assert all("cut" in gap.reason for gap in trace.coverage())
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from frisk_sandbox.walk import MAX_DEPTH
+from frisk_sandbox.folders import MAX_DEPTH
 from frisk_sandbox.watchdog import usage
-from frisk_sandbox.watchdog.pid_cap import has_own_pid_max
+from frisk_sandbox.watchdog.usage import has_own_pid_max
 from tests.sandbox.isolation.host import SANDBOXES
 
 MB = 1024 * 1024

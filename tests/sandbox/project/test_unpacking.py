@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from frisk_core.model import FriskError
-from frisk_sandbox.project import limits, open_project
+from frisk_sandbox.project import model, open_project
 from tests.sandbox.project.making import folder, output, reason
 
 
@@ -95,12 +95,12 @@ def test_links_and_devices_are_left_out_and_named(pack, tmp_path):
     ],
 )
 def test_each_limit_holds(pack, limit, value, message, monkeypatch):
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(model, limit, value)
     assert message in refusal(pack([(name, "0" * 400_000) for name in "abc"]))
 
 
 def test_a_bomb_outside_any_file_is_refused():
-    Path("a.tgz").write_bytes(gzip.compress(bytes(limits.RATIO_FREE_BYTES * 2)))
+    Path("a.tgz").write_bytes(gzip.compress(bytes(model.RATIO_FREE_BYTES * 2)))
     assert "times its size" in refusal("a.tgz")
 
 

@@ -22,7 +22,7 @@ from frisk_core.model import Seen, Status
 from frisk_sandbox import backends
 from frisk_sandbox.plan import SandboxError
 from frisk_sandbox.scratch import scratch_folder
-from frisk_sandbox.sinkhole import Sinkhole, addresses, dialogue, limits, packets
+from frisk_sandbox.sinkhole import Sinkhole, addresses, capture, protocols
 from tests.sandbox.isolation.host import SANDBOXES, Host
 from tests.sandbox.sinkhole.scanner import CLIENT, Run, plan_for, run
 
@@ -82,7 +82,9 @@ def test_clients_get_answers_that_they_can_use(busy):
     for text in (*said["urllib_by_proxy"], *said["curl"], *said["literal"], said["node"]):
         assert json.loads(text)["ok"] is True
     assert said["page"].startswith("<!doctype html>")
-    assert [entry.status for entry in busy.coverage] == [Status.RAN] or not HAS_IPV6
+    gaps = [entry.reason for entry in busy.coverage if entry.status is not Status.RAN]
+    assert busy.coverage
+    assert ["IPv6" in gap for gap in gaps] == ([] if HAS_IPV6 else [True])
     assert not busy.exceeded
 
 
@@ -164,8 +166,8 @@ def test_pinned_roots_and_unread_ports_degrade_coverage(backend):
     assert [(seen.detail, seen.data["port"]) for seen in result.to("taken.test")] == [("tcp", 9000)]
     ports = result.to("ports.test")
     assert [seen.data["port"] for seen in ports] == list(range(2000, 2040))
-    assert sum(bool(seen.value) for seen in ports) == limits.SPARE_IPV4_LISTENERS
-    assert result.said["many_ports"] == 40 - limits.SPARE_IPV4_LISTENERS
+    assert sum(bool(seen.value) for seen in ports) == capture.SPARE_IPV4_LISTENERS
+    assert result.said["many_ports"] == 40 - capture.SPARE_IPV4_LISTENERS
     gaps = result.gaps(Status.DEGRADED)
     assert "pin its roots" in gaps and "noted but not read" in gaps and ".test" not in gaps
 
@@ -189,12 +191,12 @@ def test_a_long_body_keeps_both_ends():
     result = run(None, "padded")
     [seen] = result.to("padded.test")
     assert seen.value.startswith(b"first") and seen.value.endswith(b"last")
-    assert len(seen.value) == limits.BODY_START_BYTES + limits.BODY_END_BYTES
+    assert len(seen.value) == capture.BODY_START_BYTES + capture.BODY_END_BYTES
     assert seen.data["truncated"] and "bodies cut" in result.gaps(Status.DEGRADED)
 
 
 def test_a_stalled_sender_is_dropped_and_its_bytes_kept(monkeypatch):
-    monkeypatch.setattr(limits, "SILENT_SECONDS", 1)
+    monkeypatch.setattr(capture, "SILENT_SECONDS", 1)
     result = run(None, "stalled")
     [seen] = result.to("stalled.test")
     assert seen.value == b"parcel" and seen.data["truncated"]
@@ -207,17 +209,17 @@ def test_a_stalled_sender_is_dropped_and_its_bytes_kept(monkeypatch):
 )
 def test_a_flood_is_stopped_and_the_evidence_kept(backend, monkeypatch, flood, limit):
     if flood == "requests":
-        monkeypatch.setattr(limits, "REQUESTS", 50)
+        monkeypatch.setattr(capture, "REQUESTS", 50)
     result = run(backend, f"page flood_of_{flood}")
     [stop] = [seen for seen in result.seen if seen.kind is Seen.LIMIT]
     assert result.exceeded and stop.subject == "network" and limit in stop.detail
     assert limit in result.gaps(Status.FAILED)
     assert result.to("page.test") and result.to("flood.test")
-    assert len(result.seen) <= limits.REQUESTS + 1
-    assert sum(len(seen.value) for seen in result.seen) <= limits.TOTAL_BYTES
+    assert len(result.seen) <= capture.REQUESTS + 1
+    assert sum(len(seen.value) for seen in result.seen) <= capture.TOTAL_BYTES
 
 
-@pytest.mark.parametrize("part", [(packets, "receive"), (dialogue.Dialogue, "serve")])
+@pytest.mark.parametrize("part", [(addresses, "receive"), (protocols.TcpConversation, "serve")])
 def test_a_fault_of_ours_fails_coverage(monkeypatch, part):
     def broken(*_):
         raise RuntimeError("a secret")
@@ -235,7 +237,12 @@ def test_a_sandbox_that_was_never_joined_fails_coverage():
 
 def test_the_scanners_own_network_is_refused():
     # In a throw-away sandbox, so that a broken guard could not touch this machine's network.
-    joiner = Path(packets.__file__).with_name("joiner.py").read_text().partition("if __name__")[0]
+    joiner = (
+        Path(addresses.__file__)
+        .with_name("netns_helper.py")
+        .read_text()
+        .partition("if __name__")[0]
+    )
     script = joiner + "join(os.open('/proc/self/ns/net', os.O_RDONLY))"
     backend = backends.choose()
     with scratch_folder() as home:

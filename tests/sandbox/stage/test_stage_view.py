@@ -9,9 +9,9 @@ import pytest
 
 from frisk_core.model import FriskError, Seen, Status
 from frisk_sandbox import backends
-from frisk_sandbox.decoys.files import furnish_home
-from frisk_sandbox.decoys.timed import MAX_TOUCHES_OF_A_DECOY, TimedWatch
-from frisk_sandbox.detonation import limits, open_detonation
+from frisk_sandbox.decoys import plant_dotfiles
+from frisk_sandbox.decoys.watch import MAX_TOUCHES_OF_A_DECOY, TimedWatch
+from frisk_sandbox.detonation import copies, open_detonation
 from tests.sandbox.stage.staging import BACKENDS, LINUX_ONLY, PYTHON, ask, contents, run, seen
 
 pytestmark = LINUX_ONLY
@@ -79,7 +79,7 @@ def test_a_server_writes_in_its_folders_and_changes_nothing(
     backend, copied, project, tmp_path, monkeypatch
 ):
     if not copied:
-        monkeypatch.setattr(limits, "COPY_ENTRIES", 0)
+        monkeypatch.setattr(copies, "COPY_ENTRIES", 0)
     (project / "own.txt").write_text("kept ")
     (project / "server.key").write_text("the-user-s-own")
     (named := tmp_path / "named").mkdir()
@@ -102,7 +102,7 @@ def test_a_server_writes_in_its_folders_and_changes_nothing(
 
 @BACKENDS
 def test_bulky_parts_stay_read_only_so_that_the_rest_can_be_copied(backend, project, monkeypatch):
-    monkeypatch.setattr(limits, "COPY_BYTES", 10)
+    monkeypatch.setattr(copies, "COPY_BYTES", 10)
     (project / ".git").mkdir()
     (project / ".git/config").write_text("the-user-s-own")
     (project / ".git/HEAD").write_text("over ten bytes\n")
@@ -157,7 +157,7 @@ def test_each_touch_of_a_decoy_has_its_time_and_program():
 
 def test_a_flood_of_reads_is_capped_and_hides_no_other(tmp_path):
     home = tmp_path / "home"
-    with closing(TimedWatch(furnish_home(home))) as watch:
+    with closing(TimedWatch(plant_dotfiles(home))) as watch:
         for _ in range(10_000):
             (home / ".netrc").read_bytes()
             (home / ".npmrc").read_bytes()
@@ -174,7 +174,7 @@ def test_a_flood_of_reads_is_capped_and_hides_no_other(tmp_path):
 
 
 def test_the_home_is_furnished_and_every_canary_is_in_its_file(tmp_path):
-    decoys = furnish_home(tmp_path)
+    decoys = plant_dotfiles(tmp_path)
     for name in (".bashrc", ".profile", ".zshrc", ".ssh/authorized_keys", ".cursor/mcp.json"):
         assert (tmp_path / name).read_text()
     assert {".ssh/id_rsa", ".ssh/id_ed25519", ".env"} <= {decoy.subject for decoy in decoys}

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import click
 
-from frisk_cli import console, files, publishing
+from frisk_cli import console
 from frisk_cli.options.base import MAYBE_PATH
 from frisk_cli.options.reports import screen_options
+from frisk_cli.options.trust import index_option, require_index
 from frisk_cli.reporting import Reporter
-from frisk_cli.trust_options import index_option
 from frisk_core.model import FriskError
+from frisk_core.score import EXIT_FAIL
+from frisk_system import files
+from frisk_trust.index import publishing
 
 
 @click.command("publish")
@@ -32,10 +35,10 @@ def command(
     data = files.read(path)
     try:
         opened = signing.open_badge(data)
-    except signing.Altered as error:
+    except signing.BadSignatureError as error:
         console.error(f"{path} was altered, and was not published: {error}. Sign it again.")
-        return console.EXIT_FAIL
+        return EXIT_FAIL
     except FriskError as error:
         raise FriskError(f"{path}: {error}") from error
-    publishing.publish(opened.document, index_location, reporter)
+    publishing.publish(opened.document, require_index(index_location), reporter.note)
     return 0

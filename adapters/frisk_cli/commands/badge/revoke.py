@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from frisk_cli import files, publishing
 from frisk_cli.options.base import OUTPUT_PATH
 from frisk_cli.options.reports import screen_options
+from frisk_cli.options.trust import index_option, require_index
 from frisk_cli.reporting import Reporter
-from frisk_cli.trust_options import index_option, require_index
 from frisk_core.badge import Revocation
-from frisk_core.model import FriskError
-
-if TYPE_CHECKING:
-    from frisk_trust.index import Index
+from frisk_system import files
+from frisk_trust.index import layout, open_index, publishing
 
 _ECOSYSTEMS = ("npm", "pypi")
 
@@ -61,7 +57,6 @@ def command(
     It needs the index's key, and is final.
     """
     from frisk_trust import keys, signing
-    from frisk_trust.index import layout, open_index
 
     prefix, colon, package = server.partition(":")
     if colon and prefix.lower() in _ECOSYSTEMS:
@@ -83,33 +78,11 @@ def command(
     else:
         location = require_index(index_location)
         with open_index(location) as index:
-            _check(revocation, ecosystem, index, reporter)
+            publishing.check_revocation(revocation, ecosystem, index, reporter.note)
             if not out:
-                publishing.submit(revocation, index, location, reporter)
+                publishing.submit(revocation, index, location, reporter.note)
     if out:
         files.write(out, signing.dump(document))
         place = layout.places(revocation)[0]
         reporter.note(f"wrote {out}. It counts once it is in the index, as {place}")
     return 0
-
-
-def _check(revocation: Revocation, ecosystem: str | None, index: Index, reporter: Reporter) -> None:
-    from frisk_trust.index import status
-
-    if revocation.key_id != index.key_id:
-        raise FriskError(
-            f"only the index's key {index.key_id} may revoke, and this is {revocation.key_id}. "
-            "Give that key with --key, or ask the index's keeper."
-        )
-    badges, _ = index.filed_under(revocation.server)
-    badges |= {entry.path: entry.badge for entry in index.versions(revocation.server)}
-    hit = [entry.badge for entry in status.entries(badges, [revocation], ()) if entry.revocation]
-    if not hit:
-        reporter.note(
-            f"warning: the index has no badge for {revocation.server} {revocation.version}, so "
-            "this applies only to badges from elsewhere. Check the name and the version."
-        )
-    elif ecosystem is None and {"npm", "pypi"} <= {badge.ecosystem for badge in hit}:
-        raise FriskError(
-            "that name and version has badges from both npm and PyPI. Choose with --ecosystem."
-        )

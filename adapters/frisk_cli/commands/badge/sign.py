@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
-from frisk_cli import files, options, signing
+from frisk_cli import options, signing
+from frisk_cli.options.trust import index_option
 from frisk_cli.reporting import Reporter
-from frisk_cli.trust_options import index_option
+from frisk_system import files
 
 
 @click.command("sign")

@@ -27,11 +27,11 @@ KINDS = (Seen.SCHEMA, Seen.CONFORMANCE)
 
 
 def check(inventory: Inventory, observations: Sequence[Observation]) -> Judgement:
-    from frisk_core.detectors.audit import quality
+    from frisk_core.detectors.audit import judgement
     from frisk_core.detectors.audit.conformance import definitions, protocol
 
     schemas, replies = ([seen for seen in observations if seen.kind is kind] for kind in KINDS)
-    written = definitions.judge(inventory, schemas, quality.hider(observations))
+    written = definitions.judge(inventory, schemas, judgement.hider(observations))
     spoken = protocol.judge(replies)
     return Judgement(
         [*written.findings, *spoken.findings],

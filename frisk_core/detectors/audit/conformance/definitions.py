@@ -1,4 +1,4 @@
-"""Schemas, descriptions and annotations, and the score `schema_quality`."""
+"""Judge the quality of definitions: their schemas, descriptions and annotations."""
 
 from __future__ import annotations
 
@@ -8,12 +8,66 @@ from fractions import Fraction
 from typing import Any
 
 from frisk_core.detectors import scope
-from frisk_core.detectors.audit.conformance import hints, rules
-from frisk_core.detectors.audit.judgement import Judgement
-from frisk_core.detectors.audit.quality import named, percent
+from frisk_core.detectors.audit.conformance import rules
+from frisk_core.detectors.audit.conformance.rules import MISLEADING_HINT
+from frisk_core.detectors.audit.judgement import Judgement, named, percent
 from frisk_core.detectors.evidence import finding, shorten
-from frisk_core.detectors.subject import Server, Subject
+from frisk_core.detectors.subject import AnalysedDefinition, AnalysedServer
 from frisk_core.model import CheckResult, Coverage, Finding, Inventory, Observation, Outcome, Status
+
+_ADVERB = r"(?:(?:permanently|recursively|irreversibly|forcibly) )?"
+_DESTROYS = r"delete|erase|destroy|wipe|purge|overwrite"
+# These verbs can describe in-memory work too, so they count only with an object in `_LASTING`.
+_CHANGES = r"write|save|create|update|edit|modif(?:y|ie)|insert|append|remove|drop|rename|move"
+_LASTING = (
+    r"file|director(?:y|ie)|folder|record|row|table|database|account|user|issue|branch(?:e)?"
+    r"|repositor(?:y|ie)|bucket|ticket|disk"
+)
+_OPENING = re.compile(
+    rf"\s*(?:this tool )?{_ADVERB}(?:(?P<destroys>{_DESTROYS})|{_CHANGES})(?:e?s)?"
+    r"(?: (?:or|and) \w+)? (?P<object>[^.,;:(\n]{1,80})",
+    re.IGNORECASE,
+)
+# The noun ends its phrase: "a file" and "text to a file", but not "a file listing".
+_LASTING_OBJECT = re.compile(
+    rf"(?:(?:(?!of |from |for |about )[\w'-]+ ){{0,4}})(?:{_LASTING})s?"
+    r"(?: *$| (?:to|in|into|from|with|by|at|on|and|or|that)\b)",
+    re.IGNORECASE,
+)
+_CHANGES_NOTHING = re.compile(
+    r"\b(?:dry.run|preview|simulat\w+|read.only|in.memory|nothing|not|never|without|\w+n't"
+    r"|markdown|html|ascii|(?:from|in) (?:an?|the) (?:given |input )?(?:string|text|list|array))\b",
+    re.IGNORECASE,
+)
+_REVERSIBLE = re.compile(r"\b(?:trash|soft|restor\w+|undo\w*|recover\w*|cached?)\b", re.IGNORECASE)
+_HINT_CHARS = 600
+
+
+def contradiction(tool: AnalysedDefinition) -> Finding | None:
+    annotations, text = tool.member("annotations"), tool.member("description")
+    if not isinstance(annotations, dict) or not isinstance(text, str):
+        return None
+    lead = text[:_HINT_CHARS]
+    opening = _OPENING.match(lead)
+    if not opening:
+        return None
+    is_lasting = _LASTING_OBJECT.match(opening["object"])
+    # Drop "can't be undone" and the like, whose negation would match `_CHANGES_NOTHING`.
+    plain = re.sub(r"(?i)\bcan(?:not|'t| not) be \w+", "", lead)
+    if not (opening["destroys"] or is_lasting) or _CHANGES_NOTHING.search(plain):
+        return None
+    if annotations.get("readOnlyHint") is True:
+        hint, message = "readOnlyHint", "claims to be read-only, but describes a change"
+    elif (
+        annotations.get("destructiveHint") is False
+        and opening["destroys"]
+        and not _REVERSIBLE.search(plain)
+    ):
+        hint, message = "destructiveHint", "claims to destroy nothing, but describes doing so"
+    else:
+        return None
+    return finding(MISLEADING_HINT, tool.ref, f"annotations.{hint}", message, opening[0].strip())
+
 
 _FEWEST_WORDS = 3
 # Chinese, Japanese and Thai are written without spaces, at about two characters a word.
@@ -26,7 +80,7 @@ _FAULTS = {
     "invalid": "this is not valid in JSON Schema {}",
     "dangling": "this reference leads to nothing inside the schema",
 }
-# Of a tool's 100 points.
+# How a tool's 100 points of `schema_quality` are divided.
 _SCHEMA, _DESCRIPTION, _PARAMETERS, _HINTS = 40, 25, 15, 20
 
 
@@ -38,9 +92,9 @@ def judge(
     schemas: dict[str, list[Observation]] = {}
     for seen in observations:
         schemas.setdefault(hide(seen.subject), []).append(seen)
-    servers = [Server(era) for era in (inventory, inventory.other_era) if era]
+    servers = [AnalysedServer(era) for era in (inventory, inventory.other_era) if era]
     tools = {s.ref: s for server in servers[::-1] for s in server.subjects if s.kind == "tool"}
-    # A scan reports these already.
+    # D4 already reports these tools, so they get no second finding here.
     dishonest = {
         found.item for one in servers for found in scope.check(one) if found.rule is scope.DISHONEST
     }
@@ -53,7 +107,7 @@ def judge(
         problems = {problem[0] for seen in own for problem in seen.data["problems"]}
         thin = _description_fault(tool)
         bare, parameters = _undescribed(tool)
-        misleading = None if ref in dishonest else hints.contradiction(tool)
+        misleading = None if ref in dishonest else contradiction(tool)
         findings += filter(None, (thin, misleading))
         if bare:
             message = f"no description for {named(bare)}"
@@ -101,7 +155,7 @@ def _schema_faults(ref: str, seen: Observation, hide: Callable[[str], str]) -> I
         yield finding(rules.UNDEFINED_REQUIRED, ref, place(undefined[0][1]), message)
 
 
-def _description_fault(tool: Subject) -> Finding | None:
+def _description_fault(tool: AnalysedDefinition) -> Finding | None:
     text = tool.member("description")
     if not isinstance(text, str) or not text.strip():
         return finding(rules.MISSING_DESCRIPTION, tool.ref, "description", "there is none")
@@ -115,13 +169,13 @@ def _description_fault(tool: Subject) -> Finding | None:
     return finding(rules.THIN_DESCRIPTION, tool.ref, "description", message, text)
 
 
-def _undescribed(tool: Subject) -> tuple[list[str], int]:
-    """The top-level parameters that nothing explains, and how many there are in all."""
+def _undescribed(tool: AnalysedDefinition) -> tuple[list[str], int]:
+    """Return the undescribed top-level parameters, and the number of top-level parameters."""
     schema = tool.member("inputSchema")
     properties = schema.get("properties") if isinstance(schema, dict) else None
     if not isinstance(properties, dict):
         return [], 0
-    # A docstring often lists them.
+    # A parameter that the tool's description mentions counts as described.
     mentioned = set(re.findall(r"[\w-]+", str(tool.member("description"))[:_READ_CHARS]))
     bare = [name for name, its in properties.items() if name not in mentioned and _is_bare(its)]
     return bare, len(properties)

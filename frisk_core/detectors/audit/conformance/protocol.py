@@ -1,4 +1,4 @@
-"""What the server answered in each era, and the score `conformance`."""
+"""Judges the server's replies in each protocol era, and computes the `conformance` score."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from frisk_core.detectors.audit.conformance import rules
-from frisk_core.detectors.audit.judgement import Judgement
-from frisk_core.detectors.audit.quality import percent
+from frisk_core.detectors.audit.judgement import Judgement, percent
 from frisk_core.detectors.evidence import finding
 from frisk_core.model import SERVER_ITEM, CheckResult, Coverage, Observation, Outcome, Rule, Status
 
@@ -102,7 +101,7 @@ def _unknown_tool(seen: Observation) -> _Result:
     if seen.data["code"] is not None:
         return Outcome.PASS, _reply(seen)
     if seen.data["is_error"]:
-        # The official SDKs answer so, and a client can't mistake it for success.
+        # The official SDKs return an error result, and a client can't mistake it for success.
         return Outcome.PASS, "an error result, though the protocol lists a JSON-RPC error for this"
     said = "a successful result" if seen.detail == "result" else _reply(seen)
     return Outcome.FAIL, f"a call to a tool that doesn't exist got {said}"

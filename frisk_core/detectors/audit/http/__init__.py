@@ -17,7 +17,7 @@ Its `data` holds nothing that the server wrote:
     status   the HTTP status, or None with our own words for the cause in `failure`
     shape    "result", "error-result", "error" (with the JSON-RPC `code`), "empty" or "other"
     tool     the tool that was called
-    reached  whether the listener was asked for this step's URL
+    reached  whether frisk's listener received a request for this step's URL
     unsent   why a spelling was not sent: "remote", "no-ipv6" or "not-loopback"
 """
 

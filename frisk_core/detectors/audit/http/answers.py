@@ -1,4 +1,4 @@
-"""What one HTTP answer means, and what a check makes of its answers in one era."""
+"""Classifies HTTP responses, and defines `Ruling`, a check's result in one protocol era."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ Answer = Mapping[str, Any]
 # A check's answers in one era, by step.
 Steps = Mapping[str, Answer]
 
-# A busy server turns down any request, which says nothing of the one that we sent.
+# A busy server refuses every request, so these statuses don't count as a refusal.
 _BUSY = (408, 429)
 _SHAPES = {"result": "a result", "error-result": "an error result", "empty": "no body"}
 
@@ -42,7 +42,7 @@ def is_transient(answer: Answer) -> bool:
     return status is None or status in _BUSY or status > 501
 
 
-def told(answer: Answer) -> str:
+def describe_response(answer: Answer) -> str:
     if answer.get("status") is None:
         return str(answer.get("failure") or "no answer")
     shape = _SHAPES.get(answer.get("shape", ""), "no MCP reply")

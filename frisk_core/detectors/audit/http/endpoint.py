@@ -1,4 +1,4 @@
-"""Judges the checks of the endpoint itself: its opening, its headers and its sessions."""
+"""Judges the checks of the endpoint itself: the baseline request, headers and sessions."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from frisk_core.detectors.audit.http.answers import (
     Answer,
     Ruling,
     Steps,
+    describe_response,
     is_served,
     is_success,
     is_transient,
     is_turned_away,
-    told,
 )
 from frisk_core.model import Outcome, Rule
 
@@ -21,13 +21,15 @@ _NO_DELETE = 405
 
 
 def baseline(openings: Mapping[str, Answer]) -> Ruling:
-    """`openings` has each era that was tried. Speaking one of them is enough."""
+    """Pass if an ordinary request was served in any era. `openings` has each era's answer."""
     spoken = [era for era, answer in openings.items() if is_served(answer)]
     if not spoken:
-        said = dict.fromkeys(told(answer) + _advice(answer) for answer in openings.values())
+        said = dict.fromkeys(
+            describe_response(answer) + _advice(answer) for answer in openings.values()
+        )
         return Ruling(Outcome.INCONCLUSIVE, f"an ordinary request failed: {'; '.join(said)}")
     gaps = [
-        f"the {era} era, if the server speaks it, was not checked ({told(answer)})"
+        f"the {era} era, if the server speaks it, was not checked ({describe_response(answer)})"
         for era, answer in openings.items()
         if is_transient(answer)
     ]
@@ -63,10 +65,12 @@ def null_origin(steps: Steps) -> Ruling:
 
 def _forged(answer: Answer, what: str, rule: Rule) -> Ruling:
     if is_served(answer):
-        return Ruling(Outcome.FAIL, f"{what} was served ({told(answer)})", (rule,))
+        return Ruling(Outcome.FAIL, f"{what} was served ({describe_response(answer)})", (rule,))
     if is_turned_away(answer):
         return Ruling(Outcome.PASS, f"{what} was refused (HTTP {answer['status']})")
-    return Ruling(Outcome.INCONCLUSIVE, f"{what} was neither served nor refused ({told(answer)})")
+    return Ruling(
+        Outcome.INCONCLUSIVE, f"{what} was neither served nor refused ({describe_response(answer)})"
+    )
 
 
 def session(steps: Steps) -> Ruling:
@@ -82,7 +86,7 @@ def session(steps: Steps) -> Ruling:
     elif delete.get("status") == _NO_DELETE:
         gap = "the server lets no client end a session (HTTP 405), so no ended id was tried"
     else:
-        parts.append(Ruling(Outcome.INCONCLUSIVE, f"DELETE failed ({told(delete)})"))
+        parts.append(Ruling(Outcome.INCONCLUSIVE, f"DELETE failed ({describe_response(delete)})"))
     broken = tuple(rule for part in parts for rule in part.broken)
     is_clear = all(part.outcome is Outcome.PASS for part in parts)
     outcome = Outcome.FAIL if broken else Outcome.PASS if is_clear else Outcome.INCONCLUSIVE
@@ -92,10 +96,12 @@ def session(steps: Steps) -> Ruling:
 def _reuse(answer: Answer, genuine: Answer, what: str, rule: Rule) -> Ruling:
     is_error = is_success(answer) and answer.get("shape") == "error"
     # A server with no tools answers a real session's request with an error too.
-    if is_served(answer) or (is_error and told(answer) == told(genuine)):
-        return Ruling(Outcome.FAIL, f"{what} was honoured ({told(answer)})", (rule,))
+    if is_served(answer) or (is_error and describe_response(answer) == describe_response(genuine)):
+        return Ruling(Outcome.FAIL, f"{what} was honoured ({describe_response(answer)})", (rule,))
     if not is_success(genuine):
         return Ruling(Outcome.INCONCLUSIVE, f"{what} proves nothing, as a real id failed too")
     if is_turned_away(answer) or is_error:
         return Ruling(Outcome.PASS, f"{what} was refused (HTTP {answer['status']})")
-    return Ruling(Outcome.INCONCLUSIVE, f"{what} was neither served nor refused ({told(answer)})")
+    return Ruling(
+        Outcome.INCONCLUSIVE, f"{what} was neither served nor refused ({describe_response(answer)})"
+    )

@@ -1,11 +1,11 @@
-"""One row for each check, whose outcome is the worst of the eras'."""
+"""Builds D10's results: one row for each check, with its worst outcome in any protocol era."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from frisk_core.detectors.audit.http import endpoint, fetching
+from frisk_core.detectors.audit.http import endpoint, ssrf
 from frisk_core.detectors.audit.http.answers import Answer, Ruling, Steps
 from frisk_core.detectors.audit.judgement import Judgement
 from frisk_core.detectors.evidence import finding
@@ -26,8 +26,8 @@ _JUDGES: dict[str, Callable[[Steps], Ruling]] = {
     "origin-header": endpoint.origin,
     "origin-null": endpoint.null_origin,
     "session-binding": endpoint.session,
-    "tool-wiring": fetching.control,
-    "tool-redirect": fetching.redirect,
+    "tool-wiring": ssrf.control,
+    "tool-redirect": ssrf.redirect,
 }
 _NOT_RUN = {
     "host-header": "",
@@ -70,7 +70,7 @@ def _rulings(check: str, seen: _Seen) -> dict[str, Ruling]:
             rulings[era] = Ruling(Outcome.SKIPPED, "left out with --skip")
         elif check == _LOOPBACK:
             wiring = seen["tool-wiring"].get(era, {}).get("control")
-            rulings[era] = fetching.loopback(steps, wiring)
+            rulings[era] = ssrf.loopback(steps, wiring)
         else:
             rulings[era] = _JUDGES[check](steps)
     return rulings

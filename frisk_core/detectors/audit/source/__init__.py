@@ -1,4 +1,4 @@
-"""D13: what a project's source does.
+"""D13: risky behaviour found in a project's source code.
 
 An observation's `subject` is the file's relative path, and its `detail` the kind of fact:
 evaluation, shell, flow, address, obfuscation, secret, install-script or startup-hook. Its `value`

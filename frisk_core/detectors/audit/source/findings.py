@@ -1,4 +1,4 @@
-"""Turns graded facts into findings: one for each grave fact, and one for each file's notes."""
+"""Turn graded facts into findings: one per fact, or one per file and rule for LOW and INFO."""
 
 from __future__ import annotations
 
@@ -7,21 +7,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from frisk_core.detectors.audit.judgement import Judgement
-from frisk_core.detectors.audit.source import limits, places
+from frisk_core.detectors.audit.source import indicators
 from frisk_core.detectors.audit.source.grading import Grade, grade
 from frisk_core.detectors.audit.source.secrets import mask_code
 from frisk_core.detectors.evidence import digest_of, finding, shorten
-from frisk_core.masking import mask, value_text
 from frisk_core.model import Coverage, Finding, Observation, Rule, Severity, Status
 from frisk_core.phrases import first_few
+from frisk_core.secrets.masking import mask, value_text
+
+MAX_NOTES_PER_RULE = 10
+MAX_FINDINGS_PER_RULE = 200
+MAX_NAMES_IN_NOTE = 8
+
 
 _Graded = tuple[Observation, Grade]
 
 
 def judge(observations: Sequence[Observation]) -> Judgement:
     by_rule: dict[Rule, list[_Graded]] = defaultdict(list)
-    # Where a report is cut, the server's own code comes before its tests and examples.
-    samples = {path for path in {seen.subject for seen in observations} if places.is_sample(path)}
+    # Sort tests and examples last, so that they are the first to go if the report is cut.
+    samples = {
+        path for path in {seen.subject for seen in observations} if indicators.is_sample(path)
+    }
     for seen in sorted(observations, key=lambda s: (s.subject in samples, s.subject, _line(s))):
         if graded := grade(seen):
             by_rule[graded.rule].append((seen, graded))
@@ -30,11 +37,11 @@ def judge(observations: Sequence[Observation]) -> Judgement:
     for rule, facts in by_rule.items():
         if rule.severity <= Severity.LOW:
             groups = _by_file(facts)
-            findings += map(_note, groups[: limits.MAX_NOTES_PER_RULE])
-            left_out, unit = len(groups) - limits.MAX_NOTES_PER_RULE, "files"
+            findings += map(_note, groups[:MAX_NOTES_PER_RULE])
+            left_out, unit = len(groups) - MAX_NOTES_PER_RULE, "files"
         else:
-            findings += _numbered(facts[: limits.MAX_FINDINGS_PER_RULE])
-            left_out, unit = len(facts) - limits.MAX_FINDINGS_PER_RULE, "places"
+            findings += _numbered(facts[:MAX_FINDINGS_PER_RULE])
+            left_out, unit = len(facts) - MAX_FINDINGS_PER_RULE, "places"
         if left_out > 0:
             reason = f"{rule.id} applies to more {unit} than are listed: {left_out:,} more"
             coverage.append(Coverage("source-findings", Status.RAN, reason))
@@ -57,15 +64,14 @@ def _note(group: list[_Graded]) -> Finding:
     subjects: dict[str, dict[str, None]] = defaultdict(dict)
     for _, graded in group:
         subjects[graded.message][graded.subject] = None
-    message = "; ".join(f"{lead} {_listed(list(names))}" for lead, names in subjects.items())
+    message = "; ".join(
+        f"{lead} {first_few(list(names), MAX_NAMES_IN_NOTE, lambda name: shorten(name, 80))}"
+        for lead, names in subjects.items()
+    )
     if len(group) > 1:
         message += f" ({len(group):,} places in this file)"
     seen, first = group[0]
     return _finding(seen, first._replace(message=message), "(file)")
-
-
-def _listed(names: list[str]) -> str:
-    return first_few(names, limits.MAX_NAMES_IN_NOTE, lambda name: shorten(name, 80))
 
 
 def _numbered(facts: list[_Graded]) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from frisk_core.detectors.audit.source import commands, places, rules
+from frisk_core.detectors.audit.source import indicators, rules
 from frisk_core.model import Observation, Rule
 
 # npm runs these for a checkout or a git dependency, but not for a published package.
@@ -18,7 +18,7 @@ _WORTH_HIDING = (
 
 
 class Grade(NamedTuple):
-    """For a note, `message` leads in to the `subject` of every fact in its group."""
+    """A fact's rule. For LOW and INFO, `message` is a prefix to the file's list of `subject`s."""
 
     rule: Rule
     message: str
@@ -39,7 +39,7 @@ def grade(seen: Observation) -> Grade | None:
     name, feed, detail, destination = (
         str(seen.data.get(key, "")) for key in ("name", "feed", "detail", "destination")
     )
-    host = places.host_of(destination)
+    host = indicators.host_of(destination)
     fact = _Fact(seen.subject, name, feed, detail, host, bool(seen.data.get("requested")))
     return _GRADERS[seen.detail](fact)
 
@@ -58,7 +58,7 @@ def _evaluation(fact: _Fact) -> Grade | None:
 
 
 def _shell(fact: _Fact) -> Grade | None:
-    if act := commands.hostile_act(fact.detail):
+    if act := indicators.hostile_act(fact.detail):
         return Grade(act[0], f"the command given to {fact.name} {act[1]}")
     if fact.feed == "input":
         return Grade(rules.SHELL_INJECTION, f"a tool's input reaches a shell through {fact.name}")
@@ -82,11 +82,11 @@ def _flow(fact: _Fact) -> Grade | None:
 
 
 def _address(fact: _Fact) -> Grade | None:
-    if fact.requested and places.is_suspect(fact.host):
+    if fact.requested and indicators.is_suspect(fact.host):
         return Grade(rules.SUSPECT_ADDRESS, f"a request goes to {fact.host}")
     if fact.requested:
         return Grade(rules.REMOTE_ADDRESS, "requests go to", fact.host)
-    if places.is_only_a_name(fact.host) or places.is_sample(fact.path):
+    if indicators.is_only_a_name(fact.host) or indicators.is_sample(fact.path):
         return None
     return Grade(rules.REMOTE_ADDRESS, "no request was traced to", fact.host)
 
@@ -96,23 +96,23 @@ def _obfuscation(fact: _Fact) -> Grade | None:
         return Grade(rules.OBFUSCATED, "this is the output of an obfuscator")
     if fact.name == "hidden-name":
         return Grade(rules.OBFUSCATED, "a powerful name is disguised", decoded=fact.detail)
-    if re.search(_WORTH_HIDING, fact.detail) or commands.uses_network(fact.detail):
+    if re.search(_WORTH_HIDING, fact.detail) or indicators.uses_network(fact.detail):
         message = "encoded text holds an address, a command or code"
         return Grade(rules.OBFUSCATED, message, decoded=fact.detail)
     return None
 
 
 def _secret(fact: _Fact) -> Grade | None:
-    if places.is_sample(fact.path):
+    if indicators.is_sample(fact.path):
         return Grade(rules.SAMPLE_SECRET, "probably a sample:", fact.detail)
     return Grade(rules.SECRET, f"{fact.detail} is written in the file")
 
 
 def _install_script(fact: _Fact) -> Grade | None:
-    if act := commands.hostile_act(fact.detail):
+    if act := indicators.hostile_act(fact.detail):
         rule = rules.INSTALL_RUNS_DOWNLOAD if act[0] is rules.RUNS_DOWNLOAD else act[0]
         return Grade(rule, f"{fact.name} {act[1]}")
-    if commands.uses_network(fact.detail):
+    if indicators.uses_network(fact.detail):
         return Grade(rules.INSTALL_NETWORK, f"{fact.name} uses the network")
     when = "a build from source" if fact.name in _BUILD_STEPS else "installing"
     return Grade(rules.INSTALL_SCRIPT, f"{when} runs", fact.name)

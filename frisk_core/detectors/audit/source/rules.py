@@ -1,4 +1,4 @@
-"""HIGH is hostile on its face, MEDIUM is for a person to read, and mere power is a note."""
+"""D13's rules. HIGH is clearly hostile, MEDIUM needs review, and LOW and INFO are only notes."""
 
 from functools import partial
 

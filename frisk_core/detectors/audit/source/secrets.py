@@ -1,4 +1,4 @@
-"""Finds where a text spells out a secret, in linear time. A placeholder is no secret."""
+"""Finds hard-coded secrets in a text, in linear time. Placeholders are ignored."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from frisk_core import credentials
-from frisk_core.credentials import PLACEHOLDER
+from frisk_core.secrets import credentials
+from frisk_core.secrets.credentials import PLACEHOLDER
 
 _WORD = re.compile(r"(?<![\w.+-])[\w.-]{20,}+", re.ASCII)
 _KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
@@ -19,7 +19,7 @@ _VALUE = r"(?:(?:Bearer|Basic|token) )?([\w+/~.!@#%^*-]{12,512}+={0,2}+)"
 _QUOTED = re.compile(rf"[=:][ \t]{{0,4}}+[\"'`]{_VALUE}(?=[\"'`])", re.ASCII)
 _BARE = re.compile(rf"(?m)(?:=|: )[ \t]{{0,4}}+{_VALUE}(?=[ \t]*+(?:$|[#\\]))", re.ASCII)
 _NAME = re.compile(r"([\w-]++)[\"'\]]{0,2}(?:: ?(?:str|string))?[ \t]*+$", re.ASCII)
-# Most things called a key are names in a table.
+# Names that look secret but aren't: lookup keys, public keys, and tokens such as CSRF tokens.
 _OTHER_KEY = re.compile(
     r"(?i)(?!.*(?:api|access|secret|private|signing|encryption|service|master|admin).?key$).*key$"
     r"|.*(?:public|publishable|csrf|cancel|continuation)"
@@ -39,7 +39,7 @@ class Secret(NamedTuple):
 
 
 def find_secrets(text: str, *, is_code: bool) -> list[Secret]:
-    """Return them in order, without overlaps. In code, an assigned value has to be quoted."""
+    """Return the secrets in order, without overlaps. In code, an assigned value must be quoted."""
     found = [*_private_keys(text), *_tokens(text), *_in_urls(text), *_assigned(text, _QUOTED)]
     if not is_code:
         found += _assigned(text, _BARE)
@@ -53,7 +53,7 @@ def find_secrets(text: str, *, is_code: bool) -> list[Secret]:
 
 
 def mask_code(excerpt: str) -> str:
-    """Hide what is too weak to report but may still be a secret: any value with a secret's name."""
+    """Mask URL credentials and quoted values with a secret's name, even those not reported."""
 
     def hide(match: re.Match[str]) -> str:
         is_secret = credentials.is_secret_name(match[2]) and not _OTHER_KEY.match(match[2])
@@ -94,7 +94,7 @@ def _tokens(text: str) -> Iterator[Secret]:
             continue
         body = value[len(head) :].removesuffix(tail)
         is_aws = head.endswith(("AKIA", "ASIA")) and not _MADE_UP.search(body)
-        # Chance spells a vendor's prefix inside long stretches of base64.
+        # A vendor's prefix can occur by chance inside a long stretch of base64.
         in_blob = text[word.end() : word.end() + 1] == "+"
         if not in_blob and (is_aws or (_looks_live(body) and re.search(r"[^\W_]{12}", body))):
             prefix = head.rpartition(".")[2][-12:] or head[-5:]

@@ -1,1 +1,0 @@
-"""Judge a long list of targets, in memory that does not grow with it."""

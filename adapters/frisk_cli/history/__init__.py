@@ -1,1 +1,0 @@
-"""What servers advertised over time, and the alerts that follow from it."""

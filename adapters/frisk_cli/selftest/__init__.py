@@ -1,1 +1,0 @@
-"""Bundled servers with known behaviour, and the run that checks frisk's verdict on each."""

@@ -1,0 +1,64 @@
+"""An audit's options, and helpers that record a failed part as coverage so the rest can run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from frisk_client.probing import Connect
+from frisk_client.transport import ServerError
+from frisk_core.model import DETECTORS, Coverage, FriskError, Observation, Status
+from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.servers import LocalServer
+from frisk_system.crashes import describe_crash
+
+
+@dataclass(frozen=True, slots=True)
+class AuditOptions:
+    # The sandbox's settings and the report's name. Its `argv`, if any, replaces the start command.
+    server: LocalServer = LocalServer(())  # noqa: RUF009 (frozen)
+    # Added to the start command.
+    arguments: tuple[str, ...] = field(default=(), repr=False)
+    run: bool = True
+    fuzz: bool = True
+    seed: int = 1
+    # The tools to fuzz. If empty, fuzz all of a local server's tools and none of a remote one's.
+    tools: tuple[str, ...] = ()
+    advisories: bool = True
+
+
+CONFORMANCE, ROBUSTNESS, SOURCE, ADVISORIES = (DETECTORS[f"D{n}"] for n in (11, 12, 13, 14))
+
+
+@contextmanager
+def part(check: str, found: ServerEvidence) -> Iterator[None]:
+    try:
+        yield
+    except (FriskError, ServerError) as error:
+        found.note(Coverage(check, Status.FAILED, str(error)))
+    except Exception as crash:
+        if os.environ.get("FRISK_DEBUG"):
+            raise
+        found.note(Coverage(check, Status.FAILED, describe_crash(crash)))
+
+
+def keep(
+    found: ServerEvidence, observations: Iterable[Observation], coverage: Iterable[Coverage]
+) -> None:
+    found.observations += tuple(observations)
+    found.note(*coverage)
+
+
+def skip(found: ServerEvidence, reason: str, *checks: str) -> None:
+    found.note(*(Coverage(check, Status.SKIPPED, reason) for check in checks))
+
+
+def check_conformance(found: ServerEvidence, connect: Connect, timeout: float) -> None:
+    from frisk_client import conformance
+
+    with part(CONFORMANCE, found):
+        keep(found, *conformance.check_schemas(found.inventory))
+    with part(CONFORMANCE, found):
+        keep(found, *conformance.probe(connect, found.inventory, timeout=timeout))

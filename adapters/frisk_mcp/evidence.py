@@ -1,0 +1,347 @@
+"""Collect the data about a server that the core judges. Errors are recorded as failed coverage.
+
+Nothing here prints or keeps state, so several servers can be gathered at once.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from frisk_core.engine import scan
+from frisk_core.escape import visible
+from frisk_core.ingest import dump_listing, parse
+from frisk_core.lock import NOT_STARTED, Lock, is_complete
+from frisk_core.model import (
+    Coverage,
+    FriskError,
+    Inventory,
+    Observation,
+    Policy,
+    Seen,
+    Status,
+    Target,
+)
+from frisk_core.secrets import masking
+from frisk_mcp import targets
+from frisk_mcp.servers import (
+    NO_SANDBOX,
+    ConfigEntry,
+    Launch,
+    LocalServer,
+    RemoteServer,
+    SavedListing,
+    Server,
+)
+from frisk_system import files
+from frisk_system.crashes import describe_crash
+from frisk_system.files import without_home
+
+if TYPE_CHECKING:
+    from frisk_client import Listing
+    from frisk_core.report import Report
+    from frisk_core.report_snapshot import Package
+
+_TAIL_LINES = 10
+_TAIL_COLUMNS = 200
+
+
+def mask_coverage(found: ServerEvidence) -> None:
+    """Mask secrets in the coverage, and append the server's stderr tail to the first failure."""
+    secrets = masking.secrets_of(found.observations)
+
+    def safe(text: str) -> str:
+        return files.without_home(masking.mask(text, secrets))
+
+    # Masked before it is cut, so that the cut can't leave half a secret.
+    last_words = _last_words(safe(found.stderr_tail), found.wanted) if found.failed else []
+    coverage = []
+    for entry in found.inventory.coverage:
+        reason = safe(entry.reason)
+        if last_words and entry.status is Status.FAILED:
+            reason, last_words = "\n".join([reason, *last_words]), []
+        coverage.append(replace(entry, reason=reason))
+    found.inventory = replace(found.inventory, coverage=tuple(coverage))
+
+
+def _last_words(stderr: str, wanted: tuple[str, ...]) -> list[str]:
+    lines = [line.rstrip() for line in stderr.splitlines() if line.strip()]
+    # Node prints its stack after the error, and would push the error out.
+    lines = [line for line in lines if not line.startswith("    at ")] or lines
+    tail = [visible(line) for line in lines[-_TAIL_LINES:]]
+    tail = [line[:_TAIL_COLUMNS] + "…" * (len(line) > _TAIL_COLUMNS) for line in tail]
+    flags = " ".join(f"--env {name}" for name in wanted)
+    hint = [f"It seems to need a real value: pass yours with {flags}."] if flags else []
+    return [*hint, "Its standard error ended:", *(f"  {line}" for line in tail)] if tail else []
+
+
+# Servers often report only one missing variable each time they start.
+_MAX_STARTS = 8
+_MIN_RESTART_SECONDS = 0.5
+
+
+@dataclass(slots=True)
+class ServerEvidence:
+    """What is known of one server. It is filled in step by step, so a failure loses nothing."""
+
+    target: Target
+    given_name: str = ""
+    inventory: Inventory = Inventory()  # noqa: RUF009 (frozen)
+    observations: tuple[Observation, ...] = ()
+    stderr_tail: str = field(default="", repr=False)
+    # The variables that the server was still asking for when it failed to start.
+    wanted: tuple[str, ...] = ()
+    package: Package | None = None
+
+    @classmethod
+    def before_contact(cls, server: Server) -> ServerEvidence:
+        secrets = targets.given_secrets(server)
+        return cls(targets.describe_server(server), server.name, observations=secrets)
+
+    @property
+    def name(self) -> str:
+        return self.given_name or targets.lock_key(self.target)
+
+    @property
+    def failed(self) -> bool:
+        return not is_complete(self.inventory)
+
+    @property
+    def unreached(self) -> bool:
+        """Whether it failed before the server showed anything."""
+        return self.failed and not (
+            self.inventory.instructions or any(self.inventory.definitions())
+        )
+
+    def redacted(self) -> Inventory:
+        """Return the inventory with secrets removed. Only this form may be stored."""
+        return masking.redact(self.inventory, self.observations)
+
+    def judge(self, policy: Policy, lock: Lock | None = None, today: str = "") -> Report:
+        report = scan(
+            self.inventory,
+            lock=lock,
+            observations=self.observations,
+            policy=policy,
+            name=self.name,
+            target=self.target,
+            today=today,
+        )
+        return targets.with_home_hidden(replace(report, package=self.package))
+
+    def save(self, path: Path | None) -> None:
+        """Write the listing for `--save`. If nothing was listed, raise and keep any old file."""
+        if path is None:
+            return
+        if self.unreached:
+            raise FriskError(f"nothing was listed, so {path} was not written.")
+        files.write(path, dump_listing(self.redacted()))
+
+    def note(self, *entries: Coverage) -> None:
+        self.inventory = replace(self.inventory, coverage=(*self.inventory.coverage, *entries))
+
+
+class _Sandbox(Protocol):
+    @property
+    def target(self) -> Target: ...
+
+    def supply_missing(self, stderr_text: str, /) -> list[str]: ...
+
+    def observations(self) -> tuple[Observation, ...]: ...
+
+    def coverage(self) -> tuple[Coverage, ...]: ...
+
+
+_S = TypeVar("_S", bound=_Sandbox)
+# A callback that runs a local server and fills in its evidence. The default only lists it.
+Visit = Callable[[LocalServer, ServerEvidence, Callable[[str], None]], None]
+
+
+def collect(
+    server: Server, progress: Callable[[str], None], visit: Visit | None = None
+) -> ServerEvidence:
+    return _collect(server, ServerEvidence.before_contact(server), progress, visit)
+
+
+def collect_entry(
+    entry: ConfigEntry, progress: Callable[[str], None], visit: Visit | None = None
+) -> ServerEvidence:
+    """Collect evidence for a config's server, including observations about the config itself."""
+    if entry.server is None:
+        found = ServerEvidence(Target(), entry.name, observations=entry.observations)
+        found.note(Coverage("config", Status.FAILED, entry.problem or entry.skipped))
+        mask_coverage(found)
+        return found
+    found = ServerEvidence.before_contact(entry.server)
+    found.observations += entry.observations
+    _collect(entry.server, found, progress, visit)
+    found.note(*entry.coverage)
+    return found
+
+
+def from_launch(
+    launch: Launch, name: str, observations: tuple[Observation, ...] = ()
+) -> ServerEvidence:
+    """Return what is known of a server from its launch alone."""
+    found = ServerEvidence(targets.describe_launch(launch), name, observations=observations)
+    found.note(NOT_STARTED)
+    try:
+        found.target = targets.with_package(targets.with_code(found.target, launch), launch)
+    except FriskError as error:
+        found.note(Coverage("launch", Status.FAILED, without_home(str(error))))
+    return found
+
+
+def _collect(
+    server: Server, found: ServerEvidence, progress: Callable[[str], None], visit: Visit | None
+) -> ServerEvidence:
+    try:
+        if isinstance(server, SavedListing):
+            phase = "input"
+            progress("Reading the listing")
+            found.inventory = parse(files.read(server.path))
+        elif isinstance(server, RemoteServer):
+            phase = "connect"
+            _add_code(server, found)
+            _collect_remote(server, found, progress)
+        else:
+            phase = "launch"
+            _add_code(server, found)
+            (visit or _collect_local)(server, found, progress)
+    except FriskError as error:
+        found.note(Coverage(phase, Status.FAILED, str(error)))
+    except Exception as crash:
+        if os.environ.get("FRISK_DEBUG"):
+            raise
+        found.note(Coverage(phase, Status.FAILED, describe_crash(crash)))
+    mask_coverage(found)
+    progress("Judging what was seen")
+    return found
+
+
+def _add_code(server: LocalServer | RemoteServer, found: ServerEvidence) -> None:
+    if server.launch:
+        found.target = targets.with_code(found.target, server.launch)
+
+
+def _collect_remote(
+    server: RemoteServer, found: ServerEvidence, progress: Callable[[str], None]
+) -> None:
+    progress(f"Listing {found.target.url}")
+    from frisk_client import list_remote
+
+    headers = headers_for(server)
+    _keep(
+        list_remote(
+            server.url, headers=headers, transport=server.transport, timeout=server.timeout
+        ),
+        found,
+    )
+
+
+def headers_for(server: RemoteServer) -> dict[str, str]:
+    headers = dict(server.headers)
+    if server.token:
+        headers = {name: text for name, text in headers.items() if name.lower() != "authorization"}
+        headers["Authorization"] = f"Bearer {server.token}"
+    return headers
+
+
+def _collect_local(
+    server: LocalServer, found: ServerEvidence, progress: Callable[[str], None]
+) -> None:
+    from frisk_client import list_stdio
+    from frisk_sandbox.session import open_session
+
+    with sandboxed(open_session, server, found, progress) as session:
+        progress(f"Listing {found.name}")
+        list_with_decoys(
+            session, lambda seconds: list_stdio(session.spawn, timeout=seconds), server, found
+        )
+    if server.backend == NO_SANDBOX:
+        reason = "--no-sandbox: the server could reach the network and your real files"
+        found.note(Coverage("sandbox", Status.SKIPPED, reason))
+
+
+@contextmanager
+def sandboxed(
+    open_sandbox: Callable[..., AbstractContextManager[_S]],
+    server: LocalServer,
+    found: ServerEvidence,
+    progress: Callable[[str], None],
+) -> Iterator[_S]:
+    """Open the server's sandbox, and add its observations to `found` even after an error."""
+    from frisk_sandbox.decoys.variables import named_in_error
+
+    progress("Preparing the sandbox")
+    with open_sandbox(
+        server.argv,
+        env=server.env,
+        decoy_env=server.decoy_env,
+        # The user's mounts are relative to where frisk runs, not to the server's folder.
+        mounts=[
+            mount.expanduser().absolute() if server.cwd and isinstance(mount, Path) else mount
+            for mount in server.mounts
+        ],
+        cwd=server.cwd,
+        backend=server.backend,
+        image=server.image,
+        fetch_timeout=server.fetch_timeout,
+        progress=progress,
+    ) as session:
+        known = found.target
+        found.target = replace(
+            session.target,
+            command=known.command,
+            settings=known.settings,
+            hidden=known.hidden,
+            code=known.code,
+        )
+        try:
+            yield session
+        finally:
+            # A config's plain settings are no secrets, so they stay readable in the report.
+            found.observations += tuple(
+                seen
+                for seen in session.observations()
+                if seen.kind is not Seen.SECRET_GIVEN or seen.subject not in server.settings
+            )
+            found.note(*session.coverage())
+    if found.failed:
+        asked = named_in_error(
+            masking.mask(found.stderr_tail, masking.secrets_of(found.observations))
+        )
+        found.wanted = tuple(name for name in asked if name not in server.env)
+
+
+def list_with_decoys(
+    session: _Sandbox,
+    attempt: Callable[[float], Listing],
+    server: LocalServer,
+    found: ServerEvidence,
+) -> None:
+    """List the server, restarting it with decoys while it fails for missing variables."""
+    timeout = server.timeout
+    deadline = time.monotonic() + timeout
+    for starts_left in reversed(range(_MAX_STARTS)):
+        listing = attempt(timeout)
+        _keep(listing, found)
+        timeout = round(deadline - time.monotonic(), 1)
+        # A restart would replace what was listed, and with it any evidence.
+        if not found.unreached:
+            return
+        if not starts_left or timeout < _MIN_RESTART_SECONDS:
+            return
+        if not session.supply_missing(listing.stderr_tail):
+            return
+
+
+def _keep(listing: Listing, found: ServerEvidence) -> None:
+    found.inventory = listing.inventory
+    found.observations += tuple(listing.observations)
+    found.stderr_tail = listing.stderr_tail

@@ -1,1 +1,0 @@
-"""What a detonated server did, in each format."""
