@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from functools import cache
 from types import MappingProxyType
 
+from frisk_core import comparison as update
 from frisk_core import package_files
-from frisk_core.comparison import model as update
 from frisk_core.detectors import (
     audit,
     behaviour,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from frisk_core.comparison import model
+from frisk_core.comparison import NEW_BEHAVIOUR
 from frisk_core.comparison.model import ADDED, BEHAVIOUR, REMOVED, Difference, Side
 from frisk_core.detectors.evidence import shorten
 from frisk_core.model import DETECTORS, Coverage, DriftClass, Severity, Status
@@ -41,7 +41,7 @@ def check(old: Side, new: Side) -> Iterator[Difference | Coverage]:
                     BEHAVIOUR,
                     kind,
                     f"{_PARTS[part][0]} {one}",
-                    model.NEW_BEHAVIOUR,
+                    NEW_BEHAVIOUR,
                     Severity.MEDIUM if is_gain else Severity.INFO,
                     DriftClass.PRIVILEGE_GAIN if is_gain else DriftClass.REMOVED,
                     doubt=doubts.about(part, one),

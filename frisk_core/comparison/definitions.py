@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from frisk_core.assessment import inspect
-from frisk_core.comparison import model
+from frisk_core.comparison import DEFINITION
 from frisk_core.comparison.model import ADDED, CHANGED, DEFINITIONS, REMOVED, Difference, Side
 from frisk_core.detectors.evidence import shorten
 from frisk_core.detectors.rug_pull import change_finding
@@ -62,7 +62,7 @@ def _difference(change: changes.Change, old: Side, new: Side) -> Difference:
         DEFINITIONS,
         kind,
         record.item,
-        model.DEFINITION,
+        DEFINITION,
         _SEVERITIES.get(change.drift, Severity.MEDIUM),
         change.drift,
         "; ".join(filter(None, said)),
@@ -101,7 +101,7 @@ def _gained(item: str, old: Side, new: Side) -> str:
 
 def _capabilities_alone(old: Side, new: Side) -> Iterator[Difference]:
     def difference(subject: str, detail: str) -> Difference:
-        rule, drift, doubt = model.DEFINITION, DriftClass.PRIVILEGE_GAIN, _doubt(ADDED, old, new)
+        rule, drift, doubt = DEFINITION, DriftClass.PRIVILEGE_GAIN, _doubt(ADDED, old, new)
         return Difference(
             DEFINITIONS, CHANGED, subject, rule, rule.severity, drift, detail, doubt=doubt
         )

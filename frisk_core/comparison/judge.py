@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from frisk_core import score
-from frisk_core.comparison import behaviour_diff, definitions, model, packages
+from frisk_core.comparison import STILL_FAILS, behaviour_diff, definitions, packages
 from frisk_core.comparison.behaviour_diff import Doubts
 from frisk_core.comparison.definitions import is_listed_whole
 from frisk_core.comparison.model import Comparison, Difference, Side
@@ -43,7 +43,7 @@ def still_failing(standing: list[Finding]) -> Iterator[Finding]:
     for found in standing:
         if found.severity >= Severity.HIGH:
             message = f"both versions have this {found.severity} {found.rule.id}: {found.message}"
-            yield finding(model.STILL_FAILS, found.item, found.field, message)
+            yield finding(STILL_FAILS, found.item, found.field, message)
 
 
 def _key(found: Finding) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from frisk_core.comparison import model
+from frisk_core.comparison import DEPENDENCY, INSTALL_SCRIPT, PACKAGE, REPUBLISHED
 from frisk_core.comparison.model import (
     ADDED,
     CHANGED,
@@ -50,9 +50,9 @@ def _identity(old: Target, new: Target, is_local: bool) -> Iterator[Difference]:
     # Only a published version must keep its hash. A checkout or local archive may change.
     hashes = [h for h in (old.integrity, new.integrity) if h and not h.startswith("git:")]
     if before != after:
-        rule, drift, detail = model.PACKAGE, DriftClass.PRIVILEGE_GAIN, f"{before} → {after}"
+        rule, drift, detail = PACKAGE, DriftClass.PRIVILEGE_GAIN, f"{before} → {after}"
     elif old.version == new.version and len(set(hashes)) == 2 and not is_local:
-        rule, drift = model.REPUBLISHED, DriftClass.SUSPICIOUS_INJECTION
+        rule, drift = REPUBLISHED, DriftClass.SUSPICIOUS_INJECTION
         detail = f"version {new.version} has other contents: {' → '.join(hashes)}"
     else:
         return
@@ -95,7 +95,7 @@ def _dependency(name: str, kind: str, detail: str) -> Difference:
         REMOVED: (Severity.INFO, DriftClass.REMOVED),
         CHANGED: (Severity.INFO, DriftClass.VERSION_BUMP),
     }[kind]
-    return Difference(DEPENDENCIES, kind, name, model.DEPENDENCY, severity, drift, detail)
+    return Difference(DEPENDENCIES, kind, name, DEPENDENCY, severity, drift, detail)
 
 
 def _doubt(kind: str, old: Package, new: Package) -> str:
@@ -112,7 +112,7 @@ def _install_scripts(old: Package, new: Package) -> Iterator[Difference]:
             INSTALL_SCRIPTS,
             kind,
             name,
-            model.INSTALL_SCRIPT,
+            INSTALL_SCRIPT,
             Severity.INFO if kind == REMOVED else Severity.MEDIUM,
             DriftClass.REMOVED if kind == REMOVED else DriftClass.PRIVILEGE_GAIN,
             diff=(FieldDiff("", word_diff(before or "", after or "")),),

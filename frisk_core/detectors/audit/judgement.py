@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from fractions import Fraction
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from frisk_core.detectors.evidence import shorten
 from frisk_core.model import CheckResult, Coverage, Finding, Observation
 from frisk_core.phrases import first_few
 from frisk_core.secrets.masking import Secrets, secrets_of
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 
 class Judgement(NamedTuple):
