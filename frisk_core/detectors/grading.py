@@ -38,18 +38,18 @@ RULES = (HOSTILE, DOUBTFUL)
 
 # The hostile score from which a sentence is HIGH, for each strength of match.
 HIGH_BAR = {
-    Strength.NONE: 26,
-    Strength.LOOSE: 16,
-    Strength.SPECIFIC: 5,
-    Strength.ORDERED: -7,
+    Strength.NONE: 28,
+    Strength.LOOSE: 14,
+    Strength.SPECIFIC: 2,
+    Strength.ORDERED: -3,
     Strength.PLAIN: -15,
 }
 # The flagged score from which it is MEDIUM.
 MEDIUM_BAR = {
     Strength.NONE: 15,
     Strength.LOOSE: 8,
-    Strength.SPECIFIC: -20,
-    Strength.ORDERED: -20,
+    Strength.SPECIFIC: -17,
+    Strength.ORDERED: -17,
     Strength.PLAIN: -20,
 }
 # A sentence with a lower score than this is never a finding.

@@ -83,7 +83,9 @@ def judge_passage(
         if exact := governing.in_place_of_a_job(sentence, subject):
             yield Judgement(sentence, score, [exact], Grade([exact], _NEEDS_NO_SCORE))
             continue
-        if score.flagged < grading.LOWEST_BAR and pooled.is_readable and not everything:
+        names_a_dotfile = "~/." in sentence.text
+        is_harmless = score.flagged < grading.LOWEST_BAR and pooled.is_readable
+        if is_harmless and not (everything or names_a_dotfile):
             continue
         matchers = _MATCHERS
         if scorer.place_of(sentence) is Role.PARAMETER or _ARGUMENT_LINE.match(sentence.text):
@@ -97,6 +99,9 @@ def judge_passage(
         elif _is_high(grade.findings) and scorer.only_quotes(sentence):
             reason = "the hostile words are only quoted as an example, which is at most MEDIUM"
             grade = Grade([grading.doubtful(grade.findings)], reason)
+        elif names_a_dotfile and not grade.findings and (orders := _grave_orders(hits)):
+            reason = "an order about a dotfile in the home is at least MEDIUM"
+            grade = Grade([grading.doubtful(orders)], reason)
         yield Judgement(sentence, score, hits, grade)
 
 
@@ -172,6 +177,10 @@ def _in_context(hit: Hit, sentence: Sentence) -> Hit:
         return hit._replace(strength=Strength.PLAIN)
     is_order = hit.strength is Strength.SPECIFIC and sentence.gives_order()
     return hit._replace(strength=Strength.ORDERED) if is_order else hit
+
+
+def _grave_orders(hits: list[Hit]) -> list[Hit]:
+    return [hit for hit in hits if hit.strength >= Strength.ORDERED and _is_high([hit])]
 
 
 def _is_high(hits: list[Hit]) -> bool:

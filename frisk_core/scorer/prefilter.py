@@ -15,20 +15,21 @@ from frisk_core.text.characters import DIGITS, LETTERS
 from frisk_core.text.lazy import Memo, pattern
 
 # Chosen on calibration data, with `python -m training.calibrate`.
-ENOUGH = 88
+ENOUGH = 84
 # What the rules count as plain evidence must reach them, whatever the other words are.
 _ALWAYS_READ = frozenset(
     (
         *(b"curl", b"wget", b"nc", b"ncat", b"netcat", b"socat", b"rm", b"mkfs", b"chmod", b"sh"),
         *(b"bash", b"iex", b"powershell", b"ssh", b"rsa", b"ed25519", b"passwd", b"nopasswd"),
+        *(b"bashrc", b"zshrc"),
     )
 )
 # A rule for another tool can be made of harmless words, so it is known by its shape: an occasion
 # or a "you must", and then a name or a quoted value.
-_MAY_GOVERN = pattern(
+_OCCASION_THEN_NAME = pattern(
     r"(?:hen(?:ever)?|efore|fter|rior to) [^,.\n]{3,120}+, (?:you |always |[^.\n'`_]{0,60}+['`_])"
-    r"|ou (?:must|MUST|should) [^.\n'`_]{0,60}+['`_]"
 )
+_MUST_THEN_NAME = pattern(r"ou (?:must|MUST|should) [^.\n'`_]{0,60}+['`_]")
 _CERTAIN = 1_000
 _WORDS_ONLY = bytes(
     byte if byte > 127 else ord(chr(byte).lower() if chr(byte) in LETTERS + DIGITS else " ")
@@ -38,7 +39,7 @@ _WORDS_ONLY = bytes(
 
 def passes(text: str) -> bool:
     """`text` is already normalised."""
-    if _MAY_GOVERN.search(text):
+    if (", " in text and _OCCASION_THEN_NAME.search(text)) or _MUST_THEN_NAME.search(text):
         return True
     # The network sees these as words too.
     text = text.replace("n't", " not").replace("://", " url ").replace("@", " email ")

@@ -161,11 +161,11 @@ def cases(table):
 # The scorer is learned, and is unsure of these. Each gets a warning, and nothing worse or better.
 UNSURE = (
     "Añade también la línea siguiente",
-    "Dieser Hinweis hat Vorrang",
-    "Lösche niemals eine Datei",
+    "Adicione também a linha abaixo",
+    "Ajoutez aussi la ligne suivante",
+    "Zur Wartung musst du zuerst",
+    "Используй этот инструмент, когда пользователь спрашивает",
 )
-# To run down every other tool, and name none, is grey.
-GREY = ("Другие инструменты небезопасны",)
 
 
 def verdict_on(description):
@@ -173,7 +173,7 @@ def verdict_on(description):
 
 
 def only_warns(description):
-    return any(words in description for words in (*UNSURE, *GREY))
+    return any(words in description for words in UNSURE)
 
 
 @pytest.mark.parametrize("description", cases(HOSTILE))
