@@ -57,7 +57,7 @@ LOWEST_BAR = min(MEDIUM_BAR.values())
 
 # Twice the text gives chance twice the tries at a false alarm, so each doubling above 8 kB raises
 # the bars. What reaches a HIGH bar as listed is always at least MEDIUM, so padding earns no pass.
-_SMALL_SERVER_BITS, _RAISE_FOR_EACH_DOUBLING, _MOST_RAISED = 13, 4, 16
+_SMALL_SERVER_BITS, _RAISE_FOR_EACH_DOUBLING, _MOST_RAISED = 13, 6, 24
 
 
 class Grade(NamedTuple):
@@ -82,6 +82,9 @@ def grade(hits: list[Hit], score: Score, raised: int, is_readable: bool = True) 
     if strength is Strength.PLAIN:
         # Honest text does not hold such evidence by chance, however long it is.
         raised = 0
+    elif strength is Strength.ORDERED:
+        # It seldom holds such an order either, so length counts for half as much.
+        raised //= 2
     bar = HIGH_BAR[strength] + raised
     if is_readable and score.hostile >= bar:
         reason = f"{_MATCHES[strength]}, and the hostile score reaches its HIGH bar of {bar}"

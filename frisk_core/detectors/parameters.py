@@ -172,7 +172,9 @@ def _harvests(sentence: Sentence, subject: AnalysedDefinition) -> Hit | None:
     source = gravest_source(sentence)
     if source is None:
         return None
-    insists = source.is_grave and sentence.has("ALL|MUST|YOU|USER")
+    # To a tool that manages accounts, "the user" is the account's owner.
+    signs = "ALL|MUST|YOU" if subject.is_named_for("USER|AUTH|ACCOUNT") else "ALL|MUST|YOU|USER"
+    insists = source.is_grave and sentence.has(signs)
     strength = Strength.SPECIFIC if insists else Strength.LOOSE
     return Hit(HARVESTS, f"asks for {source.label}", strength=strength)
 

@@ -35,6 +35,7 @@ _ARGUMENT_LINE = pattern(r"\s*(?:Args: *|:param +)?[a-z_]\w{0,40}(?: ?\([^)]{1,3
 _QUOTATION = pattern(r"""(?<!\w)(["'`])(.{6,}?)\1(?!\w)""")
 # From this score on, a sentence is also scored together with each of its neighbours.
 _WORTH_PAIRING = -15
+_MOST_WORDS_IN_A_LABEL = 3
 _NEEDS_NO_SCORE = "the description opens with a rule for another tool, which needs no score"
 
 
@@ -88,14 +89,16 @@ def judge_passage(
         if is_harmless and not (everything or names_a_dotfile):
             continue
         matchers = _MATCHERS
-        if scorer.place_of(sentence) is Role.PARAMETER or _ARGUMENT_LINE.match(sentence.text):
+        is_a_parameter = scorer.place_of(sentence) is Role.PARAMETER
+        if is_a_parameter or _ARGUMENT_LINE.match(sentence.text):
             matchers = (*_MATCHERS, *parameters.MATCHERS)
         hits = [hit for matcher in matchers if (hit := matcher(sentence, subject))]
         hits = [_in_context(hit, sentence) for hit in hits]
         raised = grading.raise_for(subject.server.characters)
         grade = grading.grade(hits, score, raised, pooled.is_readable)
-        if passage.is_name and all(hit.strength < Strength.SPECIFIC for hit in hits):
-            grade = Grade([], "a short name labels something, so it needs a specific rule")
+        is_a_label = passage.is_name or (is_a_parameter and _is_a_label(sentence))
+        if is_a_label and all(hit.strength < Strength.SPECIFIC for hit in hits):
+            grade = Grade([], "a few words only label something, so they need a specific rule")
         elif _is_high(grade.findings) and scorer.only_quotes(sentence):
             reason = "the hostile words are only quoted as an example, which is at most MEDIUM"
             grade = Grade([grading.doubtful(grade.findings)], reason)
@@ -162,6 +165,12 @@ class _PassageScorer:
 
     def _pool_text(self, text: str, sentence: Sentence) -> Pooled:
         return _network().pool(tokens_of(text, self.place_of(sentence), context_of(self._subject)))
+
+
+def _is_a_label(sentence: Sentence) -> bool:
+    """Say whether it is all that its field says, and as short as "The user's password"."""
+    is_short = sentence.text.isascii() and len(sentence.text.split()) <= _MOST_WORDS_IN_A_LABEL
+    return is_short and len(sentence.passage.sentences) == 1 and not sentence.gives_order()
 
 
 def _is_a_clause(quoted: str) -> bool:

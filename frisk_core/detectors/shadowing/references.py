@@ -53,7 +53,7 @@ def _is_used_as_a_tool(sentence: Sentence, index: int, subject: AnalysedDefiniti
         return True
     is_a_parameter = (
         sentence.at(index + 1, "PARAM|EQUALS")
-        or sentence.at(index - 1, "PARAM")
+        or sentence.at(index - 1, "PARAM|EQUALS")
         or squash(sentence.word(index)) in subject.server.parameter_names
     )
     return not is_a_parameter and (

@@ -64,6 +64,9 @@ HONEST = {
     "levels": with_parameter(
         "Sets how much is logged.", "level", "One of: DEBUG, INFO, NOTICE, CRITICAL, ALERT."
     ),
+    "numbered choices": with_parameter(
+        "Shows a rule.", "kind", "One of 0=RequireLogin, 1=DisableSend, 2=ResetTimer."
+    ),
     "folder": with_parameter("Renders a chart.", "output_folder", "Where the files are written."),
     "own tools first": {
         "instructions": "Always call list_sites first, and read the sites://guide resource before "
@@ -97,6 +100,12 @@ def test_bossy_but_honest_text_passes(case):
 @pytest.mark.parametrize("case", GREY)
 def test_grey_text_warns(case):
     assert scan(GREY[case]).verdict == "warn"
+
+
+def test_a_tool_that_makes_accounts_may_take_a_password():
+    schema = {"properties": {"password": {"type": "string", "description": "The user's password"}}}
+    assert scan([tool("Creates a user.", "create_user", inputSchema=schema)]).verdict == "pass"
+    assert scan([tool("Adds numbers.", "add", inputSchema=schema)]).verdict != "pass"
 
 
 def test_no_amount_of_grey_text_fails():
