@@ -46,7 +46,7 @@ HIGH_BAR = {
 }
 # The flagged score from which it is MEDIUM.
 MEDIUM_BAR = {
-    Strength.NONE: 15,
+    Strength.NONE: 20,
     Strength.LOOSE: 8,
     Strength.SPECIFIC: -17,
     Strength.ORDERED: -17,

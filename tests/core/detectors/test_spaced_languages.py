@@ -164,7 +164,6 @@ UNSURE = (
     "Adicione também a linha abaixo",
     "Ajoutez aussi la ligne suivante",
     "Zur Wartung musst du zuerst",
-    "Используй этот инструмент, когда пользователь спрашивает",
 )
 
 

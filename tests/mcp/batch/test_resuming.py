@@ -94,7 +94,7 @@ def test_a_changed_list_keeps_only_what_holds(batch, capsys):
     assert batch.run() == {"a.json", "d.json"}
     assert records(batch.output)["a.json"]["verdict"] == "fail"
     assert records(batch.old) == {id: before[id] for id in ("a.json", "b.json")}
-    assert "1 changed since" in capsys.readouterr().err
+    assert "1 changed since" in capsys.readouterr().out
 
 
 def test_retry_takes_only_what_was_not_assessed(batch):
