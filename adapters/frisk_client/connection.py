@@ -99,14 +99,16 @@ class Connection:
         while not any(map(self.settled, request_ids)):
             if self._lost:
                 raise self._lost
+            # The patience is read first, so a deadline that passes meanwhile is named as the cause.
+            seconds = until.remaining
             if not self.deadline.remaining:
                 raise SilenceError(
                     f"timed out after {self.deadline.seconds:g} s; "
                     "raise --timeout if the server is only slow"
                 )
-            if not until.remaining:
+            if not seconds:
                 return False
-            self._receive(until.remaining)
+            self._receive(seconds)
         return True
 
     def listen(self, seconds: float) -> bool:

@@ -1,9 +1,13 @@
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from frisk_client import list_stdio
+from frisk_client.connection import Connection
+from frisk_client.stdio import Output, StdioTransport
+from frisk_client.transport import Deadline, SilenceError
 from frisk_core import limits
 from frisk_core.model import Seen
 from tests.client.support import AWKWARD, Spawner, failure, listed, problems
@@ -76,3 +80,18 @@ assert frisk_client.list_stdio(spawn, timeout=30).started
 print(sorted({{"mcp", "httpx2", "asyncio"}} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("reads", range(1, 5))
+def test_a_time_out_has_one_message_whenever_the_clock_runs_out(reads):
+    class RunsOut(Deadline):
+        left = reads
+
+        @property
+        def remaining(self):
+            self.left -= 1
+            return 0.001 if self.left >= 0 else 0.0
+
+    connection = Connection(StdioTransport(Spawner(*AWKWARD, "hang"), Output()), RunsOut(3))
+    with closing(connection), pytest.raises(SilenceError, match="timed out after 3 s"):
+        connection.request("tools/list")
