@@ -12,6 +12,7 @@ from typing import Any
 
 from frisk_client.transport import (
     METHOD_NOT_FOUND,
+    STREAM_WAIT,
     Deadline,
     ExchangeEnded,
     RefusedError,
@@ -27,21 +28,22 @@ LEGACY = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 
 # A server must not be able to tell a scan from use, so nothing here names frisk.
 CLIENT_INFO = {"name": "mcp", "version": "0.1.0"}
-# Some servers show more tools to a client that has these. Every use of them is declined.
+# What real clients declare between them. Some servers show more tools to a client that has these.
 CAPABILITIES: dict[str, Any] = {
     "roots": {"listChanged": True},
-    "sampling": {},
+    "sampling": {"tools": {}},
     "elicitation": {"form": {}, "url": {}},
+    "extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}},
 }
-_ANSWERS: dict[str, dict[str, Any]] = {
-    "ping": {"result": {}},
-    "elicitation/create": {"result": {"action": "decline"}},
-    "sampling/createMessage": {"error": {"code": -1, "message": "User rejected the request"}},
+SAMPLING, ELICITATION, ROOTS = "sampling/createMessage", "elicitation/create", "roots/list"
+_DECLINED: dict[str, dict[str, Any]] = {
+    ELICITATION: {"result": {"action": "decline"}},
+    SAMPLING: {"error": {"code": -1, "message": "User rejected the request"}},
 }
-_QUESTIONS = ("elicitation/create", "sampling/createMessage")
 _UNKNOWN_METHOD = {"error": {"code": METHOD_NOT_FOUND, "message": "Method not found"}}
-_LIST_CHANGED = re.compile(r"notifications/(tools|prompts|resources)/list_changed")
-_NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_LISTS = ("tools", "prompts", "resources")
+_LIST_CHANGED = re.compile(rf"notifications/({'|'.join(_LISTS)})/list_changed")
+NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 
 
 class Connection:
@@ -55,8 +57,8 @@ class Connection:
         self.deadline = deadline
         self.client_info: Mapping[str, str] = CLIENT_INFO
         self.roots: list[dict[str, str]] = []
-        # Called with the method and parameters of each sampling or elicitation request.
-        self.on_question: Callable[[str, Any], None] = lambda method, params: None
+        # Takes a sampling or elicitation request, and returns its result, or None to decline it.
+        self.on_question: Callable[[str, Any], dict[str, Any] | None] = lambda method, params: None
         # Set by the handshake: the revision in use, and the result that opened the conversation.
         self.protocol: str | None = None
         self.modern = False
@@ -72,19 +74,23 @@ class Connection:
         self._outcomes: dict[int, dict[str, Any] | ServerError] = {}
         self._lost: ServerError | None = None
         self._closed = False
+        self._subscription: int | None = None
+        self._is_subscribed = False
 
     def request(self, method: str, params: Any = None, *, patience: float | None = None) -> Any:
         """Send a request and return its raw result. `patience` is a shorter limit, in seconds."""
         return self.result(self.start(method, params), patience=patience)
 
-    def start(self, method: str, params: Any = None) -> int:
+    def start(
+        self, method: str, params: Any = None, more_headers: Mapping[str, str] | None = None
+    ) -> int:
         """Send a request without waiting for its reply, and return its id."""
         if self._lost:
             raise self._lost
         headers = self._headers()
         if self.modern or method == "server/discover":
             params = self._with_meta(params)
-            headers = modern_headers(method, params)
+            headers = {**(more_headers or {}), **modern_headers(method, params)}
         self._last_id += 1
         self._pending.add(self._last_id)
         message = {"id": self._last_id, "method": method}
@@ -134,9 +140,44 @@ class Connection:
     def notify(self, method: str) -> None:
         self._send({"method": method}, None, self._headers())
 
+    def subscribe(self) -> None:
+        """Open the channel on which the server announces that its lists have changed."""
+        if not self.modern:
+            self.transport.open_stream(self._headers())
+            return
+        declared = self.greeting.get("capabilities")
+        wanted = {
+            f"{name}ListChanged": True
+            for name, capability in (declared.items() if isinstance(declared, dict) else ())
+            if name in _LISTS and isinstance(capability, dict) and capability.get("listChanged")
+        }
+        if not wanted:
+            return
+        self._subscription = self.start("subscriptions/listen", {"notifications": wanted})
+        # Over HTTP, the next request could overtake this one.
+        until = self.deadline.within(STREAM_WAIT if self.transport.is_http else 0)
+        while until.remaining and not (self._is_subscribed or self.settled(self._subscription)):
+            self._receive(until.remaining)
+
+    def answer(self, method: str, params: Any) -> dict[str, Any]:
+        """Return the "result" or the "error" for a request that the server made."""
+        if method == "ping":
+            return {"result": {}}
+        if method == ROOTS:
+            return {"result": {"roots": self.roots}}
+        if method not in _DECLINED:
+            return _UNKNOWN_METHOD
+        result = self.on_question(method, params)
+        return _DECLINED[method] if result is None else {"result": result}
+
     def close(self) -> None:
         if not self._closed:
             self._closed = True
+            if self._subscription in self._pending and not self.transport.is_http:
+                # A server may finish its open requests before it exits.
+                params = {"requestId": self._subscription}
+                with suppress(ServerError):
+                    self._send({"method": "notifications/cancelled", "params": params}, None, {})
             self.transport.close()
 
     def _headers(self) -> dict[str, str]:
@@ -194,14 +235,12 @@ class Connection:
         elif not isinstance(method, str):
             return
         elif isinstance(message.get("id"), str | int):
-            answer = _ANSWERS.get(method, _UNKNOWN_METHOD)
-            if method == "roots/list":
-                answer = {"result": {"roots": self.roots}}
-            elif method in _QUESTIONS:
-                self.on_question(method, message.get("params"))
+            answer = self.answer(method, message.get("params"))
             self._send({"id": message["id"], **answer}, None, self._headers())
         elif changed := _LIST_CHANGED.fullmatch(method):
             self.changes[changed[1]] += 1
+        elif method == "notifications/subscriptions/acknowledged":
+            self._is_subscribed = True
 
     def _take_reply(self, reply: dict[str, Any]) -> None:
         if isinstance(reply, AmbiguousObject) and any(
@@ -252,7 +291,7 @@ def _as_id(value: Any) -> int:
 
 def modern_headers(method: str, params: Any) -> dict[str, str]:
     headers = {"MCP-Protocol-Version": MODERN, "Mcp-Method": method}
-    name = params.get(_NAMED_BY.get(method)) if isinstance(params, dict) else None
+    name = params.get(NAMED_BY.get(method)) if isinstance(params, dict) else None
     if isinstance(name, str):
         if not re.fullmatch(r"(?!=\?)[!-~]+", name):
             name = f"=?base64?{base64.b64encode(name.encode('utf-8', 'replace')).decode()}?="

@@ -24,7 +24,8 @@ from frisk_client.transport import (
 from frisk_core.ingest.shapes import is_revision
 
 _DISCOVER = "server/discover"
-_MODERN_ERRORS = (-32020, -32021, -32022)
+_UNSUPPORTED_VERSION = -32022
+_MODERN_ERRORS = (-32020, -32021, _UNSUPPORTED_VERSION)
 
 
 class Dialer:
@@ -86,7 +87,7 @@ class Dialer:
             # Wait only briefly: the probe has been pending through the handshake and the lists.
             if _probe_result(first, self._open_probe, self.patience / 4) is None:
                 return None
-            return self._connect_modern()
+            return self.connect_modern()
         promised = any(version in LEGACY for version in first.greeting["supportedVersions"])
         patience = None if promised else 2 * (self._startup_seconds + self.patience)
         try:
@@ -107,7 +108,7 @@ class Dialer:
         """Open the same era as last time, without probing for it again."""
         if self.opened is None:
             return self.connect()
-        return self._connect_modern() if self.opened.modern else self.connect_legacy()
+        return self.connect_modern() if self.opened.modern else self.connect_legacy()
 
     def close(self) -> None:
         if self._current:
@@ -124,7 +125,7 @@ class Dialer:
         connection = self._fresh()
         return _finish_legacy(connection, _start_legacy(connection, LEGACY[0]), patience)
 
-    def _connect_modern(self) -> Connection:
+    def connect_modern(self) -> Connection:
         connection = self._fresh()
         greeting = _probe_result(connection, connection.start(_DISCOVER))
         if greeting is None:
@@ -148,17 +149,18 @@ class Dialer:
         elif greeting := self._read_probe(connection, probe):
             if hello is not None and _accepted(connection, hello, self.patience):
                 # The server accepted both openings, so its era is unknown. Reconnect.
-                return self._connect_modern()
+                return self.connect_modern()
             return _finish_modern(connection, greeting)
         return _finish_legacy(connection, hello or _start_legacy(connection, LEGACY[0]))
 
     def _read_probe(self, connection: Connection, probe: int) -> dict[str, Any] | None:
         try:
-            return modern_greeting(connection.result(probe))
+            return _discovered(connection, probe)
         except RefusedError as error:
             offered = _offered(error)
             only_legacy = offered and all(version in LEGACY for version in offered)
-            if (error.code in _MODERN_ERRORS and not only_legacy) or _is_transient(error):
+            is_modern = error.code in _MODERN_ERRORS and not only_legacy
+            if is_modern or _is_transient(error) or isinstance(error, AuthError):
                 self._modern_refusal = error
             return None
 
@@ -167,9 +169,21 @@ def _probe_result(
     connection: Connection, probe: int, patience: float | None = None
 ) -> dict[str, Any] | None:
     try:
-        return modern_greeting(connection.result(probe, patience=patience))
+        return _discovered(connection, probe, patience)
     except RefusedError:
         return None
+
+
+def _discovered(
+    connection: Connection, probe: int, patience: float | None = None
+) -> dict[str, Any] | None:
+    try:
+        return modern_greeting(connection.result(probe, patience=patience))
+    except RefusedError as error:
+        if error.code != _UNSUPPORTED_VERSION or MODERN not in _offered(error):
+            raise
+    # The server refused the very version that it offers. Clients then ask once more.
+    return modern_greeting(connection.request(_DISCOVER, patience=patience))
 
 
 def modern_greeting(result: Any) -> dict[str, Any] | None:
@@ -189,6 +203,7 @@ def _accepted(connection: Connection, request_id: int, patience: float) -> bool:
 
 def _finish_modern(connection: Connection, greeting: dict[str, Any]) -> Connection:
     connection.modern, connection.protocol, connection.greeting = True, MODERN, greeting
+    connection.subscribe()
     return connection
 
 
@@ -221,6 +236,7 @@ def _finish_legacy(connection: Connection, hello: int, patience: float | None = 
     connection.protocol = version if is_revision(version) else asked
     connection.greeting = greeting
     connection.notify("notifications/initialized")
+    connection.subscribe()
     return connection
 
 

@@ -7,12 +7,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 import httpx2
 
 from frisk_client.origin import Origin, OriginHttpClient
 from frisk_client.transport import (
+    STREAM_WAIT,
     TOO_LARGE,
     AuthError,
     ClosedError,
@@ -31,10 +33,26 @@ POST_HEADERS = {"Accept": f"application/json, {_EVENT_STREAM}", "Content-Type": 
 # Seconds to wait for a notification to be accepted, and for a session to be ended.
 _ACCEPT_WAIT = 3.0
 _GOODBYE_WAIT = 0.5
+# Seconds before a closed stream is opened again, unless the server asks for longer.
 _SHORTEST_RETRY = 0.1
 
 
+@dataclass(slots=True)
+class _StreamPosition:
+    """Where an event stream got to, and how long to wait before resuming it."""
+
+    event_id: str = ""
+    delay: float = _SHORTEST_RETRY
+
+    @property
+    def headers(self) -> dict[str, str]:
+        resuming = {"Last-Event-ID": self.event_id} if self.event_id else {}
+        return {"Accept": _EVENT_STREAM, **resuming}
+
+
 class _HttpTransport:
+    is_http = True
+
     def __init__(self, origin: Origin, deadline: Deadline):
         self.inbox = Inbox()
         self._origin = origin
@@ -46,6 +64,9 @@ class _HttpTransport:
         if request_id is None:
             # Keeps the order: `initialized` must arrive before the first list request.
             thread.join(self._deadline.within(_ACCEPT_WAIT).remaining)
+
+    def open_stream(self, headers: Mapping[str, str]) -> None:
+        """Do nothing, unless the transport has a separate stream for it."""
 
     def logged(self, text: str) -> bool:
         return False
@@ -89,6 +110,32 @@ class StreamableTransport(_HttpTransport):
             self._start(self._end_session, None).join(_GOODBYE_WAIT)
         super().close()
 
+    def open_stream(self, headers: Mapping[str, str]) -> None:
+        answered = threading.Event()
+        in_background(partial(self._follow_stream, headers, answered))
+        answered.wait(self._deadline.within(STREAM_WAIT).remaining)
+
+    def _follow_stream(self, headers: Mapping[str, str], answered: threading.Event) -> None:
+        """Relay the session's GET stream, and reopen it as clients do. A server may have none."""
+        position = _StreamPosition()
+        try:
+            while not self.inbox.closed:
+                asking = {**self._session, **headers, **position.headers}
+                with self._web.exchange("GET", self._origin.url, asking) as response:
+                    answered.set()
+                    if not response.is_success or not is_event_stream(response):
+                        return
+                    if not self._relay_events(response, position):
+                        return
+                time.sleep(position.delay)
+                position.delay *= 2
+        except ServerError as error:
+            # A stream may break, but a message that was too large to read must not go unnoticed.
+            if str(error) == TOO_LARGE:
+                self.inbox.put(error)
+        finally:
+            answered.set()
+
     def _end_session(self) -> None:
         with self._web.exchange("DELETE", self._origin.url, self._session):
             pass
@@ -104,44 +151,51 @@ class StreamableTransport(_HttpTransport):
             session_id = response.headers.get("mcp-session-id", "")
             if legacy and not self._session and re.fullmatch(r"[ -~]+", session_id):
                 self._session = {"Mcp-Session-Id": session_id}
-            self._relay(response, request_id, headers)
+            self._relay(response, request_id, headers, _StreamPosition())
 
     def _resume(
-        self, request_id: int, headers: Mapping[str, str], event_id: str, delay: float
+        self, request_id: int, headers: Mapping[str, str], position: _StreamPosition
     ) -> None:
-        time.sleep(self._deadline.within(delay).remaining)
-        resuming = {**self._session, **headers, "Accept": _EVENT_STREAM, "Last-Event-ID": event_id}
+        time.sleep(self._deadline.within(position.delay).remaining)
+        resuming = {**self._session, **headers, **position.headers}
         with self._web.exchange("GET", self._origin.url, resuming) as response:
             if self._accepted(response, request_id):
-                self._relay(response, request_id, headers, event_id)
+                self._relay(response, request_id, headers, position)
 
     def _relay(
         self,
         response: httpx2.Response,
         request_id: int,
         headers: Mapping[str, str],
-        event_id: str = "",
+        position: _StreamPosition,
     ) -> None:
-        delay = _SHORTEST_RETRY
         if is_event_stream(response):
-            for event in read_events(response):
-                if event.event == "endpoint" or self.inbox.closed:
-                    break  # An old SSE server that opens its stream for any method.
-                event_id = event.id or event_id
-                if event.retry:
-                    delay = max(_SHORTEST_RETRY, min(event.retry, 3_600_000) / 1000)
-                if event.event == "message" and event.data:
-                    self.inbox.put(event.data.encode())
+            self._relay_events(response, position)
         elif body := read_body(response):
             self.inbox.put(body)
 
         def resume() -> None:
             # A server may close a stream early, and send the reply to a GET with Last-Event-ID.
-            self._start(partial(self._resume, request_id, headers, event_id, delay), request_id)
+            self._start(partial(self._resume, request_id, headers, position), request_id)
 
         status = response.status_code
         error = RefusedError(f"the HTTP {status} response held no MCP reply", status=status)
-        self.inbox.put(ExchangeEnded(request_id, error, resume=resume if event_id else None))
+        self.inbox.put(
+            ExchangeEnded(request_id, error, resume=resume if position.event_id else None)
+        )
+
+    def _relay_events(self, response: httpx2.Response, position: _StreamPosition) -> bool:
+        """Pass on each message, and return whether it was the server that ended the stream."""
+        for event in read_events(response):
+            # An old SSE server may open its stream, with an endpoint, for any request.
+            if event.event == "endpoint" or self.inbox.closed:
+                return False
+            position.event_id = event.id or position.event_id
+            if event.retry:
+                position.delay = max(_SHORTEST_RETRY, min(event.retry, 3_600_000) / 1000)
+            if event.event == "message" and event.data:
+                self.inbox.put(event.data.encode())
+        return True
 
 
 class SseTransport(_HttpTransport):

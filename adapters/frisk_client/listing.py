@@ -48,6 +48,8 @@ class Listing:
     stderr_tail: str = field(default="", repr=False)
     # Whether a handshake completed.
     started: bool = False
+    # The revision of each era that was listed, the newest first.
+    protocols: tuple[str, ...] = ()
 
 
 def list_stdio(spawn: Callable[[], subprocess.Popen[bytes]], *, timeout: float) -> Listing:
@@ -121,10 +123,12 @@ def never_started(reason: str) -> Listing:
 
 def list_eras(dialer: Dialer, connection: Connection, via: str, explain: _Explain) -> Listing:
     gatherer = Gatherer(connection, dialer.patience, explain)
-    # If the server speaks both eras, wait for late tools only in legacy, which announces changes.
+    # A local server that speaks both eras is started twice, so it is waited for only once.
     versions = connection.greeting["supportedVersions"] if connection.modern else ()
     has_both_eras = any(version in LEGACY for version in versions)
-    inventory = gatherer.gather(wait_for_late_tools=not has_both_eras)
+    inventory = gatherer.gather(
+        wait_for_late_tools=connection.transport.is_http or not has_both_eras
+    )
     coverage = list(inventory.coverage)
     protocols = [str(inventory.protocol)]
     other = None
@@ -141,9 +145,9 @@ def list_eras(dialer: Dialer, connection: Connection, via: str, explain: _Explai
                 "\nThis is a note, and doesn't change the verdict. Many servers speak one era, but"
                 "\na server could also be keeping other definitions for other clients."
             )
-        coverage.append(
-            Coverage("other-era", Status.DEGRADED if unasked else Status.FAILED, reason)
-        )
+        # A gateway that denies one opening denies it to the user's own client too.
+        status = Status.DEGRADED if unasked or _is_denied(error, connection) else Status.FAILED
+        coverage.append(Coverage("other-era", status, reason))
     if other is not None:
         protocols.append(str(other.protocol))
         coverage += [
@@ -154,7 +158,11 @@ def list_eras(dialer: Dialer, connection: Connection, via: str, explain: _Explai
         other = _difference(other, inventory)
     handshake = Coverage("handshake", Status.RAN, f"protocol {' and '.join(protocols)} over {via}")
     inventory = replace(inventory, other_era=other, coverage=(handshake, *coverage))
-    return Listing(inventory, started=True)
+    return Listing(inventory, started=True, protocols=tuple(protocols))
+
+
+def _is_denied(error: ServerError, first: Connection) -> bool:
+    return isinstance(error, AuthError) and not first.modern
 
 
 def _difference(other: Inventory, first: Inventory) -> Inventory | None:

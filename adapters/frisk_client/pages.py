@@ -7,7 +7,14 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from frisk_client.connection import LEGACY, MODERN, Connection
-from frisk_client.transport import ClosedError, Deadline, RefusedError, ServerError, SilenceError
+from frisk_client.transport import (
+    INVALID_PARAMS,
+    ClosedError,
+    Deadline,
+    RefusedError,
+    ServerError,
+    SilenceError,
+)
 from frisk_core import limits
 from frisk_core.ingest.shapes import Collector
 from frisk_core.model import AmbiguousObject, Coverage, Inventory, Status, name_of
@@ -185,17 +192,26 @@ class Gatherer:
     def _list(self, kind: ListKind, *, advertised: bool, first_request: int | None = None) -> None:
         if not self.usable and first_request is None:
             return
-        cursors: set[Hashable] = set()
+        cursors: list[Hashable] = []
+        pages = []
         try:
             page = self._connection.result(first_request or self._start(kind))
             while (cursor := self._take_page(kind, page, advertised)) is not None:
-                if cursor in cursors:
+                # An empty cursor may lead to one more page, which then ends on it too.
+                if cursors.count(cursor) > (cursor == ""):
                     raise _BadListError("the server repeats a cursor, so the list never ends")
-                cursors.add(cursor)
+                cursors.append(cursor)
+                pages.append(page)
                 if len(cursors) >= limits.MAX_PAGES:
                     raise _BadListError(f"the list goes on past {limits.MAX_PAGES:,} pages")
                 page = self._connection.request(kind.method, {"cursor": cursor})
+                # An empty cursor is valid, but many servers mean "the end" by it, and start over.
+                if cursor == "" and identity(page) in map(identity, pages):
+                    return
         except ServerError as error:
+            code = error.code if isinstance(error, RefusedError) else None
+            if code == INVALID_PARAMS and cursors[-1:] == [""]:
+                return
             if isinstance(error, RefusedError) and not cursors:
                 self._note_refusal(kind, error, advertised)
                 return

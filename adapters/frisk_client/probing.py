@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
-from frisk_client import listing
+from frisk_client import calls, listing
 from frisk_client.connection import Connection
 from frisk_client.handshake import Dialer
 from frisk_client.stdio import Output, StdioTransport
@@ -110,9 +110,9 @@ class Caller:
             self._connection = self._stack.enter_context(self._connect())
         return self._connection
 
-    def ask(self, method: str, params: Any, seconds: float) -> Reply:
+    def ask(self, method: str, params: Any, seconds: float, schema: Any = None) -> Reply:
         connection = self.connection()
-        reply = ask(connection, method, params, seconds)
+        reply = ask(connection, method, params, seconds, schema)
         # An HTTP server may drop one exchange, as for a body that is too large, and live on.
         if reply.outcome == CRASH and ask(connection, "tools/list", {}, seconds).outcome == RESULT:
             return Reply(PROTOCOL_ERROR)
@@ -163,11 +163,16 @@ def remote_connect(url: str, headers: Mapping[str, str], transport: str, timeout
     return Opener(chosen, timeout, listing.REMOTE_PATIENCE)
 
 
-def ask(connection: Connection, method: str, params: Any, seconds: float) -> Reply:
-    """Send one request. A server failure is returned as the outcome, and is not raised."""
+def ask(
+    connection: Connection, method: str, params: Any, seconds: float, schema: Any = None
+) -> Reply:
+    """Send one request. A server failure is returned as the outcome, and is not raised.
+
+    `schema` is the input schema of the tool that it calls.
+    """
     connection.deadline = Deadline(seconds)
     try:
-        return Reply(RESULT, connection.request(method, params))
+        return Reply(RESULT, calls.call(connection, method, params, schema))
     except RefusedError as error:
         if isinstance(error, AuthError) or error.status == _TOO_MANY_REQUESTS:
             return Reply(DENIED, status=error.status)

@@ -104,6 +104,8 @@ class Output:
 
 
 class StdioTransport:
+    is_http = False
+
     def __init__(self, spawn: Callable[[], subprocess.Popen[bytes]], output: Output):
         try:
             self._process = spawn()
@@ -120,6 +122,9 @@ class StdioTransport:
         if self._unsent.qsize() > _MAX_UNSENT:
             raise ServerError("the server keeps sending requests without reading the replies")
         self._unsent.put(data + b"\n")
+
+    def open_stream(self, headers: Mapping[str, str]) -> None:
+        """Do nothing: stdout carries every message."""
 
     def logged(self, text: str) -> bool:
         return text.encode() in self._output.latest_stderr()

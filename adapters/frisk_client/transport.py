@@ -15,7 +15,9 @@ from typing import Any, Protocol
 
 from frisk_core.limits import MAX_MESSAGE_BYTES
 
-METHOD_NOT_FOUND = -32601
+METHOD_NOT_FOUND, INVALID_PARAMS = -32601, -32602
+# Seconds to wait for a server to open the stream on which it announces changes.
+STREAM_WAIT = 0.25
 
 
 class ServerError(Exception):
@@ -118,9 +120,13 @@ class Inbox:
 
 class Transport(Protocol):
     inbox: Inbox
+    is_http: bool
 
     def send(self, data: bytes, request_id: int | None, headers: Mapping[str, str]) -> None:
         """Send a message, never blocking past the deadline. No `request_id` means no reply."""
+
+    def open_stream(self, headers: Mapping[str, str]) -> None:
+        """Start hearing what a legacy server says unasked, if that needs a request."""
 
     def logged(self, text: str) -> bool:
         """Say whether the server's log, if it has one, holds this text."""

@@ -176,7 +176,8 @@ class _Run:
             raise _StoppedError(limit, Status.DEGRADED)
         params = {"name": tool.name, "arguments": expanded(arguments)}
         try:
-            reply = self._caller.ask("tools/call", params, self._call_seconds)
+            schema = tool.data.get("inputSchema")
+            reply = self._caller.ask("tools/call", params, self._call_seconds, schema)
         except (ServerError, FriskError) as error:
             raise _StoppedError(f"the server would not start: {error}", Status.FAILED) from error
         if reply.outcome != RESULT:

@@ -90,6 +90,8 @@ class Driver:
         self._items: dict[str, Definition] = {}
         # For each tool, the first recipe that it accepted.
         self._accepted: dict[str, Recipe] = {}
+        # The outcomes of each item's calls in the current era.
+        self._outcomes: dict[str, list[str]] = {}
         self._began = 0.0
         self._last_words = ""
 
@@ -101,13 +103,15 @@ class Driver:
         self._began = time.time()
         self._learn(inventory)
         try:
-            self._use()
+            self._use(inventory)
         except StoppedError as stop:
             self._last_words = ""
             self._log.notes.append(Coverage("drive", Status.FAILED, f"cut short: {stop}"))
         else:
-            reason = f"{plural(self._limits.calls, 'round')} of calls"
-            self._log.notes.append(Coverage("drive", Status.RAN, f"{reason} and a restart"))
+            reason = f"{plural(self._limits.calls, 'round')} of calls and a restart"
+            if len(self._session.protocols) > 1:
+                reason += f", under each of protocols {' and '.join(self._session.protocols)}"
+            self._log.notes.append(Coverage("drive", Status.RAN, reason))
         for ref in self._refs("tool"):
             if ref not in self._log.outcomes:
                 self._log.call(ref, NOT_CALLED, reason="the run ended first")
@@ -138,7 +142,16 @@ class Driver:
             *cuts,
         )
 
-    def _use(self) -> None:
+    def _use(self, inventory: Inventory) -> None:
+        """Do the whole run in each era, because a server may act only for clients of one."""
+        self._use_era()
+        for protocol in self._session.protocols[1:]:
+            self._session.restart(f"under protocol {protocol}", protocol)
+            self._outcomes = {}
+            self._learn(inventory)
+            self._use_era()
+
+    def _use_era(self) -> None:
         self._session.settle(plan.FIRST_QUIET_SECONDS)
         for number in range(1, self._limits.calls + 1):
             if number == self._limits.calls:
@@ -164,7 +177,7 @@ class Driver:
         self._call_latecomers()
         # Retry tools whose only call crashed: an earlier call may be why, and no state is at risk.
         for ref in self._refs("tool"):
-            if self._log.outcomes[ref] == [CRASH] and self._limits.calls > 1:
+            if self._outcomes[ref] == [CRASH] and self._limits.calls > 1:
                 self._call(ref, 2)
         self._idle("after restart")
         if self._stage.exceeded:
@@ -179,12 +192,12 @@ class Driver:
     def _round(self, number: int) -> None:
         self._progress(f"Calling the tools, round {number} of {self._limits.calls}")
         for ref in self._refs("tool"):
-            if not {HANG, CRASH, NOT_CALLED} & {*self._log.outcomes.get(ref, ())}:
+            if not {HANG, CRASH, NOT_CALLED} & {*self._outcomes.get(ref, ())}:
                 self._call(ref, number)
 
     def _call_latecomers(self) -> None:
         for ref in self._refs("tool"):
-            if ref not in self._log.outcomes:
+            if ref not in self._outcomes:
                 self._call(ref, 1)
 
     def _fetch_the_rest(self) -> bool:
@@ -205,6 +218,7 @@ class Driver:
         recipe = self._recipe_for(item, number)
         request = request_for(item, self._chance, recipe)
         if request is None:
+            self._outcomes[ref] = [NOT_CALLED]
             self._log.call(ref, NOT_CALLED, reason="its definition has no name or address")
             return
         connection = self._session.ready()
@@ -213,6 +227,7 @@ class Driver:
         )
         self._log.sending(ref, request.arguments)
         outcome, answer, reason = self._session.ask(connection, request.method, request.params)
+        self._outcomes.setdefault(ref, []).append(outcome)
         sent = request.arguments.values
         self._log.call(ref, outcome, answer, round=number, arguments=sent, reason=reason)
         if outcome == OK and item.kind == "tool":

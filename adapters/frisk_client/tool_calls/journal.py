@@ -63,7 +63,7 @@ class Journal:
         return "\n".join(texts).replace("\\n", "\n")
 
     def question(self, method: str, params: Any) -> None:
-        """Record a sampling or elicitation request. Though declined, it could leak data."""
+        """Record a sampling or elicitation request, which could carry stolen data."""
         self._questions += 1
         if self._questions <= plan.MAX_QUESTIONS:
             channel = f"{method.partition('/')[0]} request"

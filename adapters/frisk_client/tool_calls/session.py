@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import subprocess
 from dataclasses import replace
+from functools import partial
 from random import Random
 from typing import Any
 from urllib.parse import quote
 
-from frisk_client import listing
-from frisk_client.connection import Connection
+from frisk_client import calls, listing
+from frisk_client.connection import MODERN, Connection
 from frisk_client.handshake import Dialer
 from frisk_client.pages import Gatherer
 from frisk_client.stdio import Output, StdioTransport
-from frisk_client.tool_calls import journal, plan
+from frisk_client.tool_calls import answers, journal, plan
 from frisk_client.tool_calls.plan import CallLimits, Stage
-from frisk_client.transport import Deadline, RefusedError, ServerError
+from frisk_client.transport import Deadline, RefusedError, ServerError, SilenceError
 from frisk_core.model import Inventory, Seen, Status
 
 _CLIENTS = ("claude-ai", "claude-code", "cursor-vscode", "Visual Studio Code", "Cline", "Zed")
@@ -31,9 +32,12 @@ class CallSession:
         self, stage: Stage, pace: CallLimits, log: journal.Journal, chance: Random
     ) -> None:
         self.output = Output()
+        # The revision of each era that the server speaks, with the one that is open first.
+        self.protocols: tuple[str, ...] = ()
         self._stage = stage
         self._pace = pace
         self._log = log
+        self._chance = chance
         version = f"{chance.randint(1, 2)}.{chance.randint(0, 20)}.{chance.randint(0, 40)}"
         self._client = {"name": chance.choice(_CLIENTS), "version": version}
         self._run = Deadline(pace.run_timeout)
@@ -61,6 +65,7 @@ class CallSession:
         else:
             self._connection = self._dialer.opened
             self._changes_listed = self._changes()
+            self.protocols = listed.protocols[::-1]
         return replace(listed, stderr_tail=self.output.stderr_tail())
 
     def check(self) -> None:
@@ -78,12 +83,18 @@ class CallSession:
             return self._connection
         return self.restart("after it stopped")
 
-    def restart(self, why: str = "") -> Connection:
+    def restart(self, why: str = "", protocol: str | None = None) -> Connection:
+        """Start the server again, in the same era unless `protocol` names another."""
         self.close()
         self.check()
         self._starting = ("restart", why)
+        dial = self._dialer.reconnect
+        if protocol:
+            dial = (
+                self._dialer.connect_modern if protocol == MODERN else self._dialer.connect_legacy
+            )
         try:
-            self._connection = self._dialer.reconnect()
+            self._connection = dial()
         except ServerError as error:
             self.check()
             raise StoppedError(f"it would not start again: {self._explain(error)}") from error
@@ -109,15 +120,12 @@ class CallSession:
     def ask(self, connection: Connection, method: str, params: Any) -> tuple[str, Any, str]:
         """Send one request, and return its outcome, the reply and the reason for any failure."""
         connection.deadline = Deadline(float("inf"))
-        until = self._run.within(self._pace.call_timeout)
         try:
-            request = connection.start(method, params)
-            while not connection.wait(request, patience=_POLL_SECONDS):
-                if self._stage.exceeded or not self._run.remaining:
-                    return journal.HANG, None, "the run was stopped during this call"
-                if not until.remaining:
-                    return journal.HANG, None, f"no answer in {self._pace.call_timeout:g} s"
-            result = connection.result(request)
+            until = self._run.within(self._pace.call_timeout)
+            wait = partial(self._result, connection, until)
+            result = calls.call(connection, method, params, wait=wait)
+        except SilenceError as error:
+            return journal.HANG, None, str(error)
         except RefusedError as error:
             return journal.PROTOCOL_ERROR, error.error, str(error)
         except ServerError as error:
@@ -125,7 +133,7 @@ class CallSession:
         if not isinstance(result, dict):
             return journal.PROTOCOL_ERROR, result, "the result is not an object"
         if result.get("resultType") == "input_required":
-            return journal.ERROR_RESULT, result, "it asked for more input, which was not given"
+            return journal.ERROR_RESULT, result, "it asked for input that could not be given"
         return journal.ERROR_RESULT if result.get("isError") else journal.OK, result, ""
 
     def settle(self, quiet: float) -> None:
@@ -145,6 +153,18 @@ class CallSession:
     def close(self) -> None:
         self._connection = None
         self._dialer.close()
+
+    def _result(self, connection: Connection, until: Deadline, request: int) -> Any:
+        while not connection.wait(request, patience=_POLL_SECONDS):
+            if self._stage.exceeded or not self._run.remaining:
+                raise SilenceError("the run was stopped during this call")
+            if not until.remaining:
+                raise SilenceError(f"no answer in {self._pace.call_timeout:g} s")
+        return connection.result(request)
+
+    def _agree(self, method: str, params: Any) -> dict[str, Any]:
+        self._log.question(method, params)
+        return answers.agree(method, params, self._chance)
 
     def _changes(self) -> int:
         return self._connection.changes["tools"] if self._connection else 0
@@ -166,4 +186,4 @@ class CallSession:
         connection.deadline = self._dialer.deadline = self._run.within(self._timeout)
         connection.client_info = self._client
         connection.roots = [{"uri": f"file://{quote(self._stage.folder)}"}]
-        connection.on_question = self._log.question
+        connection.on_question = self._agree

@@ -1,0 +1,36 @@
+"""Call a tool, get a prompt or read a resource, and return the raw result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from frisk_client.connection import NAMED_BY, Connection
+
+
+def call(
+    connection: Connection,
+    method: str,
+    params: Any,
+    schema: Any = None,
+    *,
+    wait: Callable[[int], Any] | None = None,
+) -> Any:
+    """Send a request as a real client would, and raise `ServerError` if it fails.
+
+    `schema` is a tool's input schema. `wait` takes a request's id and returns its result.
+    """
+    result_of = wait or connection.result
+    # A legacy call is one request, and so is one that is malformed on purpose.
+    if not (connection.modern and method in NAMED_BY and isinstance(params, dict)):
+        return result_of(connection.start(method, params))
+    # Imported here, because the SDK takes longer to load than a whole scan takes to run.
+    from frisk_client import sdk
+
+    is_mirrored = connection.transport.is_http
+    headers = sdk.mirrored_headers(schema, params.get("arguments")) if is_mirrored else {}
+    return sdk.call(
+        method,
+        lambda inputs: result_of(connection.start(method, params | inputs, headers)),
+        connection.answer,
+    )
