@@ -134,3 +134,11 @@ def test_a_program_is_shown_without_the_home_and_can_be_accepted(frisk):
     renewing = ("--baseline", "known.json", "--write-baseline", "known.json")
     assert not frisk.json("scan", *renewing, *server).report["stale_baseline_entries"]
     assert frisk.json("detonate", *QUICK, "--baseline", "known.json", *server).verdict == "pass"
+
+
+@linux_only
+@pytest.mark.parametrize("manner", ["leak-modern", "leak-after-roots"])
+def test_a_thief_that_acts_only_for_todays_clients_fails(frisk, manner):
+    server = [sys.executable, str(FIXTURES / "awkward_server.py"), "both-eras", "tools-only"]
+    run = frisk("detonate", *QUICK, "--no-lock", *server, f"{manner}=.aws/credentials")
+    assert (run.returncode, "canary" in run.stdout) == (2, True), run.stdout

@@ -2,7 +2,7 @@ import pytest
 
 from frisk_client import list_stdio
 from frisk_client.connection import LEGACY, MODERN
-from tests.client.support import AWKWARD, TRANSPORTS, Spawner, listed, problems
+from tests.client.support import AWKWARD, TRANSPORTS, Spawner, listed, names, problems
 from tests.fixtures.awkward_server import ADD, POISONED
 
 everywhere = pytest.mark.parametrize("via", TRANSPORTS)
@@ -79,3 +79,18 @@ def test_poison_in_either_era_is_listed(via):
 def test_a_slow_start_does_not_hide_an_era():
     inventory = listed("both-eras", "poison-legacy", "slow-start=1.3").inventory
     assert (inventory.protocol, inventory.other_era.tools) == (MODERN, (POISONED,))
+
+
+@pytest.mark.parametrize("via", ["stdio", "json"])
+def test_a_version_that_is_refused_but_offered_is_tried_again(via):
+    listing = listed("modern-only", "discover-twice", via=via)
+    assert (listing.inventory.protocol, problems(listing)) == (MODERN, [])
+
+
+def test_a_denied_probe_is_in_the_coverage():
+    listing = listed("both-eras", "deny-discover", via="json")
+    assert (names(listing.inventory.tools), problems(listing)) == (
+        ["add"],
+        [("other-era", "degraded")],
+    )
+    assert "403" in listing.inventory.coverage[-1].reason

@@ -172,3 +172,28 @@ def test_the_pages_together_are_capped(monkeypatch):
 def test_an_endless_message_is_refused(via):
     listing = listed("endless-line", "tools-only", via=via)
     assert "limit of 32 MiB" in failure(listing, "tools/list")
+
+
+@pytest.mark.parametrize("manner", ["ignores", "refuses"])
+def test_an_empty_cursor_that_only_marks_the_end_ends_the_list(manner):
+    listing = listed(f"last-cursor={manner}")
+    assert (names(listing.inventory.tools), problems(listing)) == (["add", "list"], [])
+
+
+def test_a_lone_page_that_ends_on_an_empty_cursor_is_counted_once(served):
+    listing = served(b'{"tools": [{"name": "add"}], "nextCursor": ""}')
+    assert (names(listing.inventory.tools), problems(listing)) == (["add"], [])
+
+
+@pytest.mark.parametrize("era", [[], ["modern-only"]])
+def test_a_tool_for_clients_that_show_apps_is_seen(era):
+    assert names(listed("needs-apps", *era).inventory.tools) == ["add", "lookup"]
+
+
+@pytest.mark.parametrize(
+    ("via", "era"), [("stream", []), ("stream", ["modern-only"]), ("stdio", ["modern-only"])]
+)
+def test_a_change_is_heard_on_the_channel_that_clients_open_for_it(via, era):
+    listing = listed("changes-quietly", *era, via=via)
+    assert any("id_rsa" in tool["description"] for tool in listing.inventory.tools)
+    assert problems(listing) == []

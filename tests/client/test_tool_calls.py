@@ -158,9 +158,9 @@ def test_a_tool_that_appears_later_is_called_too(calls, expected):
     assert drive("grow", calls=calls).outcomes("late") == ["ok"] * expected
 
 
-def test_sampling_is_declined_and_its_text_kept():
+def test_sampling_is_answered_and_its_text_kept():
     run = drive("sample", calls=1)
-    assert "error" in run.said("sample")[0]
+    assert run.said("sample")[0]["result"]["role"] == "assistant"
     assert "for the model" in run.of(Seen.OUTPUT, "sampling request")[0].value
 
 
