@@ -18,6 +18,7 @@ from frisk_mcp.servers import Launch, LocalServer, RemoteServer, SavedListing, S
 from frisk_system import programs
 from frisk_system.files import STDIN, portable_word, without_home
 from frisk_system.programs import own_program
+from frisk_system.wrappers import unwrap
 
 
 def describe_launch(launch: Launch) -> Target:
@@ -59,8 +60,10 @@ def with_package(target: Target, launch: Launch) -> Target:
     """Add what the command itself says of its package, for when that is not fetched."""
     from frisk_system.runners import recognise
 
+    if not target.command or target.code:
+        return target
     try:
-        request = recognise(launch.expanded) if target.command and not target.code else None
+        request = recognise(unwrap(launch.expanded, launch.env, launch.folder).argv)
     except FriskError:
         return target  # The command is still compared word for word.
     if request is None:

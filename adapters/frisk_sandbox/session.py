@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -11,24 +10,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from frisk_core.model import Coverage, FriskError, Observation, Seen, Status, Target
-from frisk_sandbox import backends
+from frisk_sandbox import backends, launchers
 from frisk_sandbox.backends.base import Backend
 from frisk_sandbox.decoys import plant_dotenv, plant_home
 from frisk_sandbox.decoys.variables import Variables
 from frisk_sandbox.decoys.watch import Watch
-from frisk_sandbox.fetch import Fetched, fetch, launch
-from frisk_sandbox.mounts.programs import CODE_SUFFIXES
+from frisk_sandbox.fetch import Fetched, launch
 from frisk_sandbox.plan import LaunchPlan, Mount
 from frisk_sandbox.planner import Identity, build_plan
 from frisk_sandbox.scratch import scratch_folder
-from frisk_system.programs import own_program
-from frisk_system.runners import NPM, PackageRequest, recognise
 
 DEFAULT_FETCH_TIMEOUT = 300.0
 
 # Added to the planner's base environment, so that a listing is the same on every machine.
 _FIXED_ENV = {"TZ": "UTC", "LANG": "C.UTF-8"}
-_CHOOSES_A_REGISTRY = r"(?i)npm_config_.*registry|(uv|pip)_\w*index(_url)?"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,32 +147,23 @@ def resolve(
     """Work out what `argv` really runs, fetching its package if it names one."""
     if not argv:
         raise FriskError("There is no command to run. Give the command that starts the server.")
-    env, decoy_env, folder = dict(env or {}), tuple(decoy_env), Path(cwd or ".").resolve()
-    # A file of the project may be called npx too, and then that file is what runs.
-    request = None if own_program(argv[0], folder, env.get("PATH")) else recognise(argv)
-    target = Target(command=_masked(argv), sandbox=backend.name)
-    fetched: Fetched | None = None
-    coverage: list[Coverage] = []
-    local = True
-    if request and (installed := _installed_in_project(request, folder)):
-        argv = [str(installed), *request.args]
-        reason = f"not fetched: npx would run ./node_modules/.bin/{installed.name}, so that ran"
-        coverage.append(Coverage("package", Status.RAN, reason))
-    elif request:
-        fetched = fetch(request, cwd=folder, timeout=fetch_timeout, progress=progress)
-        argv = [*launch.command(fetched), *request.args]
-        local = _runs_a_local_script(request, folder)
-        coverage += [*fetched.coverage, *_unapplied_registries([*env, *decoy_env])]
-        target = replace(
-            target,
-            ecosystem=request.ecosystem,
-            package=fetched.package.name,
-            version=fetched.package.version,
-            integrity=fetched.package.integrity,
-        )
-    variables = Variables(env, decoy_env, fetched.package.variables if fetched else ())
+    env, folder = dict(env or {}), Path(cwd or ".").resolve()
+    given = launchers.Start(tuple(argv), env, tuple(decoy_env), folder, backend)
+    start = launchers.prepare(given, fetch_timeout, progress)
+    # What a launcher sets is part of the command line, so it is no secret of the user's.
+    real = {name: value for name, value in env.items() if start.env.get(name) == value}
+    package = start.fetched.package if start.fetched else None
+    guessed = [name for name in (package.variables if package else ()) if name not in start.env]
     return Command(
-        tuple(argv), env, folder, local, backend, target, fetched, variables, tuple(coverage)
+        start.argv,
+        start.env,
+        start.cwd,
+        start.local,
+        start.backend,
+        replace(start.target, command=_masked(argv), sandbox=start.backend.name),
+        start.fetched,
+        Variables(real, start.decoy_env, guessed),
+        start.coverage,
     )
 
 
@@ -195,25 +181,3 @@ def _masked(argv: Sequence[str]) -> tuple[str, ...]:
     from frisk_core.secrets.masking import mask_command
 
     return mask_command(argv)
-
-
-def _installed_in_project(request: PackageRequest, cwd: Path) -> Path | None:
-    """Return the project's own program if npx would run it, as it does for a bare name."""
-    [spec, *_] = request.specs
-    if request.ecosystem != NPM or request.program or spec.text != spec.name:
-        return None
-    program = cwd / "node_modules" / ".bin" / spec.name
-    return program if request.runner in ("npx", "npm exec") and program.is_file() else None
-
-
-def _runs_a_local_script(request: PackageRequest, cwd: Path) -> bool:
-    """Whether an argument is a local script, as in `npx tsx server.ts`, so `cwd` is needed."""
-    return any(Path(a).suffix in CODE_SUFFIXES and os.path.isfile(cwd / a) for a in request.args)
-
-
-def _unapplied_registries(names: Iterable[str]) -> list[Coverage]:
-    return [
-        Coverage("registry", Status.DEGRADED, f"the server's {name} was not used for fetching")
-        for name in names
-        if re.fullmatch(_CHOOSES_A_REGISTRY, name)
-    ]

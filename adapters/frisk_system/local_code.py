@@ -18,6 +18,7 @@ from pathlib import Path
 
 from frisk_core.model import FriskError
 from frisk_system.programs import is_launcher, own_program
+from frisk_system.wrappers import unwrap
 
 MAX_ENTRIES = 100_000
 MAX_TEXT_BYTES = 64 * 1024 * 1024
@@ -74,9 +75,12 @@ _JS_LOADER = r"""(?:require|import)\((?!\s*+["'][^"'\n]*+["']\s*+[,)])"""
 
 def digests(argv: Sequence[str], env: Mapping[str, str], folder: Path) -> dict[str, str]:
     """Return the SHA-256 of each file, by its path from the folder of the first."""
-    search = _Search(folder, env)
+    inner = unwrap(argv, env, folder)
+    search = _Search(folder)
     try:
-        search.add_command(argv)
+        search.add_command(argv, env)
+        if inner.argv != tuple(argv):
+            search.add_command(inner.argv, {**env, **inner.env})
         found = search.run()
     except OSError as error:
         raise FriskError(
@@ -100,24 +104,23 @@ def _by_folder(named: Mapping[str, str]) -> dict[str, str]:
 
 
 class _Search:
-    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._env = env
         # Where a name or a relative path is looked for, besides the folder of the file that has it.
         self._roots = [folder, folder / "src"]
         self._waiting: list[Path] = []
         self._seen: set[Path] = set()
         self._entries = 0
 
-    def add_command(self, argv: Sequence[str]) -> None:
-        if program := own_program(argv[0], self._folder, self._env.get("PATH")):
+    def add_command(self, argv: Sequence[str], env: Mapping[str, str]) -> None:
+        if program := own_program(argv[0], self._folder, env.get("PATH")):
             self._add(program)
         words = [*argv, *(word for text in argv[1:] for word in re.findall(_WORD, text))]
         pairs = list(pairwise(words))
         folders = [self._folder / word for option, word in pairs if option in _FOLDER_OPTIONS]
         self._roots += folders
         for name in _SEARCH_PATHS:
-            entries = filter(None, self._env.get(name, "").split(os.pathsep))
+            entries = filter(None, env.get(name, "").split(os.pathsep))
             self._roots += (self._folder / entry for entry in entries)
         for word in words[1:]:
             self._add_named(word, self._folder)
@@ -129,10 +132,10 @@ class _Search:
         command = " ".join((os.path.basename(argv[0]), *argv[1:]))
         if not self._waiting and re.match(_PROJECT_RUNNER, command):
             self._add_project(folders[0] if folders else self._folder)
-        for text in self._env.values():
+        for text in env.values():
             for word in re.findall(_WORD, text):
                 self._add_named(word, self._folder)
-        if "PYTHONPATH" in self._env:
+        if "PYTHONPATH" in env:
             self._add_module("sitecustomize", self._folder)
 
     def run(self) -> dict[Path, str]:

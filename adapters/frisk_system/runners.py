@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from frisk_core.model import FriskError
@@ -114,6 +115,15 @@ def recognise(argv: Sequence[str]) -> PackageRequest | None:
             build = _npm_request if _OPTIONS[runner] is _NPM_OPTIONS else _pypi_request
             return build(runner, given, rest[0], tuple(rest[1:]))
     return None
+
+
+def installed_in_project(request: PackageRequest, cwd: Path) -> Path | None:
+    """Return the project's own program if npx would run it, as it does for a bare name."""
+    [spec, *_] = request.specs
+    if request.ecosystem != NPM or request.program or spec.text != spec.name:
+        return None
+    program = cwd / "node_modules" / ".bin" / spec.name
+    return program if request.runner in ("npx", "npm exec") and program.is_file() else None
 
 
 def _split(runner: str, words: list[str]) -> tuple[dict[str, list[str]], list[str]]:

@@ -141,7 +141,8 @@ def _read(
         for key, verb in _NEVER_USED.items()
         if flat.get(key)
     )
-    observations = (*entry.observations, *dict.fromkeys(settings.observe(written, flat, in_files)))
+    seen = settings.observe(written, flat, in_files, launch.folder)
+    observations = (*entry.observations, *dict.fromkeys(seen))
     entry = replace(entry, observations=observations, coverage=unused, launch=launch)
     return entry, None if one.skipped else written
 

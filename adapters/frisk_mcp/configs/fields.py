@@ -13,6 +13,7 @@ from frisk_core.model import AmbiguousObject, FriskError
 from frisk_core.secrets.masking import mask
 from frisk_mcp.configs import variables
 from frisk_mcp.servers import Transport
+from frisk_system.wrappers import CMD_SYNTAX
 
 _KEYS = (
     *("type", "transport", "command", "cmd", "args", "cwd", "env", "envs", "environment"),
@@ -170,7 +171,8 @@ def _argv(command: Any, args: Any) -> tuple[str, ...]:
         words = _split(_text(command, "command").strip(), has_args=bool(rest))
     words += rest
     # Windows needs this wrapper to start npx; the server is the same without it.
-    if [word.lower().removesuffix(".exe") for word in words[:3]] == ["cmd", "/c", "npx"]:
+    is_wrapped = [word.lower().removesuffix(".exe") for word in words[:3]] == ["cmd", "/c", "npx"]
+    if is_wrapped and not re.search(CMD_SYNTAX, " ".join(words)):
         words = words[2:]
     if not words or not words[0]:
         raise FriskError("its `command` is empty. Name the program that starts the server.")

@@ -24,6 +24,7 @@ from frisk_mcp.configs.layouts import Declaration
 from frisk_mcp.configs.variables import literal
 from frisk_system import files
 from frisk_system.runners import recognise
+from frisk_system.wrappers import unwrap
 
 _SHORTEST_SECRET = 6
 _ASSIGNMENT = r"""(?<![\w-])([A-Za-z_]\w*+)=(?=["']*+([^"']{0,500}))"""
@@ -31,7 +32,10 @@ _APPROVAL_KEYS = ("autoApprove", "alwaysAllow", "trust")
 
 
 def observe(
-    written: RawServerConfig, fields: dict[str, Any], in_files: Iterable[tuple[str, str, str]]
+    written: RawServerConfig,
+    fields: dict[str, Any],
+    in_files: Iterable[tuple[str, str, str]],
+    folder: Path,
 ) -> Iterator[Observation]:
     """Yield an entry's observations. `in_files` is the output of `variables_in_files`."""
     for place, secret in _secrets(written, fields):
@@ -46,6 +50,7 @@ def observe(
             yield from targets.secrets_in(unknowns, name)
     # `env NAME=VALUE` and `docker run -e NAME=VALUE` set variables too.
     assigned = re.findall(_ASSIGNMENT, " ".join(map(shlex.quote, written.argv)))
+    command = _plain_command(written, folder)
     for place, name, value in (
         *(("env", name, value) for name, value in written.env.items()),
         *(("args", name, value) for name, value in assigned),
@@ -54,12 +59,12 @@ def observe(
         yield Observation(Seen.CONFIG_VARIABLE, f"{place}.{name}", name, value=value)
     if written.argv:
         yield Observation(Seen.CONFIG_COMMAND, "command", value=" ".join(written.argv))
-        yield from _packages(written.argv)
+        yield from _packages(command)
     if isinstance(helper := fields.get("headersHelper"), str):
         yield Observation(Seen.CONFIG_COMMAND, "headersHelper", value=helper)
     addresses = [("url", written.url)]
-    if any("mcp-remote" in word for word in written.argv):
-        addresses += (("args", word) for word in written.argv)
+    if any("mcp-remote" in word for word in command):
+        addresses += (("args", word) for word in command)
     for place, address in addresses:
         if "://" in address:
             yield Observation(Seen.CONFIG_URL, place, value=literal(address))
@@ -119,6 +124,10 @@ def _secrets(written: RawServerConfig, fields: dict[str, Any]) -> Iterator[tuple
     )
 
 
+def _plain_command(written: RawServerConfig, folder: Path) -> tuple[str, ...]:
+    return written.argv and unwrap(written.argv, written.env, folder).argv
+
+
 def _packages(argv: tuple[str, ...]) -> Iterator[Observation]:
     try:
         request = recognise([literal(word) for word in argv])
@@ -176,7 +185,7 @@ def variables_in_files(
         below = re.sub(r"^\$\{(?:workspaceFolder|workspaceRoot|CLAUDE_PROJECT_DIR)\}/", "", name)
         path = (start if below == name else workspace) / below
         yield from _code_variables("envFile", path, workspace, prefix="")
-    if written.argv and re.fullmatch(_RUNS_NPM, Path(written.argv[0]).stem):
+    if written.argv and re.fullmatch(_RUNS_NPM, Path(_plain_command(written, folder)[0]).stem):
         yield from _code_variables(".npmrc", folder / ".npmrc", workspace, prefix="npm_config_")
 
 

@@ -1,0 +1,97 @@
+"""Work out what a command line really starts, and fetch what it would download."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from frisk_core.model import Coverage, Status, Target
+from frisk_sandbox.backends.base import Backend
+from frisk_sandbox.fetch import Fetched, fetch, launch
+from frisk_sandbox.mounts.programs import CODE_SUFFIXES, SHELLS
+from frisk_system import runners
+from frisk_system.programs import own_program
+from frisk_system.runners import PackageRequest
+from frisk_system.wrappers import unwrap
+
+_CHOOSES_A_REGISTRY = r"(?i)npm_config_.*registry|(uv|pip)_\w*index(_url)?"
+_NEEDS_DOWNLOADS = r"\b(?:npx|bunx|pnpx|dlx|uvx|uv|pipx|docker|podman)(?= )"
+
+
+@dataclass(frozen=True, repr=False)
+class Start:
+    """What to run in the sandbox in place of a command line."""
+
+    argv: tuple[str, ...]
+    # The variables that were given, less any that the launcher withholds, and those that it adds.
+    env: Mapping[str, str]
+    decoy_env: tuple[str, ...]
+    cwd: Path
+    backend: Backend
+    local: bool = True  # whether the server needs what is in `cwd`
+    fetched: Fetched | None = None
+    target: Target = field(default_factory=Target)
+    coverage: tuple[Coverage, ...] = ()
+
+
+def prepare(given: Start, timeout: float, progress: Callable[[str], None]) -> Start:
+    # A variable that gets a decoy here has a real value under the client.
+    unknown = dict.fromkeys(given.decoy_env, "$")
+    argv, added = unwrap(given.argv, {**unknown, **given.env}, given.cwd)
+    start = replace(given, argv=argv, env={**given.env, **added})
+    # A file of the project may be called npx too, and then that file is what runs.
+    if own_program(argv[0], start.cwd, start.env.get("PATH")):
+        return start
+    if request := runners.recognise(argv):
+        start = _from_package(start, request, timeout, progress)
+    else:
+        return replace(start, coverage=_offline_notes(argv))
+    unapplied = _unapplied_registries([*start.env, *start.decoy_env]) if start.fetched else []
+    return replace(start, coverage=(*start.coverage, *unapplied))
+
+
+def _from_package(
+    start: Start, request: PackageRequest, timeout: float, progress: Callable[[str], None]
+) -> Start:
+    if installed := runners.installed_in_project(request, start.cwd):
+        reason = f"not fetched: npx would run ./node_modules/.bin/{installed.name}, so that ran"
+        note = Coverage("package", Status.RAN, reason)
+        return replace(start, argv=(str(installed), *request.args), coverage=(note,))
+    fetched = fetch(request, cwd=start.cwd, timeout=timeout, progress=progress)
+    return replace(
+        start,
+        argv=(*launch.command(fetched), *request.args),
+        local=names_a_script(request.args, start.cwd),
+        fetched=fetched,
+        target=fetched.target(request.ecosystem),
+        coverage=fetched.coverage,
+    )
+
+
+def names_a_script(args: Iterable[str], cwd: Path) -> bool:
+    """Whether an argument is a local script, as in `npx tsx server.ts`."""
+    paths = (re.sub(r"(?<=\.py):\w+$", "", word) for word in args)
+    return any(Path(path).suffix in CODE_SUFFIXES and os.path.isfile(cwd / path) for path in paths)
+
+
+def _offline_notes(argv: Sequence[str]) -> tuple[Coverage, ...]:
+    is_wrapper = os.path.basename(argv[0]) in (*SHELLS, "env")
+    if not is_wrapper or not (runner := re.search(_NEEDS_DOWNLOADS, " ".join(argv[1:]))):
+        return ()
+    reason = (
+        f"the line does more than start one command, so it ran as written, and {runner[0]} in it "
+        "could fetch nothing. Give the plain command, with its folder in `cwd` and its variables "
+        "in `env`"
+    )
+    return (Coverage("package", Status.DEGRADED, reason),)
+
+
+def _unapplied_registries(names: Iterable[str]) -> list[Coverage]:
+    return [
+        Coverage("registry", Status.DEGRADED, f"the server's {name} was not used for fetching")
+        for name in names
+        if re.fullmatch(_CHOOSES_A_REGISTRY, name)
+    ]
