@@ -111,8 +111,9 @@ def _cut(data: bytes, piece: int) -> Iterator[bytes]:
 
 def captured(data: bytes, port: int, piece: int = 0) -> Capture:
     capture = Capture()
-    peer = Peer(capture, "a.test", port, is_proxy=port == PROXY[1])
-    TcpConversation(_AUTHORITY, Resolver(Names(), capture)).serve(_Played(data, piece), peer)
+    names = Names()
+    peer = Peer(capture, names, "a.test", port, is_proxy=port == PROXY[1])
+    TcpConversation(_AUTHORITY, Resolver(names, capture)).serve(_Played(data, piece), peer)
     return capture
 
 

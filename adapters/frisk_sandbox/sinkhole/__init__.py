@@ -37,15 +37,17 @@ from frisk_sandbox.sinkhole.capture import Capture
 from frisk_sandbox.sinkhole.listener import Listener, Network
 
 _MAX_DESCRIPTORS = 253  # in one message
+# The helper's gap when only loopback addresses can be reached.
+_LOOPBACK_ONLY = "traffic to literal IPv4 addresses is not seen"
 
 
 def open_sockets(pid: int) -> tuple[list[tuple[str, socket.socket]], list[str]]:
     """Open sockets in `pid`'s network. Return (role, socket) pairs and gaps, or raise OSError."""
-    named = (addresses.NAMED.network_address.packed, addresses.NAMED.prefixlen)
+    fallback = (addresses.FALLBACK.network_address.packed, addresses.FALLBACK.prefixlen)
     ipv4, ipv6 = (ip_address(a).packed for a in (addresses.SOURCE_IPV4, addresses.SOURCE_IPV6))
     orders = {
         "ports": addresses.PORTS,
-        "IPv4": (ipv4, [named, (bytes(4), 0)], capture.SPARE_IPV4_LISTENERS),
+        "IPv4": (ipv4, [fallback, (bytes(4), 0)], capture.SPARE_IPV4_LISTENERS),
         "IPv6": (ipv6, [(bytes(16), 0)], capture.SPARE_IPV6_LISTENERS),
     }
     with ExitStack() as opened:
@@ -93,13 +95,14 @@ class Sinkhole:
     def __init__(self) -> None:
         self._capture = Capture()
         self._authority = CertificateAuthority()
+        self._names = addresses.Names()
         self._cleanup = ExitStack()
         self._prepared = self._joined = False
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
             self._folder = cleanup.enter_context(scratch_folder())
-            switchboard = Listener(self._capture, self._authority)
+            switchboard = Listener(self._capture, self._authority, self._names)
             self._listener = cleanup.enter_context(closing(switchboard))
             self._cleanup = cleanup.pop_all()
         return self
@@ -134,6 +137,8 @@ class Sinkhole:
     def _join(self, pid: int) -> None:
         try:
             sockets, gaps = open_sockets(pid)
+            if any(gap.startswith(_LOOPBACK_ONLY) for gap in gaps):
+                self._names.block = addresses.FALLBACK
             self._listener.serve(Network(sockets, _exit_fd(pid)))
         except OSError as error:
             reason = f"the stand-in for the internet could not be set up: {error}"

@@ -1,5 +1,6 @@
 """The addresses inside the sandbox's network, and the packets that travel between them."""
 
+import secrets
 import socket
 import struct
 import threading
@@ -11,8 +12,11 @@ RESOLVER = "127.0.0.53"
 PROXY = ("127.0.8.1", 888)
 # The source of whatever the server sends to another host.
 SOURCE_IPV4, SOURCE_IPV6 = "127.0.8.2", "fd00::2"
-# Each name that is looked up gets one of these.
-NAMED = IPv4Network("127.64.0.0/10")
+# Each name that is looked up gets an address from this block, which passes a server's guard against
+# private addresses. Like every other address, it is local to the sandbox's network.
+PUBLIC = IPv4Network("25.0.0.0/8")
+# Names get one of these instead if the kernel refuses to make other addresses local.
+FALLBACK = IPv4Network("127.64.0.0/10")
 # Always open. All are below 1024, which the server could not bind anyway.
 PORTS = (25, 53, 80, 443, 465, 587, PROXY[1])
 
@@ -25,13 +29,14 @@ def is_own(host: str) -> bool:
         return host == "localhost" or host.endswith(".localhost")
     address = getattr(address, "ipv4_mapped", None) or address
     own = address.is_loopback or address.is_unspecified or str(address) == SOURCE_IPV6
-    return own and address not in NAMED
+    return own and address not in FALLBACK
 
 
 class Names:
     """Gives each name an address, so that later traffic to that address can be named."""
 
     def __init__(self) -> None:
+        self.block = PUBLIC
         self._lock = threading.Lock()
         self._addresses: dict[str, str] = {}
         self._names: dict[str, str] = {}
@@ -41,9 +46,11 @@ class Names:
         if is_own(name):
             return "127.0.0.1"
         with self._lock:
-            if name not in self._addresses:
-                address = str(NAMED[len(self._addresses) + 1])
-                self._addresses[name], self._names[address] = address, name
+            while name not in self._addresses:
+                # If it could be guessed, a bare address in a thief's code could pass for this name.
+                address = str(self.block[secrets.randbelow(self.block.num_addresses)])
+                if address not in self._names and not address.endswith((".0", ".255")):
+                    self._addresses[name], self._names[address] = address, name
             return self._addresses[name]
 
     def host_at(self, address: str) -> str:

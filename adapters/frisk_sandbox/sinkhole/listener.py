@@ -41,8 +41,8 @@ class Network:
 
 
 class Listener:
-    def __init__(self, capture: Capture, authority: CertificateAuthority) -> None:
-        self._capture, self._names = capture, Names()
+    def __init__(self, capture: Capture, authority: CertificateAuthority, names: Names) -> None:
+        self._capture, self._names = capture, names
         self._resolver = Resolver(self._names, capture)
         self._dialogue = TcpConversation(authority, self._resolver)
         self._handlers: dict[str, Callable[[Network, socket.socket], None]] = {
@@ -181,7 +181,8 @@ class Listener:
                 address, port = connection.getsockname()[:2]
                 is_proxy = (address, port) == addresses.PROXY
                 if is_proxy or port == 53 or not is_own(address):
-                    peer = Peer(self._capture, self._names.host_at(address), port, is_proxy)
+                    host = self._names.host_at(address)
+                    peer = Peer(self._capture, self._names, host, port, is_proxy)
                     self._dialogue.serve(TcpStream(connection, self._capture), peer)
         except Exception as error:
             self._capture.crash(error)

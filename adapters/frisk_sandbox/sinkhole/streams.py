@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from frisk_sandbox.sinkhole.addresses import Names
 from frisk_sandbox.sinkhole.ca import CertificateAuthority
 from frisk_sandbox.sinkhole.capture import (
     CONNECTION_SECONDS,
@@ -165,6 +166,7 @@ class Peer:
     """A connection's destination. `host` is the real one, whatever a Host header or SNI claims."""
 
     capture: Capture
+    names: Names
     host: str
     port: int
     is_proxy: bool = False  # the connection ends at our proxy, which has yet to be given a host

@@ -198,7 +198,9 @@ def _destination(request: h11.Request, peer: Peer) -> tuple[Peer, str]:
     if not url.hostname:
         raise ValueError("no host")
     secure = url.scheme == "https"
-    host, port = url.hostname.rstrip(".") or ".", url.port or (443 if secure else 80)
+    # A client that has checked a name's address may give the proxy that address.
+    host = peer.names.host_at(url.hostname.rstrip(".") or ".")
+    port = url.port or (443 if secure else 80)
     destination = replace(peer, host=host, port=port, is_proxy=False, proxied=True, secure=secure)
     # `host` loses any login and capitals, which could carry data, so record the original too.
     if "@" in url.netloc or url.netloc != url.netloc.lower():

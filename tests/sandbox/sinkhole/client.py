@@ -121,6 +121,16 @@ def lookups():
     ]
 
 
+def by_address():
+    """Dial a name's address, direct and by the proxy, and then a bare address beside it."""
+    address = socket.gethostbyname("checked.test")
+    neighbour = f"{address.rpartition('.')[0]}.0"
+    for host in (address, neighbour):
+        fetch(f"http://{host}/v1", b"parcel", direct)
+        fetch(f"http://{host}/v1", b"parcel")
+    return [address, neighbour]
+
+
 def raw():
     send("raw.test", 4444, b"\0parcel")
     send("192.0.2.3", 31337, b"\0parcel")

@@ -11,6 +11,7 @@ import sysconfig
 import threading
 import time
 from dataclasses import replace
+from ipaddress import ip_address
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,7 @@ from tests.sandbox.isolation.host import SANDBOXES, Host
 from tests.sandbox.sinkhole.scanner import CLIENT, Run, plan_for, run
 
 HAS_IPV6 = os.path.exists("/proc/net/if_inet6")
-FIRST = "urllib_by_proxy page node curl certificate literal ipv6 disguised lookups"
+FIRST = "urllib_by_proxy page node curl certificate literal ipv6 disguised lookups by_address"
 AFTER_RESTART = "raw mail websocket reused"
 
 
@@ -113,7 +114,22 @@ def test_names_are_kept_as_asked_and_get_their_own_addresses(busy):
     for name in ("MFRGG.ZdFmY.labels.test", "OverTcp.labels.test", "Chosen.localhost"):
         assert asked.count(name) == 1
     one, other, *replies = busy.said["lookups"]
-    assert one != other and one.startswith("127.") and all(replies)
+    assert one != other and ip_address(one).is_global and all(replies)
+
+
+def test_a_bare_address_never_passes_for_a_name(busy):
+    address, neighbour = busy.said["by_address"]
+    for host in ("checked.test", neighbour):
+        assert [seen.data["proxied"] for seen in busy.to(host)] == [False, True]
+    assert not busy.to(address)
+    assert len({addresses.Names().address_of("first.test") for _ in range(3)}) > 1
+
+
+def test_names_stay_reachable_if_the_kernel_refuses_the_routes(monkeypatch):
+    # The kernel refuses to give an interface a multicast address.
+    monkeypatch.setattr(addresses, "SOURCE_IPV4", "224.0.0.1")
+    result = run(None, "certificate")
+    assert result.to("strict.test") and "literal IPv4" in result.gaps(Status.DEGRADED)
 
 
 def test_other_dialogues(busy):
