@@ -26,7 +26,7 @@ from frisk_core.detectors.evidence import finding, shorten
 from frisk_core.detectors.honeypot import without_npms_reads
 from frisk_core.detectors.subject import AnalysedServer
 from frisk_core.limits import MAX_DEPTH
-from frisk_core.lock import Lock, LockEntry, is_complete
+from frisk_core.lock import Lock, LockEntry, gaps, is_complete
 from frisk_core.model import (
     DETECTORS,
     MAYBE_SECRET,
@@ -114,6 +114,9 @@ def assess(
     entry = result.entry = lock.entry_for(name, inventory, target) if lock else None
     if lock and lock.legacy is not None:
         result.entry = LockEntry(())  # A legacy lock has only digests, so the entry is empty.
+    accepted_gaps = entry.gaps if entry else frozenset()
+    as_approved = gaps.accept(inventory, accepted_gaps)
+    result.coverage = list(as_approved.coverage)
 
     def attempt(detector: str, run: Callable[[], Iterable[Finding]]) -> bool:
         try:
@@ -164,6 +167,8 @@ def assess(
         if entry and entry.target.settings is None and inventory is not sent:
             # An entry without settings was stored with MAYBE_SECRET values left unmasked.
             listed = redact(sent, (seen for seen in observations if seen.detail != MAYBE_SECRET))
+        # With its gaps accepted the listing is complete, so a definition that is gone is drift.
+        listed = gaps.accept(listed, accepted_gaps)
         found = rug_pull.check(lock, name, listed, target, inspect_by_policy)
         result.coverage += rug_pull.coverage(lock, entry, inventory, target, today)
         return found + (rug_pull.check_expiry(entry, today) if entry else [])
@@ -193,7 +198,7 @@ def assess(
     result.findings += matches
     result.coverage += coverage
     result.findings += _era_difference(inventory)
-    result.coverage += _gaps(eras)
+    result.coverage += _gaps(eras, as_approved)
     return result
 
 
@@ -206,12 +211,11 @@ def _era_difference(inventory: Inventory) -> Iterator[Finding]:
         yield finding(hygiene.ERAS_DIFFER, SERVER_ITEM, "protocol", message)
 
 
-def _gaps(eras: list[AnalysedServer]) -> Iterator[Coverage]:
+def _gaps(eras: list[AnalysedServer], inventory: Inventory) -> Iterator[Coverage]:
     deep = [s.ref for era in eras for s in (*era.subjects, era.own_text) if s.walk.too_deep]
     if deep:
         reason = f"{shorten(deep[0], 80)} is nested more than {MAX_DEPTH} levels deep"
         yield Coverage("depth", Status.FAILED, f"{reason}; what lies below was not read")
-    inventory = eras[0].inventory
     listed = [subject.data for era in eras for subject in era.subjects]
     if any(isinstance(data, dict) for data in listed) or not is_complete(inventory):
         return

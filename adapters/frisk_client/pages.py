@@ -17,6 +17,7 @@ from frisk_client.transport import (
 )
 from frisk_core import limits
 from frisk_core.ingest.shapes import Collector
+from frisk_core.lock.gaps import REFUSED, is_gap
 from frisk_core.model import AmbiguousObject, Coverage, Inventory, Status, name_of
 
 _SERVER_INFO = "io.modelcontextprotocol/serverInfo"
@@ -126,7 +127,9 @@ class Gatherer:
         for kind in expected:
             self._list(kind, advertised=kind in advertised)
         self._refetch_changed()
-        if wait_for_late_tools and not any(c.status is Status.FAILED for c in self._coverage):
+        # A listing with a gap can be approved, so it must not lack the late tools either.
+        has_failed = any(c.status is Status.FAILED and not is_gap(c) for c in self._coverage)
+        if wait_for_late_tools and not has_failed:
             self._add_late_tools()
         # Request the unadvertised lists last, all at once: a server may ignore them or crash.
         others = [kind for kind in KINDS if kind not in expected]
@@ -229,8 +232,10 @@ class Gatherer:
             if advertised and kind.field != "templates":
                 reason = f"advertised, but none listed: {self._explain(error)}"
                 self._note(kind, Status.DEGRADED, reason)
-        elif advertised or kind.field == "tools":
+        elif kind.field == "tools":
             self._note(kind, Status.FAILED, self._explain(error))
+        elif advertised:
+            self._note(kind, Status.FAILED, REFUSED + self._explain(error))
         else:
             self._note(kind, Status.SKIPPED, f"not advertised: {self._explain(error)}")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from frisk_core.behaviour import Profile
 from frisk_core.detectors import rug_pull
-from frisk_core.lock import Approval, Lock, LockEntry, is_locked
+from frisk_core.lock import Approval, Lock, LockEntry, gaps, is_locked
 from frisk_core.model import FriskError, Policy, Severity, Verdict
 from frisk_core.report import Report
 from frisk_core.score import EXIT_FAIL
@@ -81,23 +81,34 @@ def entry_of(lock: Lock, found: ServerEvidence) -> LockEntry | None:
     return None if name is None else lock.servers[name]
 
 
+def with_gaps_accepted(
+    lock: Lock, found: ServerEvidence, more: Collection[str] = ()
+) -> ServerEvidence:
+    """Return a copy to judge, in which the gaps of its entry, and `more`, are no failures."""
+    entry = entry_of(lock, found)
+    accepted = {*more, *(entry.gaps if entry else ())}
+    return replace(found, inventory=gaps.accept(found.inventory, accepted))
+
+
 def is_unchanged(lock: Lock, found: ServerEvidence) -> bool:
     """Whether the server has an entry in the lock and has not drifted from it."""
     return entry_of(lock, found) is not None and not rug_pull.check(
-        lock, found.name, found.redacted(), found.target, lambda _: []
+        lock, found.name, with_gaps_accepted(lock, found).redacted(), found.target, lambda _: []
     )
 
 
 def is_current(
     lock: Lock, found: ServerEvidence, report: Report, profile: Profile | None = None
 ) -> bool:
-    """Whether the server's entry is unexpired and covers its launch, warnings and `profile`."""
+    """Whether the server's entry is unexpired, with its launch, gaps, warnings and `profile`."""
     entry = entry_of(lock, found)
     if entry is None or entry.approval.is_expired(today()):
         return False
     if profile and (not entry.profile or profile.beyond(entry.profile) != Profile()):
         return False
     if entry.target.settings is None and found.target.settings is not None:
+        return False
+    if entry.gaps != gaps.gaps_in(found.inventory.coverage):
         return False
     warnings = (f for f in report.findings if f.severity is Severity.MEDIUM and is_locked(f))
     return all(map(entry.accepts, warnings)) and is_unchanged(lock, found)
@@ -114,7 +125,14 @@ def with_approved(
     earlier = lock.name_for(found.name, found.target)
     findings = filter(is_locked, (*report.findings, *report.accepted))
     lock = lock.with_server(
-        found.name, found.redacted(), found.target, profile, approval=approval, findings=findings
+        found.name,
+        found.redacted(),
+        found.target,
+        profile,
+        approval=approval,
+        findings=findings,
+        # A gap that was not accepted is still a failure in the report.
+        gaps=() if report.failure else gaps.LISTS,
     )
     if earlier not in (None, found.name) and not found.given_name:
         # Drop an old entry named after its command or URL, as that name may expose a secret.
@@ -170,13 +188,18 @@ class Review(NamedTuple):
 
 
 def review(
-    selection: Selection, policy: Policy, lock: Lock, progress: Callable[[str], None]
+    selection: Selection,
+    policy: Policy,
+    lock: Lock,
+    progress: Callable[[str], None],
+    accepted_gaps: Collection[str] = (),
 ) -> list[Review]:
     evidence = selection.collect(progress)
-    alone = selection.judge(evidence, policy)
+    judged = [with_gaps_accepted(lock, one, accepted_gaps) for one in evidence]
+    alone = selection.judge(judged, policy)
     # Drift that the policy lets through is still part of what is being approved.
     strict = replace(policy, allow=frozenset())
-    diffs = selection.judge(evidence, strict, StrictNameLock(lock.servers, lock.legacy), today())
+    diffs = selection.judge(judged, strict, StrictNameLock(lock.servers, lock.legacy), today())
     reviews = []
     for one, report, diff in zip(evidence, alone, diffs, strict=True):
         is_new = lock.legacy is None and entry_of(lock, one) is None

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from frisk_core.engine import scan
 from frisk_core.escape import visible
 from frisk_core.ingest import dump_listing, parse
-from frisk_core.lock import NOT_STARTED, Lock, is_complete
+from frisk_core.lock import NOT_STARTED, Lock, gaps, is_complete
 from frisk_core.model import (
     Coverage,
     FriskError,
@@ -60,6 +60,7 @@ def mask_coverage(found: ServerEvidence) -> None:
 
     # Masked before it is cut, so that the cut can't leave half a secret.
     last_words = _last_words(safe(found.stderr_tail), found.wanted) if found.failed else []
+    last_words = _about_gaps(found.inventory) + last_words
     coverage = []
     for entry in found.inventory.coverage:
         reason = safe(entry.reason)
@@ -67,6 +68,13 @@ def mask_coverage(found: ServerEvidence) -> None:
             reason, last_words = "\n".join([reason, *last_words]), []
         coverage.append(replace(entry, reason=reason))
     found.inventory = replace(found.inventory, coverage=tuple(coverage))
+
+
+def _about_gaps(inventory: Inventory) -> list[str]:
+    flags = " ".join(f"--accept-gap {name}" for name in sorted(gaps.gaps_in(inventory.coverage)))
+    if flags and any(inventory.definitions()) and is_complete(gaps.accept(inventory, gaps.LISTS)):
+        return [f"To approve the rest, run `frisk approve {flags}` on the same target."]
+    return []
 
 
 def _last_words(stderr: str, wanted: tuple[str, ...]) -> list[str]:

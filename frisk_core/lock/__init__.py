@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from frisk_core.escape import visible
 from frisk_core.ingest import load_edited, load_json, miscased, text_of
 from frisk_core.json_text import canonical, fingerprint, pairs_of, write_json
 from frisk_core.lock import launch, mcp_frisk
+from frisk_core.lock.gaps import LISTS, accept, gaps_in
 from frisk_core.model import (
     AUDIT_DETECTORS,
     SERVER_ITEM,
@@ -27,8 +28,8 @@ from frisk_core.model import (
     name_of,
 )
 
-# Version 2 adds profiles, and version 3 settings, code and approvals. A lock is written in the
-# oldest version that can hold it, so that an older frisk reads it if it can check all of it.
+# Version 2 adds profiles, and version 3 settings, code, approvals and gaps. A lock is written in
+# the oldest version that can hold it, so that an older frisk reads it if it can check all of it.
 LOCK_VERSION = 3
 INSTRUCTIONS = "instructions"
 IDENTITY = "serverInfo"
@@ -84,6 +85,8 @@ class LockEntry:
     approval: Approval = Approval()  # noqa: RUF009 (frozen)
     # The MEDIUM findings accepted at approval. None means unrecorded, and accepts nearly any.
     warnings: frozenset[str] | None = None
+    # The lists that the server refused, and that it was approved without.
+    gaps: frozenset[str] = frozenset()
 
     def accepts(self, finding: Finding) -> bool:
         if self.warnings is not None:
@@ -93,7 +96,8 @@ class LockEntry:
 
     @property
     def format_version(self) -> int:
-        if self.target.settings is not None or self.warnings is not None or any(self.approval):
+        is_recorded = self.target.settings is not None or self.warnings is not None
+        if is_recorded or any(self.approval) or self.gaps:
             return 3
         return 2 if self.profile else 1
 
@@ -144,15 +148,17 @@ class Lock:
         *,
         approval: Approval | None = None,
         findings: Iterable[Finding] | None = None,
+        gaps: Collection[str] = (),
     ) -> Lock:
         """Return a lock that approves `inventory` under `name`, replacing any earlier entry.
 
         If `profile` or `approval` is None, the earlier entry's is kept, so an update is still
         checked against it. Given `findings`, the entry accepts only the MEDIUM ones among them.
+        `gaps` names lists that the server may have refused. Those that it did are recorded.
         """
         self._refuse_legacy()
         records = records_of(inventory)
-        if not is_complete(inventory) or not all(record.digest for record in records):
+        if not is_complete(accept(inventory, gaps)) or not all(record.digest for record in records):
             raise FriskError(
                 "a listing that is incomplete or nested too deeply can't be approved; "
                 "fix what the scan reports and try again"
@@ -167,6 +173,7 @@ class Lock:
             earlier.profile if profile is None else profile,
             earlier.approval if approval is None else approval,
             None if findings is None else frozenset(warnings),
+            gaps_in(inventory.coverage),
         )
         return Lock({**self.servers, name: entry})
 
@@ -339,6 +346,7 @@ def _entry_document(entry: LockEntry) -> dict[str, Any]:
         **({"approval": approval} if approval else {}),
         "target": target,
         **({"warnings": sorted(entry.warnings)} if entry.warnings is not None else {}),
+        **({"gaps": sorted(entry.gaps)} if entry.gaps else {}),
         "items": [
             {"item": record.item, "sha256": record.digest, "definition": record.data}
             for record in entry.records
@@ -349,7 +357,8 @@ def _entry_document(entry: LockEntry) -> dict[str, Any]:
 
 def _read_entry(name: str, document: Any) -> LockEntry:
     place = f'server "{_short(name)}"'
-    entry = _object(document, place, ("target", "items"), ("profile", "approval", "warnings"))
+    optional = ("profile", "approval", "warnings", "gaps")
+    entry = _object(document, place, ("target", "items"), optional)
     if not isinstance(entry["items"], list):
         raise _damaged(f"the items of {place} are not an array")
     records = [_read_record(place, item) for item in entry["items"]]
@@ -360,12 +369,16 @@ def _read_entry(name: str, document: Any) -> LockEntry:
     warnings = entry.get("warnings", [])
     if not isinstance(warnings, list) or not all(isinstance(one, str) for one in warnings):
         raise _damaged(f"the warnings of {place} are not an array of texts")
+    gaps = entry.get("gaps", [])
+    if not isinstance(gaps, list) or not all(one in LISTS for one in gaps):
+        raise _damaged(f"the gaps of {place} must be an array of these: {', '.join(LISTS)}")
     return LockEntry(
         _in_order(records),
         _read_target(f"the target of {place}", entry["target"]),
         profile,
         _read_approval(f"the approval of {place}", entry.get("approval", {})),
         frozenset(warnings) if "warnings" in entry else None,
+        frozenset(gaps),
     )
 
 

@@ -15,3 +15,6 @@ def prying(*arguments):
 
 def awkward(*arguments):
     return [sys.executable, FIXTURES / "awkward_server.py", *arguments]
+
+
+NEEDY = [sys.executable, FIXTURES / "needy_server.py"]

@@ -253,6 +253,13 @@ def test_a_broken_listing_hides_no_change_and_removes_nothing(project, server):
     assert [change["item"] for change in run.changes] == ["tool:count_words"]
 
 
+def test_a_server_that_was_approved_with_a_gap_is_not_down(project, server):
+    server.prompts = None
+    approve = ("approve", "--yes", "--accept-gap", "prompts/list", "--name", "words", server.url)
+    assert project(*approve).code == 0
+    assert project.poll().events[0]["status"] == "unchanged"
+
+
 @pytest.mark.parametrize(
     ("kind", "item"),
     [

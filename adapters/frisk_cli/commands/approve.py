@@ -12,7 +12,7 @@ import click
 from frisk_cli import console, options
 from frisk_cli.reporting import Reporter
 from frisk_core.escape import visible
-from frisk_core.lock import Approval
+from frisk_core.lock import Approval, gaps
 from frisk_core.model import Policy
 from frisk_core.report import Report
 from frisk_core.score import EXIT_FAIL, EXIT_INCONCLUSIVE, worst_exit_code
@@ -45,6 +45,13 @@ def _last_day(ctx: click.Context, param: click.Parameter, text: str | None) -> s
     metavar="WHEN",
     help="The approval's last day, as YYYY-MM-DD, 90d or never.  [default: as before, or never]",
 )
+@click.option(
+    "--accept-gap",
+    "accepted_gaps",
+    multiple=True,
+    type=click.Choice(gaps.LISTS),
+    help="Approve a server that refuses this list, and record the gap. Repeatable.",
+)
 def command(
     selection: Selection,
     reporter: Reporter,
@@ -54,17 +61,19 @@ def command(
     by: str,
     reason: str,
     expires: str,
+    accepted_gaps: tuple[str, ...],
 ) -> int:
     """Show how a server differs from the lock, and accept the change.
 
     It takes the same targets as `frisk scan`. It refuses a server that could not be fully listed,
-    and one that fails, unless a baseline accepts its findings.
+    unless --accept-gap names what is missing, and one that fails, unless a baseline accepts its
+    findings.
     """
     options.refuse_clashes(selection, lock=lock_path)
     options.refuse_default_link("lock_path", lock_path)
     lock, asked = approvals.load_lock(lock_path), Approval(by, reason, expires)
     with reporter.progress() as progress:
-        reviews = approvals.review(selection, policy, lock, progress)
+        reviews = approvals.review(selection, policy, lock, progress, accepted_gaps)
     for entry in selection.disabled:
         reporter.note(f"skipped {entry.name}: {entry.skipped}")
     if lock.legacy is not None:

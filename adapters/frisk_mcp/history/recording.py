@@ -16,7 +16,7 @@ from frisk_core.lock import Lock, LockEntry, is_complete, records_of
 from frisk_core.lock.changes import gravest
 from frisk_core.lock.launch import portable, starts_the_same
 from frisk_core.model import DriftClass, Policy, Severity, Status, Target
-from frisk_mcp.approvals import entry_of
+from frisk_mcp.approvals import entry_of, with_gaps_accepted
 from frisk_mcp.evidence import ServerEvidence
 from frisk_mcp.history import CONNECTION, snapshots, transaction, upgrade
 from frisk_mcp.history.settings import DESCRIPTION, DOWN, SCHEMA, TOOL_ADDED, TOOL_REMOVED
@@ -50,6 +50,7 @@ def record(
     `earlier` is what `latest_listings` gave for the server before this poll began.
     """
     name = snapshots.storable(found.name)
+    found = with_gaps_accepted(lock, found)
     report = found.judge(Policy())
     inventory = found.redacted()
     failure = next((one.reason for one in report.coverage if one.status is Status.FAILED), None)
