@@ -6,6 +6,7 @@ import {
   CLIENT_INFO,
   Connection,
   Failure,
+  INVALID_PARAMS,
   LEGACY,
   MODERN,
   PATIENCE_SECONDS,
@@ -213,34 +214,46 @@ class Listing {
   async #gatherList(connection, { method, key }, advertised, keep) {
     const expected = advertised || key === "tools";
     const patience = expected ? undefined : PATIENCE_SECONDS;
-    const cursors = new Set();
-    const gap = (reason) => this.gaps.push(`${method}, page ${cursors.size + 1}: ${reason}`);
+    const cursors = [];
+    const pages = new Set();
+    const gap = (reason) => this.gaps.push(`${method}, page ${cursors.length + 1}: ${reason}`);
+    // The core takes a list for unfinished unless its last page has no cursor.
+    const result = { [key]: [] };
+    const end = () => keep({ raw: JSON.stringify({ jsonrpc: "2.0", result }), result });
     for (let params = {}; ; ) {
-      connection.server.onProgress(`Reading ${method}, page ${cursors.size + 1}`);
+      connection.server.onProgress(`Reading ${method}, page ${cursors.length + 1}`);
+      // An empty cursor is valid, but many servers mean "the end" by it, and start over or refuse.
+      const mayBeOver = params.cursor === "";
       let page;
       try {
-        page = await connection.request(method, params, cursors.size ? {} : { patience });
+        page = await connection.request(method, params, cursors.length ? {} : { patience });
       } catch (failure) {
         if (!(failure instanceof Failure) || failure.kind === "fatal") throw failure;
+        if (mayBeOver && failure.error?.code === INVALID_PARAMS) return end();
         // Many servers declare resources and have no templates.
         const mayLack = !advertised || key === "resourceTemplates";
         const absent = failure.unsupported ? mayLack : !expected && !failure.transient;
-        if (cursors.size || !absent) gap(failure.message);
+        if (cursors.length || !absent) gap(failure.message);
         return;
       }
-      if (!page.result && !expected && !cursors.size) return;
+      if (!page.result && !expected && !cursors.length) return;
+      const written = entrySpans(page.raw, key).map((span) => page.raw.slice(...span));
+      const content = JSON.stringify([written, page.result]);
+      if (mayBeOver && pages.has(content)) return end();
+      pages.add(content);
       keep({ raw: page.raw, result: page.result ?? {} });
       const entries = page.result?.[key];
       const unfinished = page.result?.resultType === "input_required";
-      const needed = (advertised || cursors.size) && entries !== null;
+      const needed = (advertised || cursors.length) && entries !== null;
       if (unfinished || (needed && !Array.isArray(entries))) return gap("The reply holds no list.");
-      // Only a missing or null cursor ends a list: "" is a cursor.
       const cursor = page.result?.nextCursor ?? null;
       if (cursor === null) return;
       if (typeof cursor === "object") return gap("The cursor is not a string.");
-      if (cursors.has(cursor)) return gap("The server repeats a cursor, so the list never ends.");
-      if (cursors.size + 1 >= MAX_PAGES) return gap("The list goes on past the limit on pages.");
-      cursors.add(cursor);
+      // An empty cursor may lead to one more page, which then ends on it too.
+      const repeats = cursors.filter((seen) => seen === cursor).length > (cursor === "" ? 1 : 0);
+      if (repeats) return gap("The server repeats a cursor, so the list never ends.");
+      if (cursors.length + 1 >= MAX_PAGES) return gap("The list goes on past the limit on pages.");
+      cursors.push(cursor);
       params = { cursor };
     }
   }

@@ -5,6 +5,7 @@ import { eventData } from "./event-stream.js";
 export const MODERN = "2026-07-28";
 export const LEGACY = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const METHOD_NOT_FOUND = -32601;
+export const INVALID_PARAMS = -32602;
 // Half of what the core reads, which leaves room for the frame around the replies.
 const MAX_BYTES = 32 * 1024 * 1024;
 export const TOTAL_SECONDS = 60;
@@ -17,8 +18,9 @@ const LINGER_MS = 200;
 export const CLIENT_INFO = { name: "mcp", version: "0.1.0" };
 export const CAPABILITIES = {
   roots: { listChanged: true },
-  sampling: {},
+  sampling: { tools: {} },
   elicitation: { form: {}, url: {} },
+  extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } },
 };
 const ANSWERS = new Map([
   ["ping", { result: {} }],

@@ -111,6 +111,8 @@ def test_a_real_sdk_server_lists_as_on_the_command_line(server, fetch):
         "poison-page-2 modern-only stream",
         "empty-cursor",
         "empty-cursor both-eras",
+        "needs-apps",
+        "needs-apps modern-only",
         "poison-modern both-eras",
         "poison-legacy both-eras execution",
         "poison tools-only stream keep-open",
@@ -122,6 +124,13 @@ def test_each_tool_is_listed_once_wherever_it_hides(server, fetch, modes):
     assert sorted(names(text)) == ["add", "lookup"]
     assert is_complete(text)
     assert scan(text).verdict is Verdict.FAIL
+
+
+@pytest.mark.parametrize("manner", ["ignores", "refuses"])
+def test_an_empty_cursor_that_only_marks_the_end_ends_the_list(server, fetch, manner):
+    text = fetch(server(f"last-cursor={manner}"))["text"]
+    assert names(text) == ["add", "list"]
+    assert is_complete(text)
 
 
 @pytest.mark.parametrize("mode", ["poison-template", "poison-instructions", "poison-meta"])
