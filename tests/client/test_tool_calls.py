@@ -174,7 +174,7 @@ def test_a_long_answer_keeps_both_ends_and_is_reported():
 
 def test_a_server_on_the_sdk_accepts_every_request():
     calls = Run(Stage(*SDK), calls=2).of(Seen.CALL)
-    assert [call.detail for call in calls] == ["ok"] * 5
+    assert [call.detail for call in calls] == ["ok"] * 5 * 2  # Five in each era.
 
 
 @pytest.mark.parametrize(

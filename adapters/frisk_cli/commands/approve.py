@@ -49,7 +49,7 @@ def _last_day(ctx: click.Context, param: click.Parameter, text: str | None) -> s
     "--accept-gap",
     "accepted_gaps",
     multiple=True,
-    type=click.Choice(gaps.LISTS),
+    type=click.Choice(gaps.LISTS, case_sensitive=False),
     help="Approve a server that refuses this list, and record the gap. Repeatable.",
 )
 def command(
