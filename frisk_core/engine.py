@@ -16,9 +16,10 @@ from frisk_core.detectors import (
 from frisk_core.detectors.evidence import shorten
 from frisk_core.detectors.shadowing.foreign import Owners
 from frisk_core.ingest import parse
-from frisk_core.lock import Lock, is_complete, is_unlisted, records_of
+from frisk_core.lock import Lock, is_complete, is_unlisted
 from frisk_core.lock.baseline import was_checked
 from frisk_core.lock.changes import compare, gravest
+from frisk_core.lock.records import records_of
 from frisk_core.model import (
     Coverage,
     DriftClass,

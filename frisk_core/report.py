@@ -25,7 +25,7 @@ from frisk_core.model import (
 from frisk_core.version import __version__
 
 if TYPE_CHECKING:
-    from frisk_core.lock import LockedItem
+    from frisk_core.lock.records import LockedItem
     from frisk_core.report_snapshot import Package
 
 SCHEMA_VERSION = 1
@@ -70,7 +70,7 @@ class Report:
         return self._digest_of(self._records())
 
     def _records(self) -> tuple[LockedItem, ...]:
-        from frisk_core.lock import records_of
+        from frisk_core.lock.records import records_of
 
         return () if self.inventory is None else records_of(self.inventory)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from frisk_core.json_text import pairs_of
-from frisk_core.lock import LockedItem
+from frisk_core.lock.records import LockedItem
 from frisk_core.model import AmbiguousObject
 from frisk_core.secrets.credentials import mask_shapes
 from frisk_core.secrets.masking import mask

@@ -28,7 +28,7 @@ LEGACY = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 
 # A server must not be able to tell a scan from use, so nothing here names frisk.
 CLIENT_INFO = {"name": "mcp", "version": "0.1.0"}
-# What real clients declare between them. Some servers show more tools to a client that has these.
+# The capabilities that real clients declare. Some servers show more tools to a client with these.
 CAPABILITIES: dict[str, Any] = {
     "roots": {"listChanged": True},
     "sampling": {"tools": {}},

@@ -66,7 +66,7 @@ class _HttpTransport:
             thread.join(self._deadline.within(_ACCEPT_WAIT).remaining)
 
     def open_stream(self, headers: Mapping[str, str]) -> None:
-        """Do nothing, unless the transport has a separate stream for it."""
+        """Do nothing. Only Streamable HTTP has a separate stream for notifications."""
 
     def logged(self, text: str) -> bool:
         return False

@@ -201,7 +201,8 @@ class Gatherer:
             page = self._connection.result(first_request or self._start(kind))
             while (cursor := self._take_page(kind, page, advertised)) is not None:
                 # An empty cursor may lead to one more page, which then ends on it too.
-                if cursors.count(cursor) > (cursor == ""):
+                most_uses = 2 if cursor == "" else 1
+                if cursors.count(cursor) >= most_uses:
                     raise _BadListError("the server repeats a cursor, so the list never ends")
                 cursors.append(cursor)
                 pages.append(page)

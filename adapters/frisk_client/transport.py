@@ -126,7 +126,7 @@ class Transport(Protocol):
         """Send a message, never blocking past the deadline. No `request_id` means no reply."""
 
     def open_stream(self, headers: Mapping[str, str]) -> None:
-        """Start hearing what a legacy server says unasked, if that needs a request."""
+        """Open the stream that carries a legacy server's notifications, if it is a separate one."""
 
     def logged(self, text: str) -> bool:
         """Say whether the server's log, if it has one, holds this text."""

@@ -84,7 +84,7 @@ def entry_of(lock: Lock, found: ServerEvidence) -> LockEntry | None:
 def with_gaps_accepted(
     lock: Lock, found: ServerEvidence, more: Collection[str] = ()
 ) -> ServerEvidence:
-    """Return a copy to judge, in which the gaps of its entry, and `more`, are no failures."""
+    """Return a copy of the evidence in which the gaps in the lock and in `more` are accepted."""
     entry = entry_of(lock, found)
     accepted = {*more, *(entry.gaps if entry else ())}
     return replace(found, inventory=gaps.accept(found.inventory, accepted))
@@ -100,7 +100,7 @@ def is_unchanged(lock: Lock, found: ServerEvidence) -> bool:
 def is_current(
     lock: Lock, found: ServerEvidence, report: Report, profile: Profile | None = None
 ) -> bool:
-    """Whether the server's entry is unexpired, with its launch, gaps, warnings and `profile`."""
+    """Whether the entry is unexpired and covers this launch, gaps, warnings and `profile`."""
     entry = entry_of(lock, found)
     if entry is None or entry.approval.is_expired(today()):
         return False

@@ -148,19 +148,19 @@ def resolve(
     if not argv:
         raise FriskError("There is no command to run. Give the command that starts the server.")
     env, folder = dict(env or {}), Path(cwd or ".").resolve()
-    given = launchers.Start(tuple(argv), env, tuple(decoy_env), folder, backend)
+    given = launchers.Start(tuple(argv), env, tuple(decoy_env), folder)
     start = launchers.prepare(given, fetch_timeout, progress)
     # What a launcher sets is part of the command line, so it is no secret of the user's.
     real = {name: value for name, value in env.items() if start.env.get(name) == value}
-    package = start.fetched.package if start.fetched else None
-    guessed = [name for name in (package.variables if package else ()) if name not in start.env]
+    wanted = start.fetched.package.variables if start.fetched else ()
+    guessed = [name for name in wanted if name not in start.env]
     return Command(
         start.argv,
         start.env,
         start.cwd,
         start.local,
-        start.backend,
-        replace(start.target, command=_masked(argv), sandbox=start.backend.name),
+        backend,
+        replace(start.target, command=_masked(argv), sandbox=backend.name),
         start.fetched,
         Variables(real, start.decoy_env, guessed),
         start.coverage,

@@ -10,7 +10,8 @@ from frisk_core.comparison.model import ADDED, CHANGED, DEFINITIONS, REMOVED, Di
 from frisk_core.detectors.evidence import shorten
 from frisk_core.detectors.rug_pull import change_finding
 from frisk_core.json_text import fingerprint
-from frisk_core.lock import LockedItem, changes
+from frisk_core.lock import changes
+from frisk_core.lock.records import LockedItem
 from frisk_core.model import AUDIT_DETECTORS, DETECTORS, Coverage, DriftClass, Severity, Status
 
 # Other classes are only MEDIUM, as honest updates cause them. Hostile text has its own finding.

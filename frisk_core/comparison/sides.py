@@ -13,7 +13,7 @@ from frisk_core.detectors.evidence import shorten
 from frisk_core.escape import visible
 from frisk_core.ingest import load_edited
 from frisk_core.json_text import fingerprint
-from frisk_core.lock import IDENTITY, INSTRUCTIONS, records_of
+from frisk_core.lock.records import IDENTITY, INSTRUCTIONS, records_of
 from frisk_core.model import (
     TARGET_TEXTS,
     Coverage,

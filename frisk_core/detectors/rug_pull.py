@@ -10,19 +10,9 @@ from typing import Any
 from frisk_core.behaviour import Profile
 from frisk_core.detectors.evidence import finding, shorten
 from frisk_core.json_text import canonical
-from frisk_core.lock import (
-    IDENTITY,
-    INSTRUCTIONS,
-    Lock,
-    LockEntry,
-    is_complete,
-    is_unlisted,
-    launch,
-    legacy_digests,
-    mcp_frisk,
-    records_of,
-)
+from frisk_core.lock import Lock, LockEntry, is_complete, is_unlisted, launch, mcp_frisk
 from frisk_core.lock.changes import ABSENT, Change, Inspect, Steps, compare, gravest
+from frisk_core.lock.records import IDENTITY, INSTRUCTIONS, legacy_digests, records_of
 from frisk_core.lock.word_diff import word_diff
 from frisk_core.model import (
     DETECTORS,

@@ -3,64 +3,49 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from frisk_core.behaviour import Profile
 from frisk_core.escape import visible
 from frisk_core.ingest import load_edited, load_json, miscased, text_of
-from frisk_core.json_text import canonical, fingerprint, pairs_of, write_json
+from frisk_core.json_text import canonical, write_json
 from frisk_core.lock import launch, mcp_frisk
 from frisk_core.lock.gaps import LISTS, accept, gaps_in
+from frisk_core.lock.records import (
+    IDENTITY,
+    INSTRUCTIONS,
+    KINDS,
+    LockedItem,
+    in_order,
+    record_of,
+    records_of,
+)
 from frisk_core.model import (
     AUDIT_DETECTORS,
     SERVER_ITEM,
     AmbiguousObject,
     Coverage,
-    Definition,
     Finding,
     FriskError,
     Inventory,
     Severity,
     Status,
     Target,
-    name_of,
 )
 
 # Version 2 adds profiles, and version 3 settings, code, approvals and gaps. A lock is written in
 # the oldest version that can hold it, so that an older frisk reads it if it can check all of it.
 LOCK_VERSION = 3
-INSTRUCTIONS = "instructions"
-IDENTITY = "serverInfo"
 
 NOT_STARTED = Coverage(
     "listing", Status.SKIPPED, "it was not started, so its definitions were not compared"
 )
 
-_KINDS = (IDENTITY, INSTRUCTIONS, "tool", "prompt", "resource", "template")
 _TARGET_TEXTS = ("url", "ecosystem", "package", "version", "integrity")
 _TARGET_TABLES = ("settings", "hidden", "code")
 _RULES_ABOUT_VARIABLES = ("config-loads-code", "config-redirects-fetch")
-_TASK_SUPPORT = [{"taskSupport": value} for value in ("forbidden", "optional", "required")]
-
-_SCHEMAS = ("inputSchema", "outputSchema")
-# JSON Schema's keywords that hold a set, that hold schemas by name, and that hold schemas.
-_SETS = ("required", "enum", "type")
-_NAMED_SCHEMAS = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
-_SUBSCHEMAS = (
-    *("items", "prefixItems", "contains", "additionalProperties", "propertyNames"),
-    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
-)
-
-
-class LockedItem(NamedTuple):
-    """One locked thing: a definition, the instructions or the server's identity."""
-
-    kind: str
-    item: str
-    digest: str
-    data: Any
 
 
 class Approval(NamedTuple):
@@ -154,7 +139,7 @@ class Lock:
 
         If `profile` or `approval` is None, the earlier entry's is kept, so an update is still
         checked against it. Given `findings`, the entry accepts only the MEDIUM ones among them.
-        `gaps` names lists that the server may have refused. Those that it did are recorded.
+        `gaps` names the lists that may be missing. The entry records those that really are.
         """
         self._refuse_legacy()
         records = records_of(inventory)
@@ -249,90 +234,6 @@ def is_locked(finding: Finding) -> bool:
     return finding.item != SERVER_ITEM or key in (INSTRUCTIONS, IDENTITY)
 
 
-def records_of(inventory: Inventory) -> tuple[LockedItem, ...]:
-    """Return the sorted items of both protocol eras. An unhashable one has an empty digest."""
-    records = list(_era_records(inventory))
-    if inventory.other_era:
-        seen = {(record.kind, era_free_digest(with_sets_sorted(record))) for record in records}
-        records += [
-            record
-            for record in _era_records(inventory.other_era)
-            if (record.kind, era_free_digest(with_sets_sorted(record))) not in seen
-        ]
-    return _in_order(records)
-
-
-def era_free_digest(record: LockedItem) -> str:
-    """Hash a record without a tool's standard `execution`, which only the legacy era can send."""
-    data = record.data
-    if record.kind != "tool" or type(data) is not dict or not record.digest:
-        return record.digest
-    if type(data.get("execution")) is not dict or data["execution"] not in _TASK_SUPPORT:
-        return record.digest
-    return fingerprint({key: value for key, value in data.items() if key != "execution"})
-
-
-def with_sets_sorted(record: LockedItem) -> LockedItem:
-    """Sort the arrays that JSON Schema reads as sets. Some servers shuffle them at each start."""
-    if record.kind != "tool" or type(record.data) is not dict or not record.digest:
-        return record
-    data = {k: _sorted_schema(v) if k in _SCHEMAS else v for k, v in record.data.items()}
-    # A masked definition from a saved report has the unmasked one's digest, so don't rehash it.
-    is_whole = data != record.data and fingerprint(record.data) == record.digest
-    return _record(record.kind, data) if is_whole else record
-
-
-def _sorted_schema(node: Any) -> Any:
-    if isinstance(node, list):
-        return list(map(_sorted_schema, node))
-    if type(node) is not dict:
-        return node
-    schema = dict(node)
-    for keyword, value in node.items():
-        if keyword in _SETS and isinstance(value, list):
-            schema[keyword] = sorted(value, key=canonical)
-        elif keyword in _NAMED_SCHEMAS and type(value) is dict:
-            schema[keyword] = {name: _sorted_schema(inner) for name, inner in value.items()}
-        elif keyword in _SUBSCHEMAS:
-            schema[keyword] = _sorted_schema(value)
-    return schema
-
-
-def legacy_digests(record: LockedItem) -> list[str]:
-    """Return each digest that mcp-frisk, a legacy-era client, may have stored for a record."""
-    forms = [record.data]
-    if record.kind == "tool" and type(record.data) is dict and "execution" not in record.data:
-        forms += [{**record.data, "execution": support} for support in _TASK_SUPPORT]
-    return [mcp_frisk.digest(form) for form in forms]
-
-
-def _era_records(inventory: Inventory) -> Iterator[LockedItem]:
-    server = inventory.server_definition().data
-    for key, value in pairs_of(server):
-        if key in (INSTRUCTIONS, IDENTITY) and value not in (None, ""):
-            yield _record(key, value)
-    for definition in inventory.definitions():
-        yield _record(definition.kind, definition.data)
-
-
-def _record(kind: str, data: Any) -> LockedItem:
-    try:
-        digest = fingerprint(data)
-    except FriskError:
-        digest = ""
-    if kind in (INSTRUCTIONS, IDENTITY):
-        item = kind
-    else:
-        # A definition without a name is identified by its digest, since its position may change.
-        name = name_of(data, 0)
-        item = Definition(kind, f"#{digest[:8]}" if name == "#1" else name, data).ref
-    return LockedItem(kind, item, digest, data if digest else "(nested too deeply)")
-
-
-def _in_order(records: list[LockedItem]) -> tuple[LockedItem, ...]:
-    return tuple(sorted(records, key=lambda one: (_KINDS.index(one.kind), one.item, one.digest)))
-
-
 def _entry_document(entry: LockEntry) -> dict[str, Any]:
     target = {key: getattr(entry.target, key) for key in ("command", *_TARGET_TEXTS)}
     target = {key: value for key, value in target.items() if value}
@@ -373,7 +274,7 @@ def _read_entry(name: str, document: Any) -> LockEntry:
     if not isinstance(gaps, list) or not all(one in LISTS for one in gaps):
         raise _damaged(f"the gaps of {place} must be an array of these: {', '.join(LISTS)}")
     return LockEntry(
-        _in_order(records),
+        in_order(records),
         _read_target(f"the target of {place}", entry["target"]),
         profile,
         _read_approval(f"the approval of {place}", entry.get("approval", {})),
@@ -407,9 +308,9 @@ def _read_approval(place: str, document: Any) -> Approval:
 def _read_record(place: str, document: Any) -> LockedItem:
     stored = _object(document, f"an item of {place}", ("item", "sha256", "definition"))
     item = stored["item"]
-    if not isinstance(item, str) or (kind := item.partition(":")[0]) not in _KINDS:
+    if not isinstance(item, str) or (kind := item.partition(":")[0]) not in KINDS:
         raise _damaged(f"an item of {place} is of no known kind")
-    record = _record(kind, stored["definition"])
+    record = record_of(kind, stored["definition"])
     if not record.digest or (record.item, record.digest) != (item, stored["sha256"]):
         raise _damaged(f"{_short(item)} of {place} was edited and no longer matches its digest")
     return record

@@ -10,7 +10,13 @@ from typing import Any, NamedTuple
 
 from frisk_core import walk
 from frisk_core.json_text import canonical, pairs_of
-from frisk_core.lock import IDENTITY, INSTRUCTIONS, LockedItem, era_free_digest, with_sets_sorted
+from frisk_core.lock.records import (
+    IDENTITY,
+    INSTRUCTIONS,
+    LockedItem,
+    era_free_digest,
+    with_sets_sorted,
+)
 from frisk_core.model import DriftClass, Finding, Inventory, Severity
 
 Inspect = Callable[[Inventory], Iterable[Finding]]

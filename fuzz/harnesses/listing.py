@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from frisk_core import FriskError, Verdict, parse, scan
 from frisk_core.ingest import dump_listing
-from frisk_core.lock import records_of
+from frisk_core.lock.records import records_of
 from fuzz.invariants import is_sound, renders
 from fuzz.samples import LISTING, TOOL, tagged
 

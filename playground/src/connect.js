@@ -215,9 +215,11 @@ class Listing {
     const expected = advertised || key === "tools";
     const patience = expected ? undefined : PATIENCE_SECONDS;
     const cursors = [];
-    const pages = new Set();
+    const pages = [];
+    const contentOf = ({ raw, result }) =>
+      JSON.stringify([entrySpans(raw, key).map((span) => raw.slice(...span)), result]);
     const gap = (reason) => this.gaps.push(`${method}, page ${cursors.length + 1}: ${reason}`);
-    // The core takes a list for unfinished unless its last page has no cursor.
+    // The core counts a list as complete only if its last page has no cursor, so add such a page.
     const result = { [key]: [] };
     const end = () => keep({ raw: JSON.stringify({ jsonrpc: "2.0", result }), result });
     for (let params = {}; ; ) {
@@ -237,10 +239,8 @@ class Listing {
         return;
       }
       if (!page.result && !expected && !cursors.length) return;
-      const written = entrySpans(page.raw, key).map((span) => page.raw.slice(...span));
-      const content = JSON.stringify([written, page.result]);
-      if (mayBeOver && pages.has(content)) return end();
-      pages.add(content);
+      if (mayBeOver && pages.map(contentOf).includes(contentOf(page))) return end();
+      pages.push(page);
       keep({ raw: page.raw, result: page.result ?? {} });
       const entries = page.result?.[key];
       const unfinished = page.result?.resultType === "input_required";

@@ -58,7 +58,7 @@ def test_the_order_of_definitions_leaves_their_digest_alone():
 
 
 def test_a_scan_hashes_no_definition_until_asked(monkeypatch):
-    monkeypatch.setattr("frisk_core.lock.records_of", lambda _: 1 / 0)
+    monkeypatch.setattr("frisk_core.lock.records.records_of", lambda _: 1 / 0)
     report = frisk_core.scan(CLEAN)
     assert report.verdict == "pass"
     with pytest.raises(ZeroDivisionError):

@@ -15,7 +15,7 @@ from frisk_client.listing import list_remote
 from frisk_core.engine import scan
 from frisk_core.ingest import parse
 from frisk_core.limits import MAX_PAGES
-from frisk_core.lock import records_of
+from frisk_core.lock.records import records_of
 from frisk_core.model import Status, Verdict
 from playground import serve
 

@@ -32,7 +32,7 @@ class CallSession:
         self, stage: Stage, pace: CallLimits, log: journal.Journal, chance: Random
     ) -> None:
         self.output = Output()
-        # The revision of each era that the server speaks, with the one that is open first.
+        # The revision of each era that the server speaks. The run starts in the first.
         self.protocols: tuple[str, ...] = ()
         self._stage = stage
         self._pace = pace

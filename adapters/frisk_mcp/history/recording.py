@@ -12,9 +12,10 @@ from typing import Any
 
 from frisk_core.ingest import load_json
 from frisk_core.json_text import canonical
-from frisk_core.lock import Lock, LockEntry, is_complete, records_of
+from frisk_core.lock import Lock, LockEntry, is_complete
 from frisk_core.lock.changes import gravest
 from frisk_core.lock.launch import portable, starts_the_same
+from frisk_core.lock.records import records_of
 from frisk_core.model import DriftClass, Policy, Severity, Status, Target
 from frisk_mcp.approvals import entry_of, with_gaps_accepted
 from frisk_mcp.evidence import ServerEvidence

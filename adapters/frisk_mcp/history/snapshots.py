@@ -8,7 +8,8 @@ import sqlite3
 from collections import defaultdict
 from typing import Any
 
-from frisk_core.lock import IDENTITY, INSTRUCTIONS, Lock, LockedItem, LockEntry
+from frisk_core.lock import Lock, LockEntry
+from frisk_core.lock.records import IDENTITY, INSTRUCTIONS, LockedItem
 from frisk_core.model import SERVER_ITEM, Finding, FriskError, Inventory
 from frisk_core.secrets.masking import mask
 from frisk_mcp.history import CorruptHistoryError

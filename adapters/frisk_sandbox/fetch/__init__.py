@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from frisk_core.model import Coverage, FriskError, Status, Target
+from frisk_core.model import Coverage, FriskError, Status
 from frisk_core.phrases import first_few
 from frisk_sandbox.fetch.cache import Cache, Package, Tree, digest
 from frisk_sandbox.fetch.tools import Download, Unreachable, read_settings
@@ -25,18 +25,11 @@ _LISTED_SCRIPTS = 10
 @dataclass(frozen=True, slots=True)
 class Fetched:
     tree: Tree
-    # The package whose program was asked for. Both are None if the tree holds only libraries.
-    package: Package | None
-    program: Path | None
+    # The package whose program was asked for.
+    package: Package
+    program: Path
     programs_folder: Path
     coverage: tuple[Coverage, ...]
-
-    def target(self, ecosystem: str) -> Target:
-        if (one := self.package) is None:
-            return Target()
-        return Target(
-            ecosystem=ecosystem, package=one.name, version=one.version, integrity=one.integrity
-        )
 
 
 def fetch(

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from frisk_core.model import Coverage, Status, Target
-from frisk_sandbox.backends.base import Backend
 from frisk_sandbox.fetch import Fetched, fetch, launch
 from frisk_sandbox.mounts.programs import CODE_SUFFIXES, SHELLS
 from frisk_system import runners
@@ -26,11 +25,10 @@ class Start:
     """What to run in the sandbox in place of a command line."""
 
     argv: tuple[str, ...]
-    # The variables that were given, less any that the launcher withholds, and those that it adds.
+    # The variables that were given, and those that a wrapper such as `env` sets.
     env: Mapping[str, str]
     decoy_env: tuple[str, ...]
     cwd: Path
-    backend: Backend
     local: bool = True  # whether the server needs what is in `cwd`
     fetched: Fetched | None = None
     target: Target = field(default_factory=Target)
@@ -38,6 +36,7 @@ class Start:
 
 
 def prepare(given: Start, timeout: float, progress: Callable[[str], None]) -> Start:
+    """Take the wrappers off a command, and fetch the package that it names, if any."""
     # A variable that gets a decoy here has a real value under the client.
     unknown = dict.fromkeys(given.decoy_env, "$")
     argv, added = unwrap(given.argv, {**unknown, **given.env}, given.cwd)
@@ -46,11 +45,8 @@ def prepare(given: Start, timeout: float, progress: Callable[[str], None]) -> St
     if own_program(argv[0], start.cwd, start.env.get("PATH")):
         return start
     if request := runners.recognise(argv):
-        start = _from_package(start, request, timeout, progress)
-    else:
-        return replace(start, coverage=_offline_notes(argv))
-    unapplied = _unapplied_registries([*start.env, *start.decoy_env]) if start.fetched else []
-    return replace(start, coverage=(*start.coverage, *unapplied))
+        return _from_package(start, request, timeout, progress)
+    return replace(start, coverage=_offline_notes(argv))
 
 
 def _from_package(
@@ -61,17 +57,24 @@ def _from_package(
         note = Coverage("package", Status.RAN, reason)
         return replace(start, argv=(str(installed), *request.args), coverage=(note,))
     fetched = fetch(request, cwd=start.cwd, timeout=timeout, progress=progress)
+    package = fetched.package
+    target = Target(
+        ecosystem=request.ecosystem,
+        package=package.name,
+        version=package.version,
+        integrity=package.integrity,
+    )
     return replace(
         start,
         argv=(*launch.command(fetched), *request.args),
-        local=names_a_script(request.args, start.cwd),
+        local=_names_a_script(request.args, start.cwd),
         fetched=fetched,
-        target=fetched.target(request.ecosystem),
-        coverage=fetched.coverage,
+        target=target,
+        coverage=(*fetched.coverage, *_unapplied_registries([*start.env, *start.decoy_env])),
     )
 
 
-def names_a_script(args: Iterable[str], cwd: Path) -> bool:
+def _names_a_script(args: Iterable[str], cwd: Path) -> bool:
     """Whether an argument is a local script, as in `npx tsx server.ts`."""
     paths = (re.sub(r"(?<=\.py):\w+$", "", word) for word in args)
     return any(Path(path).suffix in CODE_SUFFIXES and os.path.isfile(cwd / path) for path in paths)
