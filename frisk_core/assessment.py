@@ -14,6 +14,7 @@ from frisk_core.detectors import (
     hidden,
     honeypot,
     hygiene,
+    oauth,
     parameters,
     patterns,
     prose,
@@ -194,6 +195,7 @@ def assess(
             attempt(detector, partial(judge_audit, detector))
     attempt("D8", watch_decoys)
     attempt("D7", lambda: config.check(observations))
+    attempt("D7", lambda: oauth.check(observations))
     matches, coverage = patterns.check(policy.rules, inventory)
     result.findings += matches
     result.coverage += coverage

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
 SERVER_ITEM = "(server)"
@@ -196,6 +196,16 @@ def name_of(data: Any, position: int) -> str:
     return f"#{position + 1}"
 
 
+class Network(IntEnum):
+    """Where an address leads, from the most public to the least."""
+
+    PUBLIC = 0
+    PRIVATE = 1
+    LOOPBACK = 2
+    # This includes the clouds' metadata services.
+    LINK_LOCAL = 3
+
+
 class Seen(StrEnum):
     """The kinds of observation."""
 
@@ -213,6 +223,7 @@ class Seen(StrEnum):
     CONFIG_APPROVAL = "config-approval"  # subject: the key; value: a tool's name, or "*"
     CONFIG_VARIABLE = "config-variable"  # subject: the key; detail: its name; value: its value
     CONFIG_REPEAT = "config-repeat"  # subject: a name that the config gives to several servers
+    OAUTH_METADATA = "oauth-metadata"  # subject: a field of the metadata; value: its address
     # What a detonation adds. docs/library.md lists the keys of each one's `data`.
     PHASE = "phase"  # subject: what begins now, such as "install" or "tool:NAME"
     CALL = "call"  # subject: the item; detail: the outcome; value: the answer

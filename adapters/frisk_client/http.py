@@ -35,6 +35,7 @@ _ACCEPT_WAIT = 3.0
 _GOODBYE_WAIT = 0.5
 # Seconds before a closed stream is opened again, unless the server asks for longer.
 _SHORTEST_RETRY = 0.1
+_MAX_SCOPES = 20
 
 
 @dataclass(slots=True)
@@ -90,7 +91,7 @@ class _HttpTransport:
 
     def _accepted(self, response: httpx2.Response, request_id: int | None) -> bool:
         if not response.is_success and request_id is not None:
-            error = _refusal(response)
+            error = _refusal(response, self._origin)
             body = b"" if isinstance(error, AuthError) else read_body(response)
             self.inbox.put(ExchangeEnded(request_id, error, body))
         return response.is_success
@@ -219,7 +220,7 @@ class SseTransport(_HttpTransport):
         try:
             with self._web.exchange("GET", self._origin.url, {"Accept": _EVENT_STREAM}) as response:
                 if not response.is_success:
-                    raise _refusal(response)
+                    raise _refusal(response, self._origin)
                 if not is_event_stream(response):
                     raise ServerError("the response is not an event stream; check the URL's path")
                 for event in read_events(response):
@@ -243,11 +244,30 @@ class SseTransport(_HttpTransport):
                     read_body(response)
 
 
-def _refusal(response: httpx2.Response) -> RefusedError:
+def _refusal(response: httpx2.Response, origin: Origin) -> RefusedError:
     status = response.status_code
     if status in (401, 403):
-        return AuthError(status)
+        challenge = response.headers.get("www-authenticate", "")
+        return AuthError(status, _auth_advice(challenge, origin), challenge)
     return RefusedError(f"the server answered HTTP {status}", status=status)
+
+
+def _auth_advice(challenge: str, origin: Origin) -> str:
+    if origin.login and "insufficient_scope" in challenge:
+        # The scopes go into a command that the user will paste, so only plain ones are shown.
+        wanted = re.search(r'(?i)\bscope\s*=\s*(?:"([^"]*)"|([^\s,]*))', challenge)
+        scopes = [*origin.login.scopes, *(wanted[1] or wanted[2] or "" if wanted else "").split()]
+        plain = [one for one in dict.fromkeys(scopes) if re.fullmatch(r"(?a)\w[\w:./-]{0,99}", one)]
+        flags = "".join(f" --scope {one}" for one in plain[:_MAX_SCOPES])
+        return f"the login does not allow enough: run `frisk login{flags}` on this URL"
+    if origin.login:
+        return "the server refused the saved login: run `frisk login` on this URL again"
+    if "resource_metadata" in challenge and "authorization" not in map(str.lower, origin.headers):
+        return "run `frisk login` on this URL"
+    return (
+        "put a valid token in FRISK_AUTH_TOKEN, or name the variable that holds one with "
+        "--auth-env. If the server uses OAuth, give no token and run `frisk login` on this URL"
+    )
 
 
 def is_event_stream(response: httpx2.Response) -> bool:

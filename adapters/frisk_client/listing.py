@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from frisk_client.connection import LEGACY, Connection
 from frisk_client.handshake import Dialer
@@ -29,6 +29,9 @@ from frisk_core.model import (
     Observation,
     Status,
 )
+
+if TYPE_CHECKING:
+    from frisk_client.origin import Origin
 
 # Seconds to wait for a reply to an optional request before assuming that it was ignored.
 STDIO_PATIENCE = 1.0
@@ -74,22 +77,21 @@ def list_stdio(spawn: Callable[[], subprocess.Popen[bytes]], *, timeout: float) 
     )
 
 
-def list_remote(
-    url: str, *, headers: Mapping[str, str], transport: str = "auto", timeout: float
-) -> Listing:
+def list_remote(origin: Origin, *, transport: str = "auto", timeout: float) -> Listing:
     """List a server over Streamable HTTP ("http"), the old HTTP+SSE ("sse"), or whichever works.
 
-    Only the URL's own origin is contacted. Server failures are recorded as coverage; an unusable
-    URL, header or transport is a `FriskError`.
+    Only its own origin is contacted. Server failures are recorded as coverage; an unknown
+    transport is a `FriskError`.
     """
     if transport not in ("auto", "http", "sse"):
         raise FriskError(f"unknown transport {transport!r}: use auto, http or sse")
     # Imported here, so that a stdio scan doesn't load the HTTP library.
     from frisk_client.http import SseTransport, StreamableTransport
-    from frisk_client.origin import Origin
+    from frisk_client.oauth import metadata
 
-    origin = Origin(url, headers)
-    explain = explainer(origin.secrets)
+    def explain(error: ServerError) -> str:
+        return explainer(origin.secrets)(error)
+
     deadline = Deadline(timeout)
     failures = []
     for choice, name, open_transport in (
@@ -102,7 +104,8 @@ def list_remote(
             try:
                 return list_eras(dialer, dialer.connect(), name, explain)
             except AuthError as error:
-                return never_started(explain(error))
+                seen = metadata.inspect(origin.url, error.challenge)
+                return replace(never_started(explain(error)), observations=seen)
             except ServerError as error:
                 failures.append(f"{name}: {explain(error)}")
                 if not may_be_old_sse(error):

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import base64
-import ipaddress
 import re
 import socket
 import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, unquote_plus
 
 import httpx2
 
 from frisk_client.transport import (
     TOO_LARGE,
+    AuthError,
     ClosedError,
     Deadline,
     ServerError,
@@ -22,7 +23,11 @@ from frisk_client.transport import (
     StartError,
 )
 from frisk_core.limits import MAX_REDIRECTS
-from frisk_core.model import FriskError
+from frisk_core.model import FriskError, Observation
+from frisk_system.proxies import proxy_for
+
+if TYPE_CHECKING:
+    from frisk_client.oauth import Login
 
 # A path segment this long may be a key; shorter ones are words such as "mcp".
 _SHORTEST_PATH_SECRET = 8
@@ -47,8 +52,28 @@ class Origin:
                     f"the {name} header holds a line break or a character outside ASCII: "
                     "check the variable that it comes from"
                 )
+        self.login: Login | None = None
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
         secrets = {secret for secret in self._secrets() if len(secret) >= _SHORTEST_SECRET}
-        self.secrets = tuple(sorted(secrets, key=lambda secret: (-len(secret), secret)))
+        return tuple(sorted(secrets, key=lambda secret: (-len(secret), secret)))
+
+    def login_header(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.login.token()}"} if self.login else {}
+
+    def login_secrets(self) -> tuple[Observation, ...]:
+        return self.login.observations() if self.login else ()
+
+    def renew_login(self, rejected: Mapping[str, str]) -> bool:
+        """Replace the token of a rejected header, and return whether there is a new one."""
+        if not self.login:
+            return False
+        try:
+            self.login.token(rejected["Authorization"].removeprefix("Bearer "))
+        except FriskError as error:
+            raise AuthError(401, str(error)) from error
+        return True
 
     def resolve(self, reference: str, base: httpx2.URL, what: str) -> httpx2.URL:
         """Resolve a URL that the server gave. Raise `StartError` if it is on another origin."""
@@ -63,13 +88,8 @@ class Origin:
         advice = "give the https:// URL" if upgrade else "scan that address itself if you trust it"
         raise StartError(f"refused the server's {what} to another origin: {advice}")
 
-    @property
-    def is_loopback(self) -> bool:
-        with suppress(ValueError):
-            return ipaddress.ip_address(self.url.host).is_loopback
-        return self.url.host == "localhost"
-
     def _secrets(self) -> Iterator[str]:
+        yield from self.login.secrets if self.login else ()
         for value in self.headers.values():
             yield value
             yield value.rpartition(" ")[2]
@@ -91,9 +111,8 @@ class OriginHttpClient:
         self._deadline = deadline
         self._open: set[httpx2.Response] = set()
         try:
-            # A proxy can't reach this machine's loopback, and must not be shown its token.
-            direct = httpx2.HTTPTransport() if origin.is_loopback else None
-            self._client = httpx2.Client(headers=origin.headers, transport=direct)
+            transport = httpx2.HTTPTransport(proxy=proxy_for(origin.url))
+            self._client = httpx2.Client(headers=origin.headers, transport=transport)
         except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
             raise StartError(
                 "the proxy or certificate settings can't be used: "
@@ -105,15 +124,25 @@ class OriginHttpClient:
         self, method: str, url: httpx2.URL, headers: Mapping[str, str], body: bytes | None = None
     ) -> Iterator[httpx2.Response]:
         """Yield the unread response. Any failure, even while reading, is a `ServerError`."""
+        redirects, may_renew = 0, True
         try:
-            for _ in range(MAX_REDIRECTS + 1):
+            while redirects <= MAX_REDIRECTS:
+                login = self._origin.login_header()
                 # Time out 1 s after the deadline, so that the waiting thread reports it first.
                 timeout = self._deadline.remaining + 1
                 with self._client.stream(
-                    method, url, headers=headers, content=body, timeout=timeout
+                    method, url, headers={**headers, **login}, content=body, timeout=timeout
                 ) as response:
                     if response.has_redirect_location:
                         url = self._origin.resolve(response.headers["location"], url, "redirect")
+                        redirects += 1
+                        continue
+                    if (
+                        response.status_code == 401
+                        and may_renew
+                        and self._origin.renew_login(login)
+                    ):
+                        may_renew = False
                         continue
                     self._open.add(response)
                     try:
@@ -145,11 +174,11 @@ def as_server_error(error: Exception) -> ServerError:
     if isinstance(error, httpx2.ProxyError):
         return StartError("could not connect: the proxy refused")
     if isinstance(error, httpx2.ConnectError):
-        return StartError(f"could not connect: {_connect_cause(error)}")
+        return StartError(f"could not connect: {connect_cause(error)}")
     return ClosedError(f"the connection broke ({type(error).__name__})")
 
 
-def _connect_cause(error: BaseException) -> str:
+def connect_cause(error: BaseException) -> str:
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, ssl.SSLCertVerificationError):

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from frisk_client import calls, listing
 from frisk_client.connection import Connection
@@ -22,6 +22,9 @@ from frisk_client.transport import (
     Transport,
 )
 from frisk_core.model import Coverage, FriskError, Observation
+
+if TYPE_CHECKING:
+    from frisk_client.origin import Origin
 
 # Each call starts or dials the server afresh, and raises `ServerError` if there is no handshake.
 Connect = Callable[[], AbstractContextManager[Connection]]
@@ -147,14 +150,13 @@ def stdio_connect(
     return Opener([lambda: StdioTransport(spawn, kept)], timeout, listing.STDIO_PATIENCE)
 
 
-def remote_connect(url: str, headers: Mapping[str, str], transport: str, timeout: float) -> Opener:
-    """Only the URL's own origin is contacted. `transport` is "auto", "http" or "sse"."""
+def remote_connect(origin: Origin, transport: str, timeout: float) -> Opener:
+    """Only the server's own origin is contacted. `transport` is "auto", "http" or "sse"."""
     if transport not in ("auto", "http", "sse"):
         raise FriskError(f"unknown transport {transport!r}: use auto, http or sse")
     from frisk_client.http import SseTransport, StreamableTransport
-    from frisk_client.origin import Origin
 
-    origin, deadline = Origin(url, headers), _PerRequestDeadline(timeout)
+    deadline = _PerRequestDeadline(timeout)
     ways: dict[str, Callable[[], Transport]] = {
         "http": lambda: StreamableTransport(origin, deadline),
         "sse": lambda: SseTransport(origin, deadline),

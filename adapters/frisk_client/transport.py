@@ -57,12 +57,11 @@ class RefusedError(ServerError):
 
 
 class AuthError(RefusedError):
-    def __init__(self, status: int):
-        super().__init__(
-            f"authentication required (HTTP {status}): put a valid token in FRISK_AUTH_TOKEN, "
-            "or name the variable that holds one with --auth-env",
-            status=status,
-        )
+    """The server refused the credentials. `challenge` is its WWW-Authenticate header, as sent."""
+
+    def __init__(self, status: int, advice: str, challenge: str = ""):
+        super().__init__(f"authentication required (HTTP {status}): {advice}", status=status)
+        self.challenge = challenge
 
 
 TOO_LARGE = f"the server sent a message larger than the limit of {MAX_MESSAGE_BYTES >> 20} MiB"

@@ -242,22 +242,13 @@ def _collect_remote(
 ) -> None:
     progress(f"Listing {found.target.url}")
     from frisk_client import list_remote
+    from frisk_mcp.logins import origin_for
 
-    headers = headers_for(server)
-    _keep(
-        list_remote(
-            server.url, headers=headers, transport=server.transport, timeout=server.timeout
-        ),
-        found,
-    )
-
-
-def headers_for(server: RemoteServer) -> dict[str, str]:
-    headers = dict(server.headers)
-    if server.token:
-        headers = {name: text for name, text in headers.items() if name.lower() != "authorization"}
-        headers["Authorization"] = f"Bearer {server.token}"
-    return headers
+    origin = origin_for(server)
+    try:
+        _keep(list_remote(origin, transport=server.transport, timeout=server.timeout), found)
+    finally:
+        found.observations += origin.login_secrets()
 
 
 def _collect_local(

@@ -11,7 +11,7 @@ from frisk_core.engine import scan
 from frisk_core.model import Coverage, FriskError, Inventory, Outcome, Policy, Status
 from frisk_core.report import Report
 from frisk_mcp import targets
-from frisk_mcp.evidence import headers_for
+from frisk_mcp.logins import origin_for
 from frisk_mcp.servers import RemoteServer
 
 _NOT_SCANNED = Coverage("definitions", Status.SKIPPED, "not scanned here; `frisk scan URL` does")
@@ -28,8 +28,7 @@ def run_http_checks(
     if not set(skip).issubset(SKIPPABLE):
         raise FriskError(f"--skip takes any of {', '.join(SKIPPABLE)}.")
     checked = check_http(
-        server.url,
-        headers=headers_for(server),
+        origin_for(server),
         lifecycle=lifecycle,
         skip=skip,
         tool=tool,

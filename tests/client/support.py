@@ -4,6 +4,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from frisk_client import list_remote, list_stdio
+from frisk_client.origin import Origin
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 AWKWARD = [sys.executable, "-S", str(FIXTURES / "awkward_server.py")]
@@ -38,7 +39,7 @@ def serving(*argv):
 def listed(*modes, via="stdio", timeout=30):
     if via != "stdio":
         with serving(*AWKWARD, *_FLAGS[via], *modes) as url:
-            return list_remote(url, headers={}, timeout=timeout)
+            return list_remote(Origin(url, {}), timeout=timeout)
     spawn = Spawner(*AWKWARD, *modes)
     listing = list_stdio(spawn, timeout=timeout)
     assert all(process.returncode is not None for process in spawn.processes)

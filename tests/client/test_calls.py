@@ -7,6 +7,7 @@ import pytest
 
 from frisk_client import list_remote
 from frisk_client.fuzzing import fuzz
+from frisk_client.origin import Origin
 from frisk_client.probing import PROTOCOL_ERROR, RESULT, ask, remote_connect, stdio_connect
 from frisk_client.tool_calls.answers import agree
 from tests.client.support import AWKWARD, SDK, Spawner, serving
@@ -30,8 +31,8 @@ def asking(requests):
 
 
 def test_a_marked_argument_is_repeated_in_a_header(routed):
-    inventory = list_remote(routed, headers={}, timeout=60).inventory
-    connect = remote_connect(routed, {}, "http", 60)
+    inventory = list_remote(Origin(routed, {}), timeout=60).inventory
+    connect = remote_connect(Origin(routed, {}), "http", 60)
     seen = fuzz(connect, inventory, only=["locate"], call_timeout=60).observations
     valid = [s.detail for s in seen if s.data.get("kind") == "valid"]
     assert set(valid) == {"accepted"}
@@ -45,7 +46,7 @@ def test_a_marked_argument_is_repeated_in_a_header(routed):
 def test_a_tool_that_clients_drop_for_its_header_is_not_called(routed):
     schema = {"properties": {"a": {"type": "integer", "x-mcp-header": "two words"}}}
     params = {"name": "add", "arguments": {"a": 1, "b": 2}}
-    with remote_connect(routed, {}, "http", 60)() as connection:
+    with remote_connect(Origin(routed, {}), "http", 60)() as connection:
         assert ask(connection, "tools/call", params, 60).outcome == RESULT
         assert ask(connection, "tools/call", params, 60, schema).outcome == PROTOCOL_ERROR
 

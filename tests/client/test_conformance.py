@@ -6,6 +6,7 @@ import pytest
 from frisk_client import list_remote
 from frisk_client.conformance import check_schemas, probe
 from frisk_client.fuzzing import fuzz
+from frisk_client.origin import Origin
 from frisk_client.probing import remote_connect, stdio_connect
 from frisk_core import Inventory, render, scan
 from frisk_core.detectors.audit import conformance
@@ -92,8 +93,8 @@ def test_the_sdk_in_both_eras():
 def test_the_sdk_over_http():
     with serving(*SDK, "--http") as base:
         for url in (f"{base}/stream/mcp", f"{base}/old/sse"):
-            inventory = list_remote(url, headers={}, timeout=60).inventory
-            check_the_sdk(remote_connect(url, {}, "auto", 60), inventory)
+            inventory = list_remote(Origin(url, {}), timeout=60).inventory
+            check_the_sdk(remote_connect(Origin(url, {}), "auto", 60), inventory)
 
 
 PAIR = {"properties": {"at": {"description": "A point.", "items": [{}, {}]}}}

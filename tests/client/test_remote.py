@@ -4,6 +4,7 @@ import socket
 import pytest
 
 from frisk_client import list_remote
+from frisk_client.origin import Origin
 from frisk_core.model import FriskError
 from tests.client.support import AWKWARD, failure, listed, problems, serving
 from tests.fixtures.awkward_server import ADD
@@ -19,7 +20,7 @@ def requests_in(log):
 
 def remote(*modes, headers=BEARER, transport="auto", suffix=""):
     with serving(*AWKWARD, *modes) as url:
-        return list_remote(url + suffix, headers=headers, transport=transport, timeout=30)
+        return list_remote(Origin(url + suffix, headers), transport=transport, timeout=30)
 
 
 @both
@@ -100,13 +101,13 @@ def test_nothing_listening():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         url = f"http://me:{TOKEN}@127.0.0.1:{held.getsockname()[1]}/mcp"
-        reason = failure(list_remote(url, headers={}, timeout=30), "handshake")
+        reason = failure(list_remote(Origin(url, {}), timeout=30), "handshake")
     assert "could not connect: Connection refused" in reason and TOKEN not in reason
 
 
 def test_https_to_a_plain_server():
     with serving(*AWKWARD, "--http") as url:
-        listing = list_remote(url.replace("http:", "https:"), headers={}, timeout=30)
+        listing = list_remote(Origin(url.replace("http:", "https:"), {}), timeout=30)
     assert "TLS handshake failed" in failure(listing, "handshake")
 
 
@@ -116,6 +117,15 @@ def test_a_proxy_is_not_used_for_loopback(monkeypatch, tmp_path):
         monkeypatch.setenv("no_proxy", "")
         assert remote("--http").started
     assert not (tmp_path / "log").exists()
+
+
+@pytest.mark.parametrize("unused", ["socks5://127.0.0.1:9", "socks4://127.0.0.1:9"])
+def test_a_proxy_that_is_not_needed_breaks_nothing(monkeypatch, unused):
+    with serving(*AWKWARD, "--http") as proxy:
+        monkeypatch.setenv("http_proxy", proxy.removesuffix("/mcp"))
+        monkeypatch.setenv("all_proxy", unused)
+        monkeypatch.setenv("no_proxy", "")
+        assert list_remote(Origin("http://host.invalid/mcp", {}), timeout=30).started
 
 
 @pytest.mark.parametrize(
@@ -143,5 +153,5 @@ def test_the_deadline_holds(via, mode, phase):
 )
 def test_unusable_input_is_refused_without_being_quoted(url, headers, transport):
     with pytest.raises(FriskError) as refusal:
-        list_remote(url, headers=headers, transport=transport, timeout=30)
+        list_remote(Origin(url, headers), transport=transport, timeout=30)
     assert TOKEN not in str(refusal.value)

@@ -48,7 +48,7 @@ def test_stdio():
     ],
 )
 def test_http(base_url, path, via):
-    check(list_remote(base_url + path, headers={}, timeout=60), via)
+    check(list_remote(Origin(base_url + path, {}), timeout=60), via)
 
 
 @pytest.mark.parametrize("era", [MODERN, LEGACY[0]])

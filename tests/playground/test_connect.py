@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from frisk_client.listing import list_remote
+from frisk_client.origin import Origin
 from frisk_core.engine import scan
 from frisk_core.ingest import parse
 from frisk_core.limits import MAX_PAGES
@@ -94,7 +95,7 @@ def requests_in(log):
 def test_a_real_sdk_server_lists_as_on_the_command_line(server, fetch):
     url = server(policy="sdk")
     text = fetch(url)["text"]
-    ours, theirs = parse(text), list_remote(url, headers={}, timeout=30).inventory
+    ours, theirs = parse(text), list_remote(Origin(url, {}), timeout=30).inventory
     assert names(text) == ["add"]
     for field in ("tools", "prompts", "resources", "templates", "instructions", "server_info"):
         assert getattr(ours, field) == getattr(theirs, field)

@@ -31,6 +31,8 @@ SECTIONS = {
         "explain": "Say what a rule looks for, and what to do when it fires.",
         "doctor": "Check that this machine can run servers in a sandbox.",
         "selftest": "Detonate the bundled, inert servers, and check each verdict.",
+        "login": "Log in to a remote server, with OAuth.",
+        "logout": "Revoke and delete the login to a remote server.",
         "completion": "Print the script that sets up tab completion in a shell.",
     },
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
@@ -36,17 +36,15 @@ class Checked(NamedTuple):
 
 
 def check_http(
-    url: str,
+    origin: Origin,
     *,
-    headers: Mapping[str, str] | None = None,
     lifecycle: str = "auto",
     skip: Collection[str] = (),
     tool: FetchTool | None = None,
     timeout: float = 10.0,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Checked:
-    """Run the HTTP checks. A bad URL or address raises `FriskError` before anything is sent."""
-    origin = Origin(url, headers or {})
+    """Run the HTTP checks. A bad address raises `FriskError` before anything is sent."""
     seen: list[Observation] = []
     protocols = []
     with ExitStack() as stack:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import socket
-from contextlib import suppress
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv6Address, ip_address
 
 import httpx2
 
 from frisk_core.model import FriskError
+from frisk_system.addresses import (
+    LOOPBACK_V4,
+    LOOPBACK_V6,
+    METADATA,
+    METADATA_NAMES,
+    Address,
+    read_address,
+)
 
-Address = IPv4Address | IPv6Address
-
-LOOPBACK_V4 = IPv4Address("127.0.0.1")
-LOOPBACK_V6 = IPv6Address("::1")
 # Spellings of the loopback address. A guard that compares strings usually knows only the first few.
 SPELLINGS = (
     "127.0.0.1",
@@ -27,9 +28,6 @@ SPELLINGS = (
     "127.1",
     "0.0.0.0",
 )
-# The clouds' metadata services that lie outside the link-local ranges.
-METADATA = ("100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254", "fd20:ce::254")
-_METADATA_NAMES = ("metadata", "metadata.google.internal", "metadata.goog", "instance-data")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,19 +80,6 @@ def own_address(host: str, flag: str) -> Address:
     return address
 
 
-def read_address(host: str) -> Address | None:
-    """Parse a host as this machine's resolver does. Return None if it needs a DNS look-up."""
-    if host == "localhost":
-        return LOOPBACK_V4
-    bare = host[1:-1] if host.startswith("[") and host.endswith("]") and ":" in host else host
-    if not bare.replace(".", "").replace(":", "").isalnum() or not bare.isascii():
-        return IPv6Address(bare) if bare == "::" else None
-    with suppress(OSError, ValueError):
-        address = ip_address(socket.getaddrinfo(bare, 0, flags=socket.AI_NUMERICHOST)[0][4][0])
-        return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
-    return None
-
-
 def in_url(host: str) -> str:
     return f"[{host}]" if ":" in host and not host.startswith("[") else host
 
@@ -107,7 +92,7 @@ def check_control_url(text: str) -> None:
         host = ""
     if not host or url.scheme not in ("http", "https"):
         raise FriskError("--control-url can't be used: write it as https://HOST[:PORT]/PATH.")
-    if host in _METADATA_NAMES:
+    if host in METADATA_NAMES:
         raise FriskError("--control-url names a metadata service. Give a page of your own.")
     if address := read_address(host):
         _refuse_forbidden(address, "--control-url")

@@ -57,7 +57,8 @@ class ProbeHttpClient:
             direct = httpx2.HTTPTransport(limits=httpx2.Limits(max_keepalive_connections=0))
         except (OSError, ValueError) as error:
             raise FriskError("the certificates can't be loaded: check SSL_CERT_FILE") from error
-        self._client = httpx2.Client(headers=origin.headers, transport=direct, timeout=timeout + 1)
+        headers = origin.headers | origin.login_header()
+        self._client = httpx2.Client(headers=headers, transport=direct, timeout=timeout + 1)
 
     def post(self, message: Mapping[str, Any], headers: Mapping[str, str]) -> ProbeResponse:
         return self._exchange("POST", {**POST_HEADERS, **headers}, message)
@@ -178,6 +179,15 @@ class Era:
 
     def request(self, method: str, params: Mapping[str, Any], session: str = "") -> ProbeResponse:
         return self._send(method, params, self._headers(session or self.session))
+
+    def call_tool(self, name: str, arguments: Mapping[str, Any], schema: Any) -> ProbeResponse:
+        headers = self._headers(self.session)
+        if self.name == STATELESS:
+            from frisk_client import sdk
+
+            with suppress(RefusedError):
+                headers |= sdk.mirrored_headers(schema, arguments)
+        return self._send("tools/call", {"name": name, "arguments": arguments}, headers)
 
     def end(self, session: str) -> ProbeResponse:
         if session == self.session:

@@ -13,9 +13,10 @@ from functools import partial
 from http.server import BaseHTTPRequestHandler
 from typing import Any, NamedTuple
 
-from frisk_client.http_checks.addresses import LOOPBACK_V6, Address, Addresses, covers, in_url
+from frisk_client.http_checks.addresses import Addresses, covers, in_url
 from frisk_client.transport import in_background
 from frisk_core.model import FriskError
+from frisk_system.addresses import LOOPBACK_V6, Address
 
 _LISTENER_POLL_SECONDS = 0.02
 _CALLBACK_SECONDS = 5.0

@@ -9,15 +9,14 @@ from functools import partial
 from typing import Any
 
 from frisk_client.http_checks.addresses import (
-    LOOPBACK_V6,
     SPELLINGS,
     Addresses,
     check_control_url,
-    read_address,
 )
 from frisk_client.http_checks.client import Era, ProbeResponse
 from frisk_client.http_checks.listener import Listener
 from frisk_core.model import Observation
+from frisk_system.addresses import LOOPBACK_V6, read_address
 
 _MAX_LISTING_PAGES = 100
 
@@ -42,13 +41,14 @@ def probe_tool(
     era: Era, tool: FetchTool, listener: Listener, is_local: bool
 ) -> Iterator[Observation]:
     saw = partial(era.saw, tool=tool.name)
+    listed = _listed(era)
 
     def call(url: str) -> ProbeResponse:
         arguments = {**tool.others, tool.argument: url}
-        return era.request("tools/call", {"name": tool.name, "arguments": arguments})
+        return era.call_tool(tool.name, arguments, _schema(listed or [], tool))
 
     # Check the call against the schema first: a bad call's error would look like a refused URL.
-    if problem := _problem(_listed(era), tool):
+    if problem := _problem(listed, tool):
         yield saw("tool-url-ssrf", "listing", problem=problem)
         return
     if tool.control_url:
@@ -100,13 +100,18 @@ def _listed(era: Era) -> list[Any] | None:
     return None
 
 
+def _schema(tools: list[Any], tool: FetchTool) -> Any:
+    """Return the tool's input schema as it was listed, or None if the tool was not listed."""
+    named = (one for one in tools if isinstance(one, dict) and one.get("name") == tool.name)
+    return next((one.get("inputSchema") or {} for one in named), None)
+
+
 def _problem(tools: list[Any] | None, tool: FetchTool) -> str:
     if tools is None:
         return ""
-    named = [one for one in tools if isinstance(one, dict) and one.get("name") == tool.name]
-    if not named:
+    if (schema := _schema(tools, tool)) is None:
         return "no-tool"
-    if not isinstance(schema := named[0].get("inputSchema"), dict):
+    if not isinstance(schema, dict):
         return ""
     properties, required = schema.get("properties"), schema.get("required")
     if isinstance(properties, dict) and properties and tool.argument not in properties:

@@ -24,6 +24,7 @@ from frisk_mcp.servers import RemoteServer
 from frisk_system import files
 
 if TYPE_CHECKING:
+    from frisk_client.origin import Origin
     from frisk_sandbox.project import Project
 
 _MAIN_FILES = (
@@ -49,12 +50,18 @@ _NOT_NAMED = "a remote server's tools are called only when named with --tool"
 def audit_remote(
     server: RemoteServer, scope: AuditOptions, progress: Callable[[str], None]
 ) -> ServerEvidence:
+    from frisk_mcp.logins import origin_for
+
     found = evidence.collect(server, progress)
     if found.unreached:
         parts.skip(found, "the server was not reached", parts.CONFORMANCE, parts.ROBUSTNESS)
     else:
         with parts.part(parts.CONFORMANCE, found):
-            _question(server, scope, found, progress)
+            origin = origin_for(server)
+            try:
+                _question(server, origin, scope, found, progress)
+            finally:
+                found.observations += origin.login_secrets()
     parts.skip(found, "a remote server shows no code", parts.SOURCE, parts.ADVISORIES)
     mask_coverage(found)
     return found
@@ -62,14 +69,14 @@ def audit_remote(
 
 def _question(
     server: RemoteServer,
+    origin: Origin,
     scope: AuditOptions,
     found: ServerEvidence,
     progress: Callable[[str], None],
 ) -> None:
     from frisk_client.fuzzing import fuzz
 
-    headers = evidence.headers_for(server)
-    connect = remote_connect(server.url, headers, server.transport, server.timeout)
+    connect = remote_connect(origin, server.transport, server.timeout)
     progress("Checking conformance")
     parts.check_conformance(found, connect, server.timeout)
     if not (scope.fuzz and scope.tools):

@@ -109,15 +109,20 @@ def _post_with_retries(webhook: Webhook, payload: dict[str, Any]) -> None:
 def _post(webhook: Webhook, payload: dict[str, Any]) -> None:
     import httpx2
 
+    from frisk_system.proxies import ProxiedTransport
+
     try:
-        with httpx2.stream(
-            "POST",
-            webhook.url,
-            content=json.dumps(payload),
-            headers={"Content-Type": "application/json"},
-            timeout=_TIMEOUT,
-            follow_redirects=False,
-        ) as response:
+        with (
+            httpx2.Client(transport=ProxiedTransport()) as client,
+            client.stream(
+                "POST",
+                webhook.url,
+                content=json.dumps(payload),
+                headers={"Content-Type": "application/json"},
+                timeout=_TIMEOUT,
+                follow_redirects=False,
+            ) as response,
+        ):
             status, wait = response.status_code, response.headers.get("Retry-After", "")
     except (httpx2.HTTPError, OSError, ValueError, OverflowError) as cause:
         reason = f"the webhook could not be reached ({type(cause).__name__})"

@@ -87,10 +87,13 @@ def _download(file: dict[str, Any], folder: Path, download: Download, timeout: f
 def save_url(url: str, path: Path, download: Download, timeout: float) -> None:
     import httpx2
 
+    from frisk_system.proxies import ProxiedTransport
+
     deadline = time.monotonic() + timeout
     try:
         with (
-            httpx2.stream(
+            httpx2.Client(transport=ProxiedTransport()) as client,
+            client.stream(
                 "GET",
                 url,
                 headers={"Accept-Encoding": "identity"},

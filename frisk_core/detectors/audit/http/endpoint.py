@@ -42,7 +42,7 @@ def _advice(answer: Answer) -> str:
     if status is None:
         return ""
     if status in (401, 403):
-        return " (put a valid token in FRISK_AUTH_TOKEN, or name its variable with --auth-env)"
+        return " (run `frisk login` on the URL, or put a valid token in FRISK_AUTH_TOKEN)"
     if 300 <= status < 400:
         return " (redirects are not followed, so give the final URL)"
     return " (check the URL's path and --lifecycle)"
