@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from frisk_client.connection import NAMED_BY, Connection
+
+
+def prepare(connection: Connection) -> None:
+    """Load what a call needs. Do this first, so that the time is not counted against the server."""
+    if connection.modern:
+        import_module("frisk_client.sdk")
 
 
 def call(

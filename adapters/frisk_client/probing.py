@@ -172,6 +172,7 @@ def ask(
 
     `schema` is the input schema of the tool that it calls.
     """
+    calls.prepare(connection)
     connection.deadline = Deadline(seconds)
     try:
         return Reply(RESULT, calls.call(connection, method, params, schema))

@@ -119,6 +119,7 @@ class CallSession:
 
     def ask(self, connection: Connection, method: str, params: Any) -> tuple[str, Any, str]:
         """Send one request, and return its outcome, the reply and the reason for any failure."""
+        calls.prepare(connection)
         connection.deadline = Deadline(float("inf"))
         try:
             until = self._run.within(self._pace.call_timeout)
