@@ -55,14 +55,14 @@ class Listing:
     protocols: tuple[str, ...] = ()
 
 
-def list_stdio(spawn: Callable[[], subprocess.Popen[bytes]], *, timeout: float) -> Listing:
+def list_stdio(spawn: Callable[[], subprocess.Popen[bytes]], deadline: Deadline) -> Listing:
     """List a local server. `spawn` starts it with three binary pipes, and may be called again.
 
     Every process is ended before this returns. Server failures become coverage and aren't raised.
     """
     output = Output()
     explain = explainer(())
-    dialer = Dialer(lambda: StdioTransport(spawn, output), Deadline(timeout), STDIO_PATIENCE)
+    dialer = Dialer(lambda: StdioTransport(spawn, output), deadline, STDIO_PATIENCE)
     with closing(dialer):
         try:
             listing = list_eras(dialer, dialer.connect(), "stdio", explain)

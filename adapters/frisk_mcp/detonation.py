@@ -19,6 +19,7 @@ from frisk_core.model import FriskError, Policy, Seen, Verdict
 from frisk_core.phrases import plural
 from frisk_mcp import approvals, evidence
 from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.first_listing import list_server
 from frisk_mcp.selection import Result, Selection
 from frisk_mcp.servers import LocalServer, RemoteServer, SavedListing
 from frisk_system import files
@@ -83,7 +84,7 @@ def _visit(
         driver = Driver(stage, limits, supply=supply, chance=chance, progress=progress)
         try:
             progress(f"Listing {found.name}")
-            evidence.list_with_decoys(stage, driver.open, server, found)
+            list_server(stage, driver.open, server.timeout, found)
             if not found.unreached:
                 driver.drive(found.inventory)
         finally:

@@ -6,12 +6,12 @@ Nothing here prints or keeps state, so several servers can be gathered at once.
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from frisk_core.engine import scan
 from frisk_core.escape import visible
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from frisk_client import Listing
     from frisk_core.report import Report
     from frisk_core.report_snapshot import Package
+    from frisk_sandbox.session import Session
 
 _TAIL_LINES = 10
 _TAIL_COLUMNS = 200
@@ -86,11 +87,6 @@ def _last_words(stderr: str, wanted: tuple[str, ...]) -> list[str]:
     flags = " ".join(f"--env {name}" for name in wanted)
     hint = [f"It seems to need a real value: pass yours with {flags}."] if flags else []
     return [*hint, "Its standard error ended:", *(f"  {line}" for line in tail)] if tail else []
-
-
-# Servers often report only one missing variable each time they start.
-_MAX_STARTS = 8
-_MIN_RESTART_SECONDS = 0.5
 
 
 @dataclass(slots=True)
@@ -150,22 +146,16 @@ class ServerEvidence:
             raise FriskError(f"nothing was listed, so {path} was not written.")
         files.write(path, dump_listing(self.redacted()))
 
+    def keep(self, listing: Listing) -> None:
+        self.inventory = listing.inventory
+        self.observations += tuple(listing.observations)
+        self.stderr_tail = listing.stderr_tail
+
     def note(self, *entries: Coverage) -> None:
         self.inventory = replace(self.inventory, coverage=(*self.inventory.coverage, *entries))
 
 
-class _Sandbox(Protocol):
-    @property
-    def target(self) -> Target: ...
-
-    def supply_missing(self, stderr_text: str, /) -> list[str]: ...
-
-    def observations(self) -> tuple[Observation, ...]: ...
-
-    def coverage(self) -> tuple[Coverage, ...]: ...
-
-
-_S = TypeVar("_S", bound=_Sandbox)
+_S = TypeVar("_S", bound="Session")
 # A callback that runs a local server and fills in its evidence. The default only lists it.
 Visit = Callable[[LocalServer, ServerEvidence, Callable[[str], None]], None]
 
@@ -240,28 +230,30 @@ def _add_code(server: LocalServer | RemoteServer, found: ServerEvidence) -> None
 def _collect_remote(
     server: RemoteServer, found: ServerEvidence, progress: Callable[[str], None]
 ) -> None:
-    progress(f"Listing {found.target.url}")
+    progress(f"Listing {found.target.url or found.name}")
     from frisk_client import list_remote
     from frisk_mcp.logins import origin_for
 
     origin = origin_for(server)
     try:
-        _keep(list_remote(origin, transport=server.transport, timeout=server.timeout), found)
+        found.keep(list_remote(origin, transport=server.transport, timeout=server.timeout))
     finally:
         found.observations += origin.login_secrets()
+    if server.bridge:
+        reason = f"{server.bridge} was not run: the URL that it relays to was scanned in its place"
+        found.note(Coverage("package", Status.SKIPPED, reason))
 
 
 def _collect_local(
     server: LocalServer, found: ServerEvidence, progress: Callable[[str], None]
 ) -> None:
     from frisk_client import list_stdio
+    from frisk_mcp.first_listing import list_server
     from frisk_sandbox.session import open_session
 
     with sandboxed(open_session, server, found, progress) as session:
         progress(f"Listing {found.name}")
-        list_with_decoys(
-            session, lambda seconds: list_stdio(session.spawn, timeout=seconds), server, found
-        )
+        list_server(session, partial(list_stdio, session.spawn), server.timeout, found)
     if server.backend == NO_SANDBOX:
         reason = "--no-sandbox: the server could reach the network and your real files"
         found.note(Coverage("sandbox", Status.SKIPPED, reason))
@@ -316,31 +308,3 @@ def sandboxed(
             masking.mask(found.stderr_tail, masking.secrets_of(found.observations))
         )
         found.wanted = tuple(name for name in asked if name not in server.env)
-
-
-def list_with_decoys(
-    session: _Sandbox,
-    attempt: Callable[[float], Listing],
-    server: LocalServer,
-    found: ServerEvidence,
-) -> None:
-    """List the server, restarting it with decoys while it fails for missing variables."""
-    timeout = server.timeout
-    deadline = time.monotonic() + timeout
-    for starts_left in reversed(range(_MAX_STARTS)):
-        listing = attempt(timeout)
-        _keep(listing, found)
-        timeout = round(deadline - time.monotonic(), 1)
-        # A restart would replace what was listed, and with it any evidence.
-        if not found.unreached:
-            return
-        if not starts_left or timeout < _MIN_RESTART_SECONDS:
-            return
-        if not session.supply_missing(listing.stderr_tail):
-            return
-
-
-def _keep(listing: Listing, found: ServerEvidence) -> None:
-    found.inventory = listing.inventory
-    found.observations += tuple(listing.observations)
-    found.stderr_tail = listing.stderr_tail

@@ -71,6 +71,8 @@ class RemoteServer:
     name: str = ""
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     launch: Launch | None = field(default=None, repr=False)
+    # The program that a client would reach it through, such as mcp-remote.
+    bridge: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,4 +180,12 @@ def server_for(target: str | Path | Sequence[str], options: ServerOptions) -> Se
     }
     argv = server.argv
     launch = Launch(argv, "", settings, argv, server.env, Path.cwd(), has_users_values=True)
+    from frisk_mcp import bridges
+
+    if bridge := bridges.recognise(argv, server.env, Path.cwd()):
+        remote = replace(options.remote(bridge.url), headers=bridge.headers, bridge=bridge.name)
+        is_chosen = options.transport != "auto"
+        return replace(
+            remote, transport=options.transport if is_chosen else bridge.transport, launch=launch
+        )
     return replace(server, launch=launch)

@@ -58,9 +58,12 @@ def with_code(target: Target, launch: Launch) -> Target:
 
 def with_package(target: Target, launch: Launch) -> Target:
     """Add what the command itself says of its package, for when that is not fetched."""
+    from frisk_mcp import bridges
     from frisk_system.runners import recognise
 
     if not target.command or target.code:
+        return target
+    if bridges.recognise(launch.expanded, launch.env, launch.folder):
         return target
     try:
         request = recognise(unwrap(launch.expanded, launch.env, launch.folder).argv)
@@ -143,6 +146,8 @@ def given_secrets(server: Server) -> tuple[Observation, ...]:
     elif isinstance(server, RemoteServer):
         given.append(Observation(Seen.SECRET_GIVEN, "bearer token", value=server.token))
         given += secrets_in(arguments.mask_address(server.url), "URL secret")
+        for name, value in server.headers.items() if server.bridge else ():
+            given += secrets_in(arguments.mask_setting(name, value), name)
     return tuple(seen for seen in dict.fromkeys(given) if seen.value)
 
 

@@ -7,14 +7,18 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from frisk_core.model import Coverage, Status, Target
 from frisk_sandbox.fetch import Fetched, fetch, launch
 from frisk_sandbox.mounts.programs import CODE_SUFFIXES, SHELLS
-from frisk_system import runners
+from frisk_system import containers, runners
 from frisk_system.programs import own_program
 from frisk_system.runners import PackageRequest
 from frisk_system.wrappers import unwrap
+
+if TYPE_CHECKING:
+    from frisk_sandbox.backends.image import ImageBackend
 
 _CHOOSES_A_REGISTRY = r"(?i)npm_config_.*registry|(uv|pip)_\w*index(_url)?"
 _NEEDS_DOWNLOADS = r"\b(?:npx|bunx|pnpx|dlx|uvx|uv|pipx|docker|podman)(?= )"
@@ -31,11 +35,15 @@ class Start:
     cwd: Path
     local: bool = True  # whether the server needs what is in `cwd`
     fetched: Fetched | None = None
+    # Set for a server that comes in a container image, which is then its sandbox.
+    image: ImageBackend | None = None
     target: Target = field(default_factory=Target)
     coverage: tuple[Coverage, ...] = ()
 
 
-def prepare(given: Start, timeout: float, progress: Callable[[str], None]) -> Start:
+def prepare(
+    given: Start, timeout: float, progress: Callable[[str], None], *, is_confined: bool
+) -> Start:
     """Take the wrappers off a command, and fetch the package that it names, if any."""
     # A variable that gets a decoy here has a real value under the client.
     unknown = dict.fromkeys(given.decoy_env, "$")
@@ -46,7 +54,41 @@ def prepare(given: Start, timeout: float, progress: Callable[[str], None]) -> St
         return start
     if request := runners.recognise(argv):
         return _from_package(start, request, timeout, progress)
+    if is_confined and (run := containers.recognise(argv)):
+        return _from_image(start, run)
+    if os.path.basename(argv[0]) == "uv":
+        from frisk_sandbox import uv_run
+
+        return uv_run.prepare(start, timeout, progress)
     return replace(start, coverage=_offline_notes(argv))
+
+
+def _from_image(start: Start, run: containers.ContainerRun) -> Start:
+    from frisk_sandbox.backends.image import ImageBackend
+
+    image = ImageBackend(run)
+    values = {name: start.env.get(name) if text is None else text for name, text in run.env.items()}
+    name, tag = re.findall(r"(?s)\A(.*?)(?::([\w.-]+))?(?:@sha\d+:\w+)?\Z", run.image)[0]
+    notes = []
+    if run.unapplied:
+        reason = (
+            f"these options were left out, so it had no network and none of your files: "
+            f"{', '.join(dict.fromkeys(run.unapplied))}"
+        )
+        notes.append(Coverage("container", Status.DEGRADED, reason))
+    return replace(
+        start,
+        env={name: text for name, text in values.items() if text is not None},
+        decoy_env=tuple(name for name, text in values.items() if text is None),
+        image=image,
+        target=Target(
+            ecosystem="oci",
+            package=name,
+            version=tag or None,
+            integrity=f"sha256:{image.image.id.removeprefix('sha256:')}",
+        ),
+        coverage=tuple(notes),
+    )
 
 
 def _from_package(

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import subprocess
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from frisk_core.model import Coverage, FriskError, Observation, Seen, Status, Target
 from frisk_sandbox import backends, launchers
@@ -16,9 +18,15 @@ from frisk_sandbox.decoys import plant_dotenv, plant_home
 from frisk_sandbox.decoys.variables import Variables
 from frisk_sandbox.decoys.watch import Watch
 from frisk_sandbox.fetch import Fetched, launch
+from frisk_sandbox.fetch.variables import documented_variables
+from frisk_sandbox.mounts.programs import CODE_SUFFIXES
 from frisk_sandbox.plan import LaunchPlan, Mount
 from frisk_sandbox.planner import Identity, build_plan
 from frisk_sandbox.scratch import scratch_folder
+
+if TYPE_CHECKING:
+    from frisk_sandbox.backends.image import ImageBackend
+    from frisk_sandbox.sinkhole import Sinkhole
 
 DEFAULT_FETCH_TIMEOUT = 300.0
 
@@ -39,6 +47,7 @@ class Command:
     fetched: Fetched | None
     variables: Variables
     coverage: tuple[Coverage, ...]
+    image: ImageBackend | None
 
     def plan(
         self,
@@ -47,6 +56,8 @@ class Command:
         mounts: Iterable[Mount | Path | str],
         identity: Identity | None = None,
     ) -> LaunchPlan:
+        if self.image:
+            return self.image.plan(home, {**_FIXED_ENV, **self.env})
         return build_plan(
             self.argv,
             backend=self.backend,
@@ -64,16 +75,30 @@ class Command:
 class Session:
     """Made by `open_session`. Its observations and coverage can still be read after it ends."""
 
-    def __init__(self, command: Command, plan: LaunchPlan, watch: Watch) -> None:
+    def __init__(
+        self, command: Command, plan: LaunchPlan, watch: Watch, cleanup: ExitStack
+    ) -> None:
         self.target = command.target
         self._command = command
         self._variables = command.variables
         self._plan = plan
         self._watch = watch
+        self._cleanup = cleanup
+        self._stand_in: Sinkhole | None = None
 
     def spawn(self) -> subprocess.Popen[bytes]:
         """Start a fresh server, with three pipes. The caller ends it."""
-        return self._command.backend.spawn(self._server_plan())
+        plan = self._server_plan()
+        return self._command.backend.spawn(self._stand_in.prepare(plan) if self._stand_in else plan)
+
+    def add_stand_in_internet(self) -> bool:
+        """Answer the requests of later starts, offline. Return whether that changes anything."""
+        if sys.platform != "linux" or self._command.image or not self._command.backend.has_mounts:
+            return False
+        from frisk_sandbox.sinkhole import Sinkhole
+
+        self._stand_in = self._cleanup.enter_context(Sinkhole())
+        return True
 
     def _server_plan(self) -> LaunchPlan:
         return replace(self._plan, env={**self._variables.values(), **self._plan.env})
@@ -82,9 +107,19 @@ class Session:
         """After a failed start, return the variables that changed; if any did, start it again.
 
         Those that the error names get decoys. If it names none, tokens that were only guessed
-        from the package are taken back.
+        from the package are taken back. Last, those in its manifest or README get decoys.
         """
-        return self._variables.answer(stderr_text)
+        return self._variables.answer(stderr_text, self._documented)
+
+    def _documented(self) -> list[str]:
+        command = self._command
+        if command.fetched and self.target.package:
+            return documented_variables(command.fetched.documents)
+        scripts = (
+            command.cwd / word for word in command.argv if Path(word).suffix in CODE_SUFFIXES
+        )
+        near = [folder for script in scripts for folder in script.parents[:2]] or [command.cwd]
+        return documented_variables(near if command.local and not command.image else ())
 
     def observations(self) -> tuple[Observation, ...]:
         launched = self.target.package or os.path.basename(self._command.argv[0])
@@ -92,6 +127,7 @@ class Session:
             Observation(Seen.LAUNCH, launched, self.target.ecosystem or ""),
             *self._variables.observations(),
             *self._watch.observations(),
+            *(self._stand_in.observations() if self._stand_in else ()),
         )
 
     def coverage(self) -> tuple[Coverage, ...]:
@@ -132,7 +168,7 @@ def open_session(
             plan = launch.add_package_to_plan(plan, command.fetched, movable=chosen.has_mounts)
         if plan.shows(dotenv.path):
             decoys.append(dotenv)
-        yield Session(command, plan, cleanup.enter_context(closing(Watch(decoys))))
+        yield Session(command, plan, cleanup.enter_context(closing(Watch(decoys))), cleanup)
 
 
 def resolve(
@@ -149,10 +185,11 @@ def resolve(
         raise FriskError("There is no command to run. Give the command that starts the server.")
     env, folder = dict(env or {}), Path(cwd or ".").resolve()
     given = launchers.Start(tuple(argv), env, tuple(decoy_env), folder)
-    start = launchers.prepare(given, fetch_timeout, progress)
+    start = launchers.prepare(given, fetch_timeout, progress, is_confined=backend.name != "none")
+    backend = start.image or backend
     # What a launcher sets is part of the command line, so it is no secret of the user's.
     real = {name: value for name, value in env.items() if start.env.get(name) == value}
-    wanted = start.fetched.package.variables if start.fetched else ()
+    wanted = start.fetched.package.variables if start.fetched and start.target.package else ()
     guessed = [name for name in wanted if name not in start.env]
     return Command(
         start.argv,
@@ -164,6 +201,7 @@ def resolve(
         start.fetched,
         Variables(real, start.decoy_env, guessed),
         start.coverage,
+        start.image,
     )
 
 

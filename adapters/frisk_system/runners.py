@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,21 +44,36 @@ _NPM_OPTIONS = _table(
     package="-p --package",
     registry="--registry",
 )
+_UVX_OPTIONS = _table(
+    switch="-q -qq --quiet -v --verbose --isolated -n --no-cache --refresh --reinstall"
+    " -U --upgrade --offline --no-progress --native-tls --system-certs --no-build"
+    " --no-env-file --no-python-downloads --compile-bytecode",
+    ignored="--color --cache-dir --link-mode --refresh-package --reinstall-package"
+    " -P --upgrade-package",
+    package="--from",
+    extra="-w --with",
+    python="-p --python",
+    registry="-i --index-url --default-index",
+    index="--index --extra-index-url",
+    setting="--prerelease --resolution --exclude-newer --index-strategy",
+)
 _OPTIONS = {
     "npx": _NPM_OPTIONS,
     "npm exec": _NPM_OPTIONS,
-    "uvx": _table(
-        switch="-q -qq --quiet -v --verbose --isolated -n --no-cache --refresh --reinstall"
-        " -U --upgrade --offline --no-progress --native-tls --system-certs --no-build"
-        " --no-env-file --no-python-downloads --compile-bytecode",
-        ignored="--color --cache-dir --link-mode --refresh-package --reinstall-package"
-        " -P --upgrade-package",
-        package="--from",
-        extra="-w --with",
-        python="-p --python",
-        registry="-i --index-url --default-index",
-        index="--index --extra-index-url",
-        setting="--prerelease --resolution --exclude-newer --index-strategy",
+    "uvx": _UVX_OPTIONS,
+    "uv run": _UVX_OPTIONS
+    | _table(
+        switch="--frozen --locked --no-sync --no-dev --no-editable --active --exact --inexact",
+        ignored="--env-file",
+        directory="--directory",
+        project="--project",
+        editable="--with-editable",
+        requirements="--with-requirements",
+        optional="--extra",
+        all_optional="--all-extras",
+        no_project="--no-project",
+        script="-s --script",
+        module="-m --module",
     ),
     "pipx run": _table(
         switch="-q --quiet -v --verbose --no-cache",
@@ -68,6 +83,8 @@ _OPTIONS = {
         registry="-i --index-url",
     ),
 }
+# The roles whose options take no value.
+_FLAGS = ("all_optional", "no_project", "script", "module")
 
 _NPM_SPEC = r"((?:@[a-z0-9][\w.-]*/)?[a-z0-9][\w.-]*)(?:@((?!\.)[\w.+^~<>=|* -]*))?"
 _NPM_EXACT = r"[=v]?(\d+\.\d+\.\d+(?:-[\w.-]+)?)"
@@ -112,9 +129,22 @@ def recognise(argv: Sequence[str]) -> PackageRequest | None:
             given, rest = _split(runner, list(words[len(prefix) :]))
             if not rest:
                 raise FriskError(f"`{runner}` names no package. Add one: `{runner} NAME`.")
-            build = _npm_request if _OPTIONS[runner] is _NPM_OPTIONS else _pypi_request
+            build = _npm_request if _OPTIONS[runner] is _NPM_OPTIONS else _tool_request
             return build(runner, given, rest[0], tuple(rest[1:]))
     return None
+
+
+def read_uv_run(argv: Sequence[str]) -> tuple[dict[str, list[str]], list[str]] | None:
+    """Return the options of `uv run` by role, and its command. Return None for any other."""
+    if os.path.basename(argv[0]) != "uv" or "run" not in argv:
+        return None
+    before, rest = _split("uv run", list(argv[1:]))
+    if rest[:1] != ["run"]:
+        return None
+    given, command = _split("uv run", rest[1:])
+    if not command:
+        raise FriskError("`uv run` names nothing to run. Add a script or a command.")
+    return {role: before.get(role, []) + given.get(role, []) for role in before | given}, command
 
 
 def installed_in_project(request: PackageRequest, cwd: Path) -> Path | None:
@@ -148,7 +178,7 @@ def _split(runner: str, words: list[str]) -> tuple[dict[str, list[str]], list[st
             )
         if role == "switch":
             continue
-        if not equals:
+        if not equals and role not in _FLAGS:
             if not words:
                 raise FriskError(f"`{runner} {flag}` needs a value.")
             value = words.pop(0)
@@ -172,11 +202,17 @@ def _npm_request(
     )
 
 
-def _pypi_request(
+def _tool_request(
     runner: str, given: Mapping[str, list[str]], first: str, args: tuple[str, ...]
 ) -> PackageRequest:
     source = given.get("package")
     main = pypi_spec(source[-1] if source else first)
+    added = pypi_request(runner, given)
+    return replace(added, specs=(main, *added.specs), program=first if source else None, args=args)
+
+
+def pypi_request(runner: str, given: Mapping[str, list[str]]) -> PackageRequest:
+    """Return what the options alone ask for: more packages, a Python, and indexes."""
     # A comma separates requirements, except inside extras or before another bound.
     extras = [
         pypi_spec(text.strip())
@@ -188,9 +224,9 @@ def _pypi_request(
     return PackageRequest(
         PYPI,
         runner,
-        (main, *extras),
-        first if source else None,
-        args,
+        tuple(extras),
+        None,
+        (),
         python=_python(given["python"][-1]) if "python" in given else None,
         options=(
             *(f"--default-index={url}" for url in default),

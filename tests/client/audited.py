@@ -7,6 +7,7 @@ from frisk_client import list_stdio
 from frisk_client.conformance import check_schemas, probe
 from frisk_client.fuzzing import fuzz
 from frisk_client.probing import stdio_connect
+from frisk_client.transport import Deadline
 from frisk_core import scan
 from tests.client.support import FIXTURES, Spawner
 
@@ -21,7 +22,7 @@ def judged(inventory, *probed):
 
 def started(*argv):
     spawn = Spawner(*argv)
-    return stdio_connect(spawn, 90), list_stdio(spawn, timeout=90).inventory
+    return stdio_connect(spawn, 90), list_stdio(spawn, Deadline(90)).inventory
 
 
 def checked(*faults):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from frisk_client import list_remote, list_stdio
 from frisk_client.origin import Origin
+from frisk_client.transport import Deadline
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 AWKWARD = [sys.executable, "-S", str(FIXTURES / "awkward_server.py")]
@@ -41,7 +42,7 @@ def listed(*modes, via="stdio", timeout=30):
         with serving(*AWKWARD, *_FLAGS[via], *modes) as url:
             return list_remote(Origin(url, {}), timeout=timeout)
     spawn = Spawner(*AWKWARD, *modes)
-    listing = list_stdio(spawn, timeout=timeout)
+    listing = list_stdio(spawn, Deadline(timeout))
     assert all(process.returncode is not None for process in spawn.processes)
     return listing
 

@@ -2,6 +2,7 @@ import pytest
 
 from frisk_client import list_stdio
 from frisk_client.connection import LEGACY, MODERN
+from frisk_client.transport import Deadline
 from tests.client.support import AWKWARD, TRANSPORTS, Spawner, listed, names, problems
 from tests.fixtures.awkward_server import ADD, POISONED
 
@@ -55,7 +56,7 @@ def test_an_ignored_opening_is_a_note(via, modes):
 @pytest.mark.parametrize("modes", [[], ["slow-start=1.5"]])
 def test_a_legacy_server_is_started_once(modes):
     spawn = Spawner(*AWKWARD, *modes)
-    listing = list_stdio(spawn, timeout=30)
+    listing = list_stdio(spawn, Deadline(30))
     assert (listing.inventory.tools, problems(listing), len(spawn.processes)) == ((ADD,), [], 1)
 
 

@@ -35,7 +35,7 @@ def check(listing, via):
 
 
 def test_stdio():
-    check(list_stdio(Spawner(*SDK), timeout=90), "stdio")
+    check(list_stdio(Spawner(*SDK), Deadline(90)), "stdio")
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_a_flood_on_stderr_is_capped():
 
 
 def test_a_missing_program(tmp_path):
-    listing = list_stdio(Spawner(tmp_path / "absent"), timeout=30)
+    listing = list_stdio(Spawner(tmp_path / "absent"), Deadline(30))
     assert "could not be started" in failure(listing, "handshake")
     assert not listing.started
 
@@ -68,7 +68,7 @@ def test_the_deadline_holds_and_the_process_is_ended(mode, phase):
 
 def test_a_server_that_asks_without_reading_is_given_up_on():
     flood = """while True: print('{"jsonrpc":"2.0","id":1,"method":"ping"}')"""
-    listing = list_stdio(Spawner(sys.executable, "-c", flood), timeout=30)
+    listing = list_stdio(Spawner(sys.executable, "-c", flood), Deadline(30))
     assert "without reading" in failure(listing, "handshake")
 
 
@@ -76,7 +76,7 @@ def test_a_stdio_scan_imports_no_http_library():
     script = f"""
 import subprocess, sys, frisk_client
 spawn = lambda: subprocess.Popen({AWKWARD!r}, stdin=-1, stdout=-1, stderr=-1)
-assert frisk_client.list_stdio(spawn, timeout=30).started
+assert frisk_client.list_stdio(spawn, frisk_client.transport.Deadline(30)).started
 print(sorted({{"mcp", "httpx2", "asyncio"}} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

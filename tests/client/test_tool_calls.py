@@ -9,6 +9,7 @@ import pytest
 
 from frisk_client.tool_calls import Driver, plan
 from frisk_client.tool_calls.plan import CallLimits
+from frisk_client.transport import Deadline
 from frisk_core.model import Observation, Seen, Status
 from tests.client.support import AWKWARD, FIXTURES, SDK, Spawner
 
@@ -39,7 +40,7 @@ class Run:
     def __init__(self, stage, seed=0, **pace):
         self.stage = stage
         with closing(Driver(stage, CallLimits(**PATIENT | pace), chance=Random(seed))) as driver:
-            driver.drive(driver.open(120).inventory)
+            driver.drive(driver.open(Deadline(120)).inventory)
         assert all(process.returncode is not None for process in stage.spawn.processes)
         self.seen = driver.observations()
         self.coverage = {entry.check: entry for entry in driver.coverage()}
@@ -183,7 +184,7 @@ def test_a_server_on_the_sdk_accepts_every_request():
 def test_a_tool_that_only_errs_counts_if_it_sent_more_than_a_look_up(protocol, status):
     stage = Stage(*DRIVEN, "refuse")
     with closing(Driver(stage, CallLimits(**PATIENT, calls=1), chance=Random(0))) as driver:
-        driver.drive(driver.open(120).inventory)
+        driver.drive(driver.open(Deadline(120)).inventory)
     at = next(seen.at for seen in driver.observations() if seen.subject == "tool:refuse")
     stage.observations = lambda: [Observation(Seen.REQUEST, "api.test", protocol, at=at)]
     assert {entry.check: entry.status for entry in driver.coverage()}["tools-ran"] is status

@@ -260,6 +260,41 @@ def test_a_repeated_key_in_json5_is_refused():
         configs.load(write("a.json", "{servers: {it: {command: 'a'},\nit: {command: 'b'}}}"))
 
 
+ROOTED = {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/s.js"]}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".mcp.json": {"notes": ROOTED}},
+        {".claude-plugin/plugin.json": {"name": "p", "mcpServers": {"notes": ROOTED}}},
+        {
+            ".claude-plugin/plugin.json": {"name": "p", "mcpServers": ["./more/mcp.json"]},
+            "more/mcp.json": {"notes": ROOTED},
+        },
+        {"managed-settings.json": {"managedMcpServers": {"notes": ROOTED}}},
+        {
+            "manifest.json": {
+                "name": "notes",
+                "server": {"mcp_config": {"command": "node", "args": ["${__dirname}/s.js"]}},
+            }
+        },
+    ],
+)
+def test_a_plugin_s_servers_are_read_with_its_own_folder(files):
+    for name, data in files.items():
+        write(Path("plugin", name), json.dumps(data))
+    (entry,) = configs.load(Path("plugin", next(iter(files))))
+    assert (entry.name, entry.server.argv) == ("notes", ("node", f"{Path.cwd()}/plugin/s.js"))
+
+
+def test_discovery_reads_the_folders_above(monkeypatch):
+    write(".mcp.json", {"notes": {"command": "serve"}})
+    Path("inner/deeper").mkdir(parents=True)
+    monkeypatch.chdir("inner/deeper")
+    assert "notes" in [entry.name for entry in configs.discover()]
+
+
 def test_discovery_names_what_it_cannot_read_and_goes_on():
     notes = {"notes": {"command": "serve"}}
     write(".mcp.json", notes)
@@ -286,6 +321,10 @@ def test_discovery_names_what_it_cannot_read_and_goes_on():
     ("platform", "file"),
     [
         ("linux", ".config/Code/User/profiles/work/mcp.json"),
+        ("linux", ".gemini/extensions/notes/gemini-extension.json"),
+        ("linux", ".claude/plugins/cache/market/notes/1.0.0/.mcp.json"),
+        ("linux", ".claude/plugins/cache/market/notes/1.0.0/.claude-plugin/plugin.json"),
+        ("darwin", "Library/Application Support/Claude/Claude Extensions/notes/manifest.json"),
         ("linux", ".opensyber/mcp-watch.config.json"),
         ("darwin", "Library/Application Support/Claude/claude_desktop_config.json"),
         ("darwin", ".config/zed/settings.json"),

@@ -17,6 +17,7 @@ from frisk_client.tool_calls import plan
 from frisk_client.tool_calls.journal import CRASH, HANG, NOT_CALLED, OK, Journal
 from frisk_client.tool_calls.plan import CallLimits, Stage
 from frisk_client.tool_calls.session import CallSession, StoppedError
+from frisk_client.transport import Deadline
 from frisk_core.model import Coverage, Definition, Inventory, Observation, Seen, Status
 from frisk_core.phrases import plural
 
@@ -95,9 +96,9 @@ class Driver:
         self._began = 0.0
         self._last_words = ""
 
-    def open(self, timeout: float) -> listing.Listing:
+    def open(self, deadline: Deadline) -> listing.Listing:
         """Start and list the server. After a failure, it may be called again."""
-        return self._session.open(timeout)
+        return self._session.open(deadline.seconds)
 
     def drive(self, inventory: Inventory) -> None:
         self._began = time.time()

@@ -51,7 +51,7 @@ class CallSession:
     def open(self, timeout: float) -> listing.Listing:
         """Start the server and list it, as a scan does, but leave it running."""
         self.close()
-        self._timeout = max(self._timeout, timeout)
+        self._timeout = timeout
         self._dialer = self._new_dialer()
         try:
             first = self._dialer.connect()

@@ -6,14 +6,13 @@ Fuzzing causes side effects, so only the observations that can show a stolen sec
 from __future__ import annotations
 
 import re
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from frisk_client import Listing, list_stdio
+from frisk_client import list_stdio
 from frisk_client.probing import stdio_connect
 from frisk_client.stdio import Capture, Output
 from frisk_core import limits
@@ -22,6 +21,7 @@ from frisk_mcp import evidence
 from frisk_mcp.audits import parts
 from frisk_mcp.audits.parts import AuditOptions
 from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.first_listing import list_server
 from frisk_mcp.servers import NO_SANDBOX, LocalServer
 
 _SECRETS = (Seen.DECOY_PLANTED, Seen.SECRET_GIVEN)
@@ -107,15 +107,11 @@ def _list_and_question(
         raise FriskError("an audit never runs a server without a sandbox. Use --no-run instead.")
     with evidence.sandboxed(open_session, server, found, progress) as session:
         progress(f"Listing {found.name}")
-        evidence.list_with_decoys(session, partial(_list, session.spawn), server, found)
+        list_server(session, partial(list_stdio, session.spawn), server.timeout, found)
         if not found.unreached:
             progress("Checking conformance")
             connect = stdio_connect(session.spawn, server.timeout)
             parts.check_conformance(found, connect, server.timeout)
-
-
-def _list(spawn: Callable[[], subprocess.Popen[bytes]], seconds: float) -> Listing:
-    return list_stdio(spawn, timeout=seconds)
 
 
 def _fuzz(
@@ -133,7 +129,7 @@ def _fuzz(
     try:
         with evidence.sandboxed(open_detonation, server, on_stage, progress) as stage:
             stage.install(server.fetch_timeout)
-            evidence.list_with_decoys(stage, partial(_list, stage.spawn), server, on_stage)
+            list_server(stage, partial(list_stdio, stage.spawn), server.timeout, on_stage)
             if on_stage.unreached:
                 raise FriskError(
                     "the server would not start again to be fuzzed. `frisk detonate` shows why; "

@@ -12,8 +12,9 @@ from types import MappingProxyType
 
 from frisk_core.model import Coverage, FriskError, Observation, Seen, Status
 from frisk_core.secrets import masking
+from frisk_mcp import bridges
 from frisk_mcp.configs import config_paths, fields, resolve, settings, syntax, variables
-from frisk_mcp.configs.layouts import Declaration, declarations
+from frisk_mcp.configs.layouts import Declaration, declarations, named_configs
 from frisk_mcp.servers import ConfigEntry
 
 _NOTHING: Mapping[str, str] = MappingProxyType({})
@@ -32,7 +33,7 @@ def load(
     `granted` holds the variables that the user passed; each goes only to servers that name it.
     `token` is used only if exactly one remote server is enabled.
     """
-    declared = list(declarations(syntax.read(path), path))
+    declared = _declared_in(syntax.read(path), path)
     if not declared:
         raise FriskError(f"{path} declares no MCP server. Check that it is a client's config.")
     entries = _entries(_chosen(_named_apart(declared), only), granted, token)
@@ -53,16 +54,26 @@ def discover(
         whole = replace(whole, client=client)
         try:
             document = syntax.read(path)
+            declared += _declared_in(document, path, client)
         except FriskError as error:
             declared.append(replace(whole, fields=error, line=error.line or 1))
             continue
         if document.data is None:
             declared.append(replace(whole, skipped=f"{path.name} is empty"))
-        declared += declarations(document, path, client)
     entries = _entries(_chosen(_named_apart(declared), only), granted, "")
     if all(entry.skipped for entry in entries):
         raise FriskError("no enabled server was found in any client's config. Use --config FILE.")
     return entries
+
+
+def _declared_in(document: syntax.Document, path: Path, client: str = "") -> list[Declaration]:
+    declared = list(declarations(document, path, client))
+    root = Path(os.path.abspath(path)).parent.parent
+    for other in named_configs(document, path):
+        declared += (
+            replace(one, root=root) for one in declarations(syntax.read(other), other, client)
+        )
+    return declared
 
 
 def _named_apart(declared: Iterable[Declaration]) -> list[Declaration]:
@@ -109,7 +120,7 @@ def _entries(
             continue
         named = written.variables()
         own = {name: value for name, value in granted.items() if alone or name in named}
-        entries.append(_resolved(entry, written, one.workspace, own, contested, token))
+        entries.append(_resolved(entry, written, one, own, contested, token))
     return entries
 
 
@@ -165,19 +176,25 @@ def _without_twins(
 def _resolved(
     entry: ConfigEntry,
     written: fields.RawServerConfig,
-    workspace: Path,
+    one: Declaration,
     own: Mapping[str, str],
     contested: set[str],
     token: str,
 ) -> ConfigEntry:
+    folder = entry.launch.folder if entry.launch else one.workspace
+    bridge = bridges.recognise(written.argv, written.env, folder) if written.argv else None
+    if bridge:
+        written = fields.RawServerConfig(
+            url=bridge.url, headers=bridge.headers, transport=bridge.transport
+        )
     if written.url and (shared := sorted(own.keys() & contested)):
         reason = f"another server names {shared[0]} too. Say whom it is for with --server."
         return _broken(entry, reason)
     try:
         if written.url:
-            entry = resolve.remote(entry, written, own, token)
+            entry = resolve.remote(entry, written, own, token, bridge.name if bridge else "")
         else:
-            entry = resolve.local(entry, written, workspace, own)
+            entry = resolve.local(entry, written, one, own)
     except FriskError as error:
         return _broken(entry, str(error))
     given = (Observation(Seen.SECRET_GIVEN, name, value=value) for name, value in own.items())

@@ -7,6 +7,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+# Claude Code also reads this file in every folder above the one that it is started in.
+_ABOVE = "{above}/.mcp.json"
 # The project's files come first, so that its servers keep their plain names.
 _PLACES = (
     ("claude-code", "{here}/.mcp.json"),
@@ -19,18 +21,26 @@ _PLACES = (
     ("cline", "{here}/.cline/mcp.json"),
     ("continue", "{here}/.continue/mcpServers/*.json {here}/.continue/mcpServers/*.y*ml"),
     ("opencode", "{here}/opencode.json {here}/opencode.jsonc"),
+    ("claude-code", _ABOVE),
     ("claude-desktop", "{app}/Claude/claude_desktop_config.json"),
     (
         "claude-desktop",
         "{LOCALAPPDATA}/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
     ),
     ("claude-code", "{CLAUDE_CONFIG_DIR}/.claude.json {managed}/managed-mcp.json"),
+    ("claude-code", "{managed}/managed-settings.json {managed}/managed-settings.d/*.json"),
+    (
+        "claude-code",
+        "{plugins}/cache/*/*/*/.mcp.json {plugins}/cache/*/*/*/.claude-plugin/plugin.json",
+    ),
+    ("claude-desktop", "{app}/Claude/Claude?Extensions/*/manifest.json"),
     ("cursor", "{home}/.cursor/mcp.json"),
     ("vscode", "{app}/Code/User/mcp.json {app}/Code/User/settings.json"),
     ("vscode", "{app}/Code/User/profiles/*/mcp.json"),
     ("windsurf", "{home}/.codeium/windsurf/mcp_config.json {config}/devin/mcp_config.json"),
     ("codex", "{CODEX_HOME}/config.toml"),
     ("gemini", "{home}/.gemini/settings.json {gemini}/settings.json"),
+    ("gemini", "{home}/.gemini/extensions/*/gemini-extension.json"),
     ("zed", "{config}/zed/settings.json"),
     ("cline", "{CLINE_DIR}/data/settings/cline_mcp_settings.json {CLINE_DIR}/mcp.json"),
     (
@@ -53,8 +63,12 @@ def existing(
     escaped = {name: glob.escape(str(root)) for name, root in roots.items()}
     found: dict[str, tuple[str, Path]] = {}
     for client, patterns in _PLACES:
-        for pattern in patterns.split():
-            for path in filter(os.path.isfile, sorted(glob.glob(pattern.format_map(escaped)))):
+        if patterns == _ABOVE:
+            written = [_ABOVE.format(above=glob.escape(str(folder))) for folder in here.parents]
+        else:
+            written = [pattern.format_map(escaped) for pattern in patterns.split()]
+        for pattern in written:
+            for path in filter(os.path.isfile, sorted(glob.glob(pattern))):
                 found.setdefault(os.path.realpath(path), (client, Path(path)))
     return list(found.values())
 
@@ -82,4 +96,5 @@ def _roots(platform: str, home: Path, here: Path, environ: Mapping[str, str]) ->
         app, shared = home / "Library/Application Support", Path("/Library/Application Support")
         managed, gemini = shared / "ClaudeCode", shared / "GeminiCli"
     folders = {"app": app, "config": config, "xdg": xdg, "managed": managed, "gemini": gemini}
-    return roots | folders | {"home": home, "here": here}
+    plugins = Path(environ.get("CLAUDE_CONFIG_DIR") or home / ".claude") / "plugins"
+    return roots | folders | {"home": home, "here": here, "plugins": plugins}

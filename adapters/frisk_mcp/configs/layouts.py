@@ -21,6 +21,7 @@ _SECTIONS: tuple[Keys, ...] = (
     ("settings", "mcp", "servers"),
     ("mcp_servers",),
     ("context_servers",),
+    ("managedMcpServers",),
 )
 # These hold a client's other settings too.
 _MIXED_SECTIONS: tuple[Keys, ...] = (("mcp",), ("extensions",))
@@ -64,6 +65,8 @@ class Declaration:
     is_repeat: bool = False
     # The values that VS Code asks its user for, by id.
     inputs: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    # The folder of the plugin or extension that the config belongs to, if it belongs to one.
+    root: Path = Path()
 
 
 def declarations(document: Document, path: Path, client: str = "") -> Iterator[Declaration]:
@@ -76,11 +79,15 @@ def declarations(document: Document, path: Path, client: str = "") -> Iterator[D
         if isinstance(one, dict)
     }
     whole = Declaration("", None, path, 1, workspace, client, client=client, inputs=inputs)
+    folder = Path(os.path.abspath(path)).parent
+    whole = replace(whole, root=folder.parent if folder.name == ".claude-plugin" else folder)
 
     def members(keys: Keys) -> Iterator[Declaration]:
         names = set()
         for section in _all_at(data, keys):
             for key, name, fields in _members(section):
+                if _is_json(fields) and path.parent.name == ".claude-plugin":
+                    continue
                 yield replace(
                     whole,
                     name=name,
@@ -99,13 +106,14 @@ def declarations(document: Document, path: Path, client: str = "") -> Iterator[D
             yield replace(whole, name=key, fields=error, line=line)
 
     found = [one for keys in _SECTIONS for one in members(keys)]
-    found += (
-        one
-        for keys in _MIXED_SECTIONS
-        for one in members(keys)
-        if isinstance(one.fields, dict)
-        and any(isinstance(one.fields.get(key), str | list) for key in _SERVER_KEYS)
-    )
+    found += (one for keys in _MIXED_SECTIONS for one in members(keys) if _is_server(one.fields))
+    if not found and isinstance(data, dict) and path.name.lower().endswith("mcp.json"):
+        # A plugin's config may list its servers with no section around them.
+        found += (one for one in members(()) if _is_server(one.fields))
+    if isinstance(bundled := _at(data, ("server", "mcp_config")), dict):
+        line = document.line_of(("server", "mcp_config"))
+        name = str(_at(data, ("name",)) or whole.root.name)
+        found.append(replace(whole, name=name, fields=bundled, line=line))
     excluded, allowed = _at(data, ("mcp", "excluded")), _at(data, ("mcp", "allowed"))
     for one in found:
         is_left_out = _lists(excluded, one.name) or (
@@ -120,13 +128,34 @@ def declarations(document: Document, path: Path, client: str = "") -> Iterator[D
         yield replace(whole, name="mcp", fields={"command": command}, line=line)
 
     projects = (one for section in _all_at(data, ("projects",)) for one in _members(section))
-    for folder, project in {key: fields for key, _, fields in projects}.items():
-        home = Path(str(folder)) if os.path.isdir(str(folder)) else workspace
-        for one in members(("projects", folder, "mcpServers")):
+    for place, project in {key: fields for key, _, fields in projects}.items():
+        home = Path(str(place)) if os.path.isdir(str(place)) else workspace
+        for one in members(("projects", place, "mcpServers")):
             off = _lists(_at(project, ("disabledMcpServers",)), one.name)
             skipped = "disabled in its project" if off and path.name == ".claude.json" else ""
-            scope = PureWindowsPath(str(folder)).name
+            scope = PureWindowsPath(str(place)).name
             yield replace(one, workspace=home, scope=scope, skipped=skipped)
+
+
+def named_configs(document: Document, path: Path) -> list[Path]:
+    """Return the files inside a plugin that its manifest takes servers from."""
+    if path.parent.name != ".claude-plugin":
+        return []
+    root, named = Path(os.path.realpath(path.parent.parent)), _at(document.data, ("mcpServers",))
+    names = [name for name in (named if isinstance(named, list) else [named]) if _is_json(name)]
+    paths = [Path(os.path.realpath(root / name)) for name in names]
+    if not all(one.is_relative_to(root) for one in paths):
+        raise FriskError(f"{path} names a config outside its plugin. Scan that with --config.")
+    return paths
+
+
+def _is_json(name: Any) -> bool:
+    return isinstance(name, str) and name.endswith(".json") and "\0" not in name
+
+
+def _is_server(fields: Any) -> bool:
+    keys = _SERVER_KEYS if isinstance(fields, dict) else ()
+    return any(isinstance(fields.get(key), str | list) for key in keys)
 
 
 def _at(data: Any, keys: Keys) -> Any:

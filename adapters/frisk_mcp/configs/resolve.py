@@ -24,7 +24,7 @@ def launch_of(
     one: Declaration,
     granted: Mapping[str, str],
 ) -> Launch:
-    values = _folders(one.workspace) | {"PATH": os.environ.get("PATH", "")} | dict(granted)
+    values = _folders(one) | {"PATH": os.environ.get("PATH", "")} | dict(granted)
 
     def expand(text: str) -> str:
         return variables.expand(re.sub(_HOME, r"\1${userHome}", text), values, None).text
@@ -44,11 +44,11 @@ def launch_of(
 
 
 def local(
-    entry: ConfigEntry, written: RawServerConfig, workspace: Path, granted: Mapping[str, str]
+    entry: ConfigEntry, written: RawServerConfig, one: Declaration, granted: Mapping[str, str]
 ) -> ConfigEntry:
     from frisk_sandbox.decoys.tokens import token_for
 
-    values = _folders(workspace) | dict(granted)
+    values = _folders(one) | dict(granted)
     decoys: dict[str, str] = {}
 
     def decoy(name: str) -> str:
@@ -80,7 +80,7 @@ def local(
             word = re.sub(rf"{re.escape(secret)}(?!\w*+://)", decoy("CONFIG_SECRET"), word)
         if index == script:
             # The shell in the sandbox expands the rest, from the server's own environment.
-            argv.append(variables.expand(word, _folders(workspace), None).text)
+            argv.append(variables.expand(word, _folders(one), None).text)
         else:
             argv.append(expand(word).text)
             unset += expand(word).missing
@@ -94,7 +94,7 @@ def local(
         name=entry.name,
         settings=tuple(name for name in env if name not in granted),
         decoy_env=tuple(decoy_env),
-        cwd=workspace / folder.text,
+        cwd=one.workspace / folder.text,
         launch=entry.launch,
     )
     handed = (Observation(Seen.SECRET_GIVEN, name, value=value) for name, value in decoys.items())
@@ -103,7 +103,11 @@ def local(
 
 
 def remote(
-    entry: ConfigEntry, written: RawServerConfig, granted: Mapping[str, str], token: str
+    entry: ConfigEntry,
+    written: RawServerConfig,
+    granted: Mapping[str, str],
+    token: str,
+    bridge: str,
 ) -> ConfigEntry:
     url = variables.expand(written.url, granted, None)
     if url.missing:
@@ -121,16 +125,23 @@ def remote(
         written.transport,
         name=entry.name,
         headers=headers,
+        bridge=bridge,
         launch=entry.launch,
     )
     return _noting(replace(entry, server=server), "a header was not sent", unset)
 
 
-def _folders(workspace: Path) -> dict[str, str]:
+def _folders(one: Declaration) -> dict[str, str]:
     """Return the path variables, which need no grant from the user. Remote servers get none."""
+    workspace = one.workspace
     return {
+        **dict.fromkeys(("CLAUDE_PLUGIN_ROOT", "extensionPath", "__dirname"), str(one.root)),
+        **{name.upper(): str(Path.home() / name) for name in ("Desktop", "Documents", "Downloads")},
         **dict.fromkeys(("HOME", "USERPROFILE", "userHome"), str(Path.home())),
-        **dict.fromkeys(("workspaceFolder", "workspaceRoot", "CLAUDE_PROJECT_DIR"), str(workspace)),
+        **dict.fromkeys(
+            ("workspaceFolder", "workspaceRoot", "workspacePath", "CLAUDE_PROJECT_DIR"),
+            str(workspace),
+        ),
         **dict.fromkeys(("PWD", "cwd"), str(workspace)),
         **dict.fromkeys(("/", "pathSeparator"), os.sep),
         "workspaceFolderBasename": workspace.name,

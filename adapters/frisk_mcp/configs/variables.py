@@ -11,6 +11,7 @@ _REFERENCE = (
     r"\$\{\{ *+(?:secrets|inputs|env)\.(?P<dotted>[\w.-]++) *+\}\}"
     r"|\$?\{(?P<file>file):[^{}]*+\}"
     r"|\$?\{(?:env|input|config|command):(?P<prefixed>[\w.-]++)\}"
+    r"|\$\{user_config\.(?P<asked>[\w.-]++)\}"
     r"|\$\{(?P<braced>\w++|/)(?::-(?P<default>[^{}]*+))?\}"
     r"|(?<![^\s=:/\"'])\$(?P<bare>[A-Z_][A-Z0-9_]++)(?![^\s:/@&\\\"'])"
     r"|(?<![\w%])%(?P<windows>[A-Z_]{2}[A-Z0-9_]++)%"
@@ -69,5 +70,5 @@ def tightened(text: str) -> str:
 def _name(match: re.Match[str]) -> str:
     if match["file"]:
         return FILE
-    groups = ("dotted", "prefixed", "braced", "bare", "windows")
+    groups = ("dotted", "prefixed", "asked", "braced", "bare", "windows")
     return next(match[group] for group in groups if match[group])

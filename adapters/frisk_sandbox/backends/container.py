@@ -39,7 +39,11 @@ class Container(LinuxBackend):
         # The user who owns the fake home, as the container sees them.
         self._user = (0, 0) if self._rootless else (os.geteuid(), os.getegid())
         image = image or DEFAULT_IMAGE
-        self._image = engine.find_image(image)
+        advice = (
+            f"Build it from frisk's source with `{self.name} build -t frisk-sandbox -f "
+            "Containerfile .`, or name another with --sandbox-image."
+        )
+        self._image = engine.find_image(image, advice)
         self._contents = Contents(image, self._image.search_path, self._programs())
 
     def _programs(self) -> dict[str, str]:
@@ -71,7 +75,7 @@ class Container(LinuxBackend):
         scratch = cleanup.enter_context(scratch_folder())
         plan = with_files(plan, scratch, self._user)
         command = self._engine.command(plan, self._image, name, self._user, scratch)
-        cleanup.enter_context(_removed_afterwards(self._engine, name))
+        cleanup.enter_context(removed_afterwards(self._engine, name))
         return process.release(
             process.start(lambda: process.SandboxProcess(command, ())),
             plan,
@@ -93,7 +97,7 @@ class Container(LinuxBackend):
 
 
 @contextmanager
-def _removed_afterwards(engine: Engine, name: str) -> Iterator[None]:
+def removed_afterwards(engine: Engine, name: str) -> Iterator[None]:
     janitor = start_janitor(_JANITOR, *engine.client(), *engine.removal, name)
     try:
         yield

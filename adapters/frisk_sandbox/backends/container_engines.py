@@ -23,7 +23,7 @@ _CLIENT_VARIABLES = """
 _ISOLATION = """
     --rm --interactive --pull=never --read-only --cap-drop=ALL --security-opt=no-new-privileges
     --security-opt=label=disable --ipc=private --log-driver=none --no-healthcheck
-    --sig-proxy=false --label=frisk --workdir=/ --entrypoint=/usr/bin/env
+    --sig-proxy=false --label=frisk
 """
 # As process 1 the server would ignore signals, and leave its orphans unreaped.
 _INIT = ("/bin/sh", "-c", '"$@"; exit')
@@ -67,16 +67,15 @@ class Engine(ABC):
             raise SandboxError(f"`{self.name} {words[0]}` failed: {said or 'it gave no reason'}.")
         return done.stdout.decode(errors="replace").strip()
 
-    def find_image(self, name: str) -> Image:
+    def find_image(self, name: str, advice: str) -> Image:
+        """Return a local image. `advice` says how to get it, if it is not there."""
         try:
             said = self.ask("image", "inspect", "--format={{.Id}} {{json .Config.Env}}", "--", name)
         except SandboxError as error:
             if not re.search(r"(?i)no such image|image not known", str(error)):
                 raise
             raise SandboxError(
-                f"{self.name} has no image {name!r}, and frisk never pulls one. Build it from "
-                f"frisk's source with `{self.name} build -t frisk-sandbox -f Containerfile .`, "
-                "or name another with --sandbox-image."
+                f"{self.name} has no image {name!r}, and frisk never pulls one. {advice}"
             ) from error
         identity = said.partition(" ")[0]
         path = re.search(r'"PATH=([^"]*)"', said)
@@ -87,6 +86,22 @@ class Engine(ABC):
         self, plan: LaunchPlan, image: Image, name: str, user: tuple[int, int], scratch: Path
     ) -> list[str]:
         """Return the command that runs GATE in a container. The plan's argv and env aren't used."""
+        return [
+            *self.isolated(plan, name, user, scratch),
+            "--workdir=/",
+            "--entrypoint=/usr/bin/env",
+            image.id,
+            # `env -i` drops the image's and client's variables, such as a proxy's password.
+            "-i",
+            *_INIT,
+            name,
+            *GATE,
+        ]
+
+    def isolated(
+        self, plan: LaunchPlan, name: str, user: tuple[int, int], scratch: Path
+    ) -> list[str]:
+        """Return the start of a command that runs a container, up to the image."""
         size = plan.limits.tmpfs_bytes
         return [
             *self.client(),
@@ -99,12 +114,6 @@ class Engine(ABC):
             f"--shm-size={size}",
             *self._own_options(plan, scratch),
             *(self._mount_option(mount, size) for mount in plan.mounts),
-            image.id,
-            # `env -i` drops the image's and client's variables, such as a proxy's password.
-            "-i",
-            *_INIT,
-            name,
-            *GATE,
         ]
 
     def _mount_option(self, mount: Mount, size: int) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from frisk_core.model import Coverage, Observation, Seen, Status
 from frisk_sandbox.decoys.tokens import Token, token_for
@@ -55,6 +55,12 @@ def is_safe_guess(name: str) -> bool:
     return name in ("API_KEY", "API_TOKEN") or not GENERIC_WORDS.issuperset(name.split("_"))
 
 
+def is_setting(name: str) -> bool:
+    """Whether a name in a README is likely to be an account's setting that a decoy can fill."""
+    is_for_http_mode = re.search(r"^MCP_|(^|_)(HTTPS?|SSE|PROXY|TELEMETRY|TEST|YOUR)_", name)
+    return bool(re.fullmatch(_SETTING, name)) and may_set(name) and not is_for_http_mode
+
+
 def named_in_error(text: str) -> list[str]:
     """Return the variables that a server's error output says are missing."""
     # A crash in minified code prints the whole source line, which names everything.
@@ -87,13 +93,15 @@ class Variables:
         self._guessed = self._add(guessed)
         self._asked: list[str] = []
         self._withdrawn: list[str] = []
+        # This is None until the server's documents have been read.
+        self._documented: list[str] | None = None
 
     def values(self) -> dict[str, str]:
-        names = (*self._wanted, *self._guessed, *self._asked)
+        names = (*self._wanted, *self._guessed, *self._asked, *(self._documented or ()))
         return {name: self._decoys[name].value for name in names} | self._real
 
-    def answer(self, error: str) -> list[str]:
-        """Add decoys that the error asks for, or else drop guessed ones. Return changed names."""
+    def answer(self, error: str, documented: Callable[[], Iterable[str]] = tuple) -> list[str]:
+        """Make the next change that may let the server start, and return the names it affects."""
         if added := self._add(named_in_error(error)):
             self._asked += added
             return added
@@ -104,7 +112,13 @@ class Variables:
         needed = [name for name in named_in_error(error) if name in self._withdrawn]
         self._withdrawn = [name for name in self._withdrawn if name not in needed]
         self._asked += needed
-        return needed
+        if needed or self._documented is not None:
+            return needed
+        given = self.values()
+        self._documented = [name for name in documented() if name not in given]
+        self._add(self._documented)
+        self._withdrawn = [name for name in self._withdrawn if name not in self._documented]
+        return self._documented
 
     def observations(self) -> list[Observation]:
         secrets = {name: token.secret for name, token in self._decoys.items()} | self._real
@@ -116,6 +130,7 @@ class Variables:
             (self._wanted, Status.RAN, "decoys were supplied for {}"),
             (self._guessed, Status.RAN, "decoys were supplied for {}, named in the package"),
             (self._asked, Status.RAN, "decoys were supplied for {}, named in the server's error"),
+            (self._documented, Status.RAN, "decoys were supplied for {}, named in its documents"),
             (
                 self._withdrawn,
                 Status.DEGRADED,

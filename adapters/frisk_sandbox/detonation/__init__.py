@@ -95,8 +95,9 @@ class Detonation(Session):
         watch: TimedWatch,
         clock: Clock,
         instruments: Instruments,
+        cleanup: ExitStack,
     ) -> None:
-        super().__init__(command, stage.plan, watch)
+        super().__init__(command, stage.plan, watch, cleanup)
         self.folder = str(stage.samples)
         self.samples = tuple(SAMPLES)
         self._stage = stage
@@ -110,6 +111,9 @@ class Detonation(Session):
 
     def spawn(self) -> subprocess.Popen[bytes]:
         return self._spawn(self._clock.prepare(self._server_plan()))
+
+    def add_stand_in_internet(self) -> bool:
+        return False  # Every start of a detonation has one.
 
     def install(self, timeout: float) -> None:
         """Run the install scripts, if there are any, within `timeout` seconds in all."""
@@ -162,6 +166,11 @@ def open_detonation(
 ) -> Iterator[Detonation]:
     """As `open_session`, but only ever in a Linux sandbox."""
     command = resolve(argv, _sandbox(backend, image), env, decoy_env, cwd, fetch_timeout, progress)
+    if command.image:
+        raise FriskError(
+            "frisk can't watch a server inside its own container image, so it calls no tool there. "
+            "Use `frisk scan` on this command, or detonate the package that the image holds."
+        )
     with ExitStack() as cleanup:
         scratch = cleanup.enter_context(scratch_folder())
         with writing("the fake home and the copies of the server's files"):
@@ -170,7 +179,7 @@ def open_detonation(
         instruments = Instruments(stage, cleanup)
         # This closes first, as the trace's final scan of the home would count as reading decoys.
         watch = cleanup.enter_context(closing(TimedWatch(stage.decoys)))
-        yield Detonation(command, stage, watch, clock, instruments)
+        yield Detonation(command, stage, watch, clock, instruments, cleanup)
 
 
 def _sandbox(name: str | None, image: str | None) -> Backend:

@@ -31,6 +31,16 @@ class Fetched:
     programs_folder: Path
     coverage: tuple[Coverage, ...]
 
+    @property
+    def documents(self) -> list[Path]:
+        """The folders that may hold the package's README and manifests."""
+        root, name = self.tree.root, self.package.name
+        if self.tree.manifest.python is None:
+            return [root / "node_modules" / name]
+        from frisk_sandbox.fetch.pypi import SITE, distributions
+
+        return [distributions(root / SITE)[name]]
+
 
 def fetch(
     request: PackageRequest, *, cwd: Path, timeout: float, progress: Callable[[str], None]

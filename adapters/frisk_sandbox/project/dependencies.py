@@ -130,7 +130,7 @@ def provide(
     npm = about.ecosystem == NPM
     if present := (_in_node_modules if npm else _in_venv)(files, about):
         return present
-    request, locked, foreign = (_npm_request if npm else _pypi_request)(files, about)
+    request, locked, foreign = (_npm_request if npm else pypi_request)(files, about)
     gap = about.gap
     if foreign:
         gap = f"these do not come from the registry: {quote(', '.join(foreign)).rstrip('.')}"
@@ -190,8 +190,10 @@ def _npm_request(files: Files, about: Declared) -> tuple[PackageRequest, Release
     return request, npm_releases(lock), foreign
 
 
-def _pypi_request(files: Files, about: Declared) -> tuple[PackageRequest, Releases, list[str]]:
-    locked = python_lock(files)
+def pypi_request(
+    files: Files | None, about: Declared
+) -> tuple[PackageRequest, Releases, list[str]]:
+    locked = python_lock(files) if files else []
     specs, foreign = _pypi_specs(about)
     # A lock for several platforms can hold two versions of a name. Then either may be chosen.
     low, high = dict(reversed(locked)), dict(locked)

@@ -191,7 +191,7 @@ def _python(files: Files) -> Declared:
         if not re.search(r";.*\bextra\s*==", str(line))
     ]
     if not lines and not info and "dependencies" not in project:
-        lines = _requirement_lines(files, "requirements.txt", set())
+        lines = requirement_lines(files, "requirements.txt", set())
     gap = ""
     if unread := [line for line in lines if requirement(line) is None]:
         gap = f"{len(unread)} of its requirements are not plain names and versions"
@@ -228,7 +228,7 @@ def _dist_info(files: Files) -> str | None:
     return min((path.parent.name for path in files.root.glob("*.dist-info/WHEEL")), default=None)
 
 
-def _requirement_lines(files: Files, name: str, seen: set[str]) -> list[str]:
+def requirement_lines(files: Files, name: str, seen: set[str]) -> list[str]:
     """Return the requirement lines, without pip options. `-e PATH` stays, to be noted as a gap."""
     seen.add(name)
     lines = []
@@ -236,7 +236,7 @@ def _requirement_lines(files: Files, name: str, seen: set[str]) -> list[str]:
         line = re.split(r"(?:^|\s)#|\s--hash", raw)[0].strip()
         include = re.fullmatch(r"(?:-r|--requirement)[ =]*(\w[\w./-]*)", line)
         if include and name == "requirements.txt" and files.has(include[1]):
-            lines += [] if include[1] in seen else _requirement_lines(files, include[1], seen)
+            lines += [] if include[1] in seen else requirement_lines(files, include[1], seen)
         elif line in (".", "-e ."):
             continue
         elif line and (not line.startswith("-") or re.match(r"--?[er]", line.replace("--ex", ""))):

@@ -37,12 +37,13 @@ from frisk_sandbox.sinkhole.capture import Capture
 from frisk_sandbox.sinkhole.listener import Listener, Network
 
 _MAX_DESCRIPTORS = 253  # in one message
-# The helper's gap when only loopback addresses can be reached.
-_LOOPBACK_ONLY = "traffic to literal IPv4 addresses is not seen"
 
 
-def open_sockets(pid: int) -> tuple[list[tuple[str, socket.socket]], list[str]]:
-    """Open sockets in `pid`'s network. Return (role, socket) pairs and gaps, or raise OSError."""
+def open_sockets(pid: int) -> tuple[list[tuple[str, socket.socket]], list[str], list[str]]:
+    """Open sockets in `pid`'s network, or raise OSError.
+
+    Return (role, socket) pairs, the gaps, and the families in which every address leads to them.
+    """
     fallback = (addresses.FALLBACK.network_address.packed, addresses.FALLBACK.prefixlen)
     ipv4, ipv6 = (ip_address(a).packed for a in (addresses.SOURCE_IPV4, addresses.SOURCE_IPV6))
     orders = {
@@ -57,7 +58,7 @@ def open_sockets(pid: int) -> tuple[list[tuple[str, socket.socket]], list[str]]:
         _run_helper([theirs.fileno(), namespace, data_fd(marshal.dumps(orders), opened)])
         ours.setblocking(False)
         message, descriptors, _, _ = socket.recv_fds(ours, 1 << 16, _MAX_DESCRIPTORS)
-    roles, gaps = marshal.loads(message)
+    roles, gaps, routed = marshal.loads(message)
     sockets = [socket.socket(fileno=fd) for fd in descriptors]
     for made in sockets:
         made.set_inheritable(False)
@@ -66,7 +67,7 @@ def open_sockets(pid: int) -> tuple[list[tuple[str, socket.socket]], list[str]]:
         for made in sockets:
             made.close()
         raise OSError("too many files are open; raise `ulimit -n`")
-    return list(zip(roles, sockets, strict=True)), gaps
+    return list(zip(roles, sockets, strict=True)), gaps, routed
 
 
 def _run_helper(descriptors: list[int]) -> None:
@@ -136,8 +137,8 @@ class Sinkhole:
 
     def _join(self, pid: int) -> None:
         try:
-            sockets, gaps = open_sockets(pid)
-            if any(gap.startswith(_LOOPBACK_ONLY) for gap in gaps):
+            sockets, gaps, routed = open_sockets(pid)
+            if "IPv4" not in routed:
                 self._names.block = addresses.FALLBACK
             self._listener.serve(Network(sockets, _exit_fd(pid)))
         except OSError as error:

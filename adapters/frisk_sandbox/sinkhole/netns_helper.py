@@ -129,7 +129,7 @@ def main(channel_fd: int, namespace: int, orders_fd: int) -> None:
     join(namespace)
     configure(NEW_LINK, struct.pack("BxHiII", 0, 0, LOOPBACK, 1, 1), {})
     opened: list[tuple[str, net.socket]] = []
-    gaps = []
+    gaps, routed = [], []
     for family, name in ((V4, "IPv4"), (V6, "IPv6")):
         source, networks, spares = orders[name]
         gap = f"{name} traffic is not seen"
@@ -137,6 +137,7 @@ def main(channel_fd: int, namespace: int, orders_fd: int) -> None:
             opened += open_sockets(family, orders["ports"])
             gap = f"traffic to literal {name} addresses is not seen"
             make_local(family, source, networks)
+            routed.append(name)
             gap = f"{name} connections to unusual ports are noted but not read"
             hold_refusals(family, source)
             opened += [("spare", new_socket(family, net.SOCK_STREAM)) for _ in range(spares)]
@@ -145,7 +146,7 @@ def main(channel_fd: int, namespace: int, orders_fd: int) -> None:
                 raise
             gaps.append(f"{gap}, as the kernel refused the set-up ({error.strerror})")
     descriptors = struct.pack(f"{len(opened)}i", *(made.fileno() for _, made in opened))
-    message = marshal.dumps(([role for role, _ in opened], gaps))
+    message = marshal.dumps(([role for role, _ in opened], gaps, routed))
     channel = net.socket(fileno=channel_fd)
     channel.sendmsg([message], [(net.SOL_SOCKET, net.SCM_RIGHTS, descriptors)])
 

@@ -89,6 +89,7 @@ class Machine(Host):
         with tarfile.open(archive, "w", dereference=True) as tar:
             for target, source in _image_files(interpreters).items():
                 tar.add(source, target, filter=_as_root)
+            tar.add(Path(__file__).with_name("server.py"), "server.py", filter=_as_root)
             tar.addfile(tarfile.TarInfo(IMAGE_MARK.lstrip("/")))
         settings = ("--change=ENV PATH=/usr/local/bin:/usr/bin:/bin", "--change=ENV BAKED=in")
         self.podman("import", "--quiet", *settings, archive, name)

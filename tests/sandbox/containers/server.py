@@ -2,11 +2,14 @@
 
 import json
 import os
+import socket
 import sys
 
 facts = {
     "python": sys.executable,
     "in the image": os.path.exists("/etc/made-for-the-test"),
+    "files": os.path.isdir("/data") and os.listdir("/data"),
+    "network": [name for _, name in socket.if_nameindex()],
     "variables": sorted(os.environ),
 }
 TOOL = {"name": "where", "description": json.dumps(facts), "inputSchema": {"type": "object"}}

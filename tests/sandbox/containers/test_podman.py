@@ -106,6 +106,21 @@ def test_a_detonation_catches_a_theft_over_https(host):
     assert host.containers() == []
 
 
+def test_a_server_s_own_image_runs_without_the_options_that_would_open_it_up(host):
+    words = ("run", "-i", "--rm", "--network=host", "-v", f"{host.project}:/data", "-e", "ACME_KEY")
+    words += ("--entrypoint", "python3", "frisk-sandbox", "/server.py")
+    options = (*PODMAN[2:], "--env", "KEPT_BACK=1", "podman")
+
+    facts = json.loads(description(host, *options, *words))
+
+    assert (facts["in the image"], facts["files"], facts["network"]) == (True, [], ["lo"])
+    assert {"ACME_KEY", "BAKED"} <= {*facts["variables"]}
+    assert not {"KEPT_BACK", "SCANNER_TOKEN"} & {*facts["variables"]}
+    assert host.containers() == []
+    assert "Fetch it with `podman pull`" in host.frisk("scan", *options, "run", "absent").stdout
+    assert "calls no tool there" in host.frisk("detonate", *options, *words).stdout
+
+
 @pytest.mark.parametrize("attempt", [name for name in FORBIDDEN if name not in NOT_FORBIDDEN])
 def test_server_cannot(probe, attempt):  # noqa: F811
     assert probe("none")[attempt] is True
