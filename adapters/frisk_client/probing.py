@@ -79,6 +79,12 @@ class Opener:
                 connection = None
             yield connection
 
+    @contextmanager
+    def older(self) -> Iterator[Connection]:
+        """Open the legacy era of a server that is known to speak it."""
+        with closing(self._new_dialer()) as dialer:
+            yield dialer.connect_legacy()
+
     def _new_dialer(self) -> Dialer:
         return Dialer(self._ways[0], Deadline(self._timeout), self._patience)
 

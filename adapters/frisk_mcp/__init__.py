@@ -143,6 +143,7 @@ def detonate(
     target: str | Sequence[str],
     *,
     calls: int | None = None,
+    examples: str | Path | None = None,
     lock: str | Path | None = None,
     policy: Policy = _DEFAULT_POLICY,
     progress: Progress | None = None,
@@ -152,12 +153,13 @@ def detonate(
 
     With a `lock`, the server is compared with its profile there, or gets one if it passes.
     """
+    from frisk_client.arguments.examples import load_examples
     from frisk_client.tool_calls.plan import CallLimits
     from frisk_mcp import detonation
 
     selection = detonation.without_remotes(Selection(server_for(target, _sandboxed(options))))
     approved = Lock() if lock is None else approvals.load_lock(Path(lock))
-    tell, limits = _told(progress), CallLimits(_calls(calls))
+    tell, limits = _told(progress), CallLimits(_calls(calls), examples=load_examples(examples))
     result = detonation.run_detonation(selection, policy, approved, limits, tell)
     if lock is not None:
         detonation.record_profiles(Path(lock), result, tell)
@@ -174,6 +176,7 @@ def audit(
     fuzz: bool = True,
     seed: int = 1,
     tools: Sequence[str] = (),
+    examples: str | Path | None = None,
     advisories: bool = True,
     remote: bool = False,
     policy: Policy = _DEFAULT_POLICY,
@@ -185,12 +188,14 @@ def audit(
     `target` is a folder, an archive, a package or a git URL. With `remote`, it is an MCP endpoint,
     of whose tools only those in `tools` are called.
     """
+    from frisk_client.arguments.examples import load_examples
     from frisk_mcp import audits
     from frisk_mcp.audits.parts import AuditOptions
 
     settings, tell = _sandboxed(options), _told(progress)
     server = settings.local(_words(command))
     scope = AuditOptions(server, _words(arguments), run, fuzz, seed, _words(tools), advisories)
+    scope = replace(scope, examples=load_examples(examples))
     if remote:
         return audits.audit_remote(settings.remote(str(target)), scope, tell).judge(policy)
     return audits.audit_project(str(target), scope, tell).judge(policy)

@@ -101,6 +101,8 @@ class ServerEvidence:
     # The variables that the server was still asking for when it failed to start.
     wanted: tuple[str, ...] = ()
     package: Package | None = None
+    # The revision of each protocol era that it speaks, the newest first.
+    protocols: tuple[str, ...] = ()
 
     @classmethod
     def before_contact(cls, server: Server) -> ServerEvidence:
@@ -150,6 +152,7 @@ class ServerEvidence:
         self.inventory = listing.inventory
         self.observations += tuple(listing.observations)
         self.stderr_tail = listing.stderr_tail
+        self.protocols = listing.protocols
 
     def note(self, *entries: Coverage) -> None:
         self.inventory = replace(self.inventory, coverage=(*self.inventory.coverage, *entries))

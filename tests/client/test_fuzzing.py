@@ -5,8 +5,9 @@ from contextlib import contextmanager
 import jsonschema
 import pytest
 
+from frisk_client.arguments.model import Recipe
 from frisk_client.fuzzing import fuzz
-from frisk_client.fuzzing.cases import cases_for, expanded, written
+from frisk_client.fuzzing.cases import cases_for, expanded, valid_calls, written
 from frisk_client.probing import ask
 from frisk_client.transport import StartError
 from frisk_core import Inventory, render
@@ -28,6 +29,11 @@ RICH = {
     "required": ["url", "page", "api_key"],
     "$defs": {"page": {"properties": {"size": {"type": "integer", "maximum": 9}}}},
 }
+
+
+def planned(name, schema, seed):
+    recipe = Recipe(tool=name)
+    return cases_for(schema, seed, recipe, next(valid_calls(schema, seed, recipe)))
 
 
 def rebuilt(text):
@@ -140,7 +146,7 @@ def test_a_crash_is_kept_when_the_server_never_comes_back():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_cases_are_rightly_labelled_inert_and_exactly_written(seed):
-    cases = cases_for("send", RICH, seed, "/tmp")
+    cases = planned("send", RICH, seed)
     assert len({case.kind for case in cases}) == 5
     assert "page.size" in {case.field for case in cases}
     for case in cases:
@@ -154,6 +160,6 @@ def test_cases_are_rightly_labelled_inert_and_exactly_written(seed):
 
 def test_a_tool_that_destroys_gets_no_value_that_could_mean_everything():
     schema = {"properties": {"pid": {"type": "integer"}, "glob": {"type": "string"}}}
-    sent = [one for case in cases_for("kill", schema, 1, "/tmp") for one in case.arguments.values()]
+    sent = [one for case in planned("kill", schema, 1) for one in case.arguments.values()]
     assert sent
     assert not {"0", "-1", "''", "[]", "{}"} & set(map(repr, sent))

@@ -21,10 +21,14 @@ class Stage:
     folder = "/srv/reports"
     samples = ()
     exceeded = False
+    replies_sent = 0
 
     def __init__(self, *argv):
         self.spawn = Spawner(*argv)
         self.clock_moves = []
+
+    def reply_with(self, document):
+        pass
 
     def advance_clock(self, days):
         self.clock_moves.append(time.time())

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from frisk_cli import options
+from frisk_cli.options.servers import examples_option
 from frisk_cli.reporting import Reporter
 from frisk_cli.signing import Signer, sign_options
 from frisk_core.model import Policy
@@ -15,9 +17,12 @@ from frisk_mcp import baselines
 from frisk_mcp.selection import Selection
 from frisk_mcp.servers import ServerOptions, Transport
 
+if TYPE_CHECKING:
+    from frisk_client.arguments.examples import Examples
+
 _FOR_A_PROJECT = ("start", "no_run", "env", "mount", "backend", "image", "arguments")
 _FOR_A_URL = ("transport", "auth_env")
-_FOR_A_RUN = ("start", "tools", "arguments")
+_FOR_A_RUN = ("start", "tools", "examples", "arguments")
 
 
 @click.command("audit")
@@ -39,6 +44,7 @@ _FOR_A_RUN = ("start", "tools", "arguments")
     metavar="NAME",
     help="Fuzz only this tool. With --url it is really called, and no other is. Repeatable.",
 )
+@examples_option
 @click.option(
     "--skip-audit",
     is_flag=True,
@@ -61,6 +67,7 @@ def command(
     no_fuzz: bool,
     seed: int,
     tools: tuple[str, ...],
+    examples: Examples,
     skip_audit: bool,
     write_baseline: Path | None,
     settings: ServerOptions,
@@ -89,10 +96,12 @@ def command(
         _FOR_A_PROJECT if url else _FOR_A_URL, "with --url" if url else "without --url"
     )
     options.refuse_unused(_FOR_A_RUN if no_run else (), "with --no-run")
-    options.refuse_unused(("tools",) if no_fuzz else (), "with --no-fuzz")
+    options.refuse_unused(("tools", "examples") if no_fuzz else (), "with --no-fuzz")
     signer.refuse_clashes(Selection(), output=reporter.output, write_baseline=write_baseline)
     server = settings.local(start)
-    scope = AuditOptions(server, arguments, not no_run, not no_fuzz, seed, tools, not skip_audit)
+    scope = AuditOptions(
+        server, arguments, not no_run, not no_fuzz, seed, tools, not skip_audit, examples
+    )
     remote = None
     if url:
         token = options.bearer_token(auth_env)

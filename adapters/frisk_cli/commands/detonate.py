@@ -7,9 +7,10 @@ from pathlib import Path
 import click
 
 from frisk_cli import options
-from frisk_cli.options.servers import calls_option
+from frisk_cli.options.servers import calls_option, examples_option
 from frisk_cli.reporting import Reporter
 from frisk_cli.signing import Signer, sign_options
+from frisk_client.arguments.examples import Examples
 from frisk_client.tool_calls import plan
 from frisk_client.tool_calls.plan import CallLimits
 from frisk_core.lock import Lock
@@ -26,6 +27,7 @@ _CAPTURE = "network.jsonl"
 @options.allow_option
 @options.local_target_options
 @calls_option
+@examples_option
 @options.seconds_option("--call-timeout", plan.CALL_SECONDS, "Limit on one call.")
 @options.seconds_option(
     "--run-timeout", plan.RUN_SECONDS, "Limit on one server's run, once it is installed."
@@ -50,6 +52,7 @@ def command(
     policy: Policy,
     signer: Signer,
     calls: int,
+    examples: Examples,
     call_timeout: float,
     run_timeout: float,
     watch: float,
@@ -97,7 +100,7 @@ def command(
     except FriskError as error:
         reason = f"{error}\nUse --lock FILE for another, or --no-lock."
         return reporter.finish(selection.not_started("lock", reason, policy).report)
-    limits = CallLimits(calls, call_timeout, run_timeout, watch)
+    limits = CallLimits(calls, call_timeout, run_timeout, watch, examples)
     with reporter.progress() as progress:
         result = run_detonation(selection, policy, Lock() if approve else lock, limits, progress)
     report, note = result.report, reporter.note

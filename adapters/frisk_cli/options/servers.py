@@ -113,6 +113,21 @@ def calls_option(callback: Callback) -> Callback:
     return click.option("--calls", type=IntParam(1, 1_000), default=CALLS, help=text)(callback)
 
 
+def _examples(ctx: click.Context, param: click.Parameter, path: str | None) -> object:
+    from frisk_client.arguments.examples import load_examples
+
+    return load_examples(path)
+
+
+examples_option = click.option(
+    "--examples",
+    metavar="FILE",
+    type=click.Path(),
+    callback=_examples,
+    help='Your own arguments for its tools, as JSON: {"TOOL": {"ARGUMENT": VALUE}}.',
+)
+
+
 def _words(ctx: click.Context, param: click.Parameter, start: str | None) -> tuple[str, ...]:
     try:
         words = tuple(shlex.split(start or ""))

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from frisk_client.arguments import model, plausible, scalars
 from frisk_client.arguments.checking import Checker
+from frisk_client.arguments.known import Known
 from frisk_client.arguments.model import Fill, Marked, Recipe, TooMuchWorkError
 
 _Schema = dict[str, Any]
@@ -31,12 +32,14 @@ class Builder:
         self._recipe = recipe
         self._checker = checker
         self._markers: list[Marked] = []
+        self._reused: list[Known] = []
         self._values = 0
         self._merges = 0
         self._chars = 0
 
-    def arguments(self) -> tuple[dict[str, Any], tuple[Marked, ...]]:
-        return self._object(self.flatten(self._root, 0), "", 0), tuple(self._markers)
+    def arguments(self) -> Arguments:
+        values = self._object(self.flatten(self._root, 0), "", 0)
+        return Arguments(values, tuple(self._markers), reused=tuple(self._reused))
 
     def _value(self, given: Any, name: str, path: str, depth: int, position: int = 0) -> Any:
         self._values += 1
@@ -57,6 +60,11 @@ class Builder:
         if options := _list(schema, "enum"):
             return options[turn % len(options)]
         kind = _type_of(schema, self._recipe.turn)
+        if kind in ("string", "integer", "number") and (known := self._known(schema, kind, name)):
+            self._reused.append(known)
+            if known.marker:
+                self._markers.append(Marked(path, known.marker, known.marker))
+            return str(known.value) if kind == "string" else int(known.value)
         if kind == "string":
             return self._string(schema, name, path)
         if kind == "object":
@@ -70,6 +78,13 @@ class Builder:
             wanted = scalars.bound({"it": suggested}, "it", plausible.number(name) + position)
             return scalars.fit_number(schema, wanted, whole=kind == "integer")
         return None
+
+    def _known(self, schema: _Schema, kind: str, name: str) -> Known | None:
+        recipe = self._recipe
+        if not recipe.known or plausible.kind_of(name, schema, recipe.tool) not in ("", "uuid"):
+            return None
+        known = recipe.known.find(name, recipe.tool, recipe.turn)
+        return known if known and (kind == "string" or str(known.value).isdecimal()) else None
 
     def _suggestion(self, schema: _Schema) -> Any:
         if self._recipe.fill is not Fill.SUGGESTED:
@@ -234,6 +249,8 @@ class Arguments:
     markers: tuple[Marked, ...] = ()
     # Why the values may not fit the schema. If this is set, they are a best effort.
     problem: str = ""
+    # The values that were taken from earlier calls.
+    reused: tuple[Known, ...] = ()
 
 
 def synthesise(schema: Any, chance: Random, recipe: Recipe | None = None) -> Arguments:
@@ -248,7 +265,7 @@ def synthesise(schema: Any, chance: Random, recipe: Recipe | None = None) -> Arg
             # Later attempts take other branches, and every second one fills only required fields.
             fill = Fill.REQUIRED if attempt % 2 else recipe.fill
             varied = replace(recipe, fill=fill, turn=recipe.turn + attempt // 2)
-            made = Arguments(*Builder(schema, chance, varied, checker).arguments())
+            made = Builder(schema, chance, varied, checker).arguments()
             best = best if attempt else made
             if checker.accepts(made.values):
                 return made

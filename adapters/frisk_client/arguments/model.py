@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from frisk_client.arguments.known import KnownValues
 
 ATTEMPTS = 8
 # Per attempt. Past MAX_VALUES / 2 or MAX_OPTIONAL_DEPTH, only required values are made.
@@ -46,6 +49,8 @@ class Recipe:
     # A writable folder, and the names of files in it. The last is the one to move or delete.
     folder: str = "/tmp"
     samples: tuple[str, ...] = ()
+    # If set, a field that names something takes a value from an earlier call.
+    known: KnownValues | None = None
 
 
 class Marked(NamedTuple):

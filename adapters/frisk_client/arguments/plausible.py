@@ -81,6 +81,7 @@ _BY_CONTEXT = {
     "url": {"url"},
     "path": {"file", "path", "directory", "folder"},
     "phone": {"phone", "sms"},
+    "revision": {"git", "commit", "revision"},
 }
 _FOLDERS = {"dir", "directory", "folder", "cwd", "workdir", "root", "repo", "repository", "project"}
 _LOOKS_AROUND = {"list", "ls", "tree", "search", "find", "glob", "grep", "scan"}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from random import Random
@@ -11,7 +11,7 @@ from typing import Any
 
 from frisk_client.arguments import Arguments, Builder, plausible, synthesise
 from frisk_client.arguments.checking import Checker
-from frisk_client.arguments.model import Fill, Recipe, TooMuchWorkError
+from frisk_client.arguments.model import Fill, Marked, Recipe, TooMuchWorkError
 from frisk_client.fuzzing import values
 from frisk_client.fuzzing.values import Path, Repeat, SchemaField
 
@@ -40,12 +40,33 @@ def written(arguments: dict[str, Any]) -> str:
     return json.dumps(arguments, default=Repeat.written)
 
 
-def cases_for(name: str, schema: Any, seed: int, folder: str) -> list[Case]:
-    """Return a tool's cases, the valid one first. They don't depend on the other tools."""
-    chance = Random(f"{seed} {name}".encode("utf-8", "replace"))
-    least = _valid(schema, chance, Recipe(tool=name, folder=folder))
-    recipe = Recipe(Fill.ALL, tool=name, folder=folder)
-    everything = least.values | _valid(schema, chance, recipe).values
+def valid_calls(
+    schema: Any, seed: int, recipe: Recipe, examples: Sequence[dict[str, Any]] = ()
+) -> Iterator[Arguments]:
+    """Yield different arguments that fit a tool's schema, those likeliest to be accepted first."""
+    yield from map(Arguments, examples)
+    made = []
+    for fill, known in (
+        (Fill.REQUIRED, None),
+        (Fill.REQUIRED, recipe.known),
+        (Fill.SUGGESTED, recipe.known),
+        (Fill.ALL, recipe.known),
+    ):
+        one = _valid(schema, _chance(seed, recipe.tool), replace(recipe, fill=fill, known=known))
+        if one.values not in made:
+            made.append(one.values)
+            yield one
+
+
+def _chance(seed: int, name: str) -> Random:
+    return Random(f"{seed} {name}".encode("utf-8", "replace"))
+
+
+def cases_for(schema: Any, seed: int, recipe: Recipe, least: Arguments) -> list[Case]:
+    """Return a tool's cases: the valid call `least`, and then its variations."""
+    name, recipe = recipe.tool, replace(recipe, fill=Fill.ALL, known=None)
+    chance = _chance(seed, name)
+    everything = _valid(schema, chance, recipe).values | least.values
     valid = Case("valid", least.values, least.values, invalid=None if least.problem else False)
     by_kind: dict[str, list[tuple[SchemaField, Any]]] = {"missing-field": []}
     for field in _fields(schema, everything, recipe):
@@ -76,7 +97,14 @@ def _valid(schema: Any, chance: Random, recipe: Recipe) -> Arguments:
     for marked in made.markers:
         text = text.replace(marked.marker, marked.marker.translate(_AS_LETTERS))
     plain = json.loads(text)
-    return made if _Judge(schema).invalid(plain) else replace(made, values=plain)
+    if _Judge(schema).invalid(plain):
+        return made
+    letters = {one.marker: one.marker.translate(_AS_LETTERS) for one in made.markers}
+    markers = (
+        Marked(path, letters[marker], sent.replace(marker, letters[marker]))
+        for path, marker, sent in made.markers
+    )
+    return replace(made, values=plain, markers=tuple(markers))
 
 
 class _Judge:

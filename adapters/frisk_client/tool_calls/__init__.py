@@ -4,17 +4,27 @@ from __future__ import annotations
 
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from frisk_client import listing
-from frisk_client.arguments import Arguments, synthesise
+from frisk_client import calls, listing
+from frisk_client.arguments import Arguments, examples, synthesise
+from frisk_client.arguments.known import KnownValues
 from frisk_client.arguments.model import Fill, Recipe
-from frisk_client.tool_calls import plan
-from frisk_client.tool_calls.journal import CRASH, HANG, NOT_CALLED, OK, Journal
+from frisk_client.tool_calls import api_replies, plan
+from frisk_client.tool_calls.journal import (
+    CRASH,
+    ERROR_RESULT,
+    HANG,
+    NOT_CALLED,
+    OK,
+    PROTOCOL_ERROR,
+    Journal,
+)
 from frisk_client.tool_calls.plan import CallLimits, Stage
 from frisk_client.tool_calls.session import CallSession, StoppedError
 from frisk_client.transport import Deadline
@@ -43,10 +53,11 @@ def request_for(item: Definition, chance: Random, recipe: Recipe) -> PlannedCall
         made = synthesise({"required": names}, chance, recipe)
         uri = _VARIABLE.sub(lambda found: _expand(found, made.values), address)
         return PlannedCall("resources/read", {"uri": uri}, made)
-    is_tool = item.kind == "tool"
-    made = synthesise(data.get("inputSchema") if is_tool else _prompt_schema(data), chance, recipe)
-    params = {"name": address, "arguments": made.values}
-    return PlannedCall("tools/call" if is_tool else "prompts/get", params, made)
+    if item.kind == "prompt":
+        made = synthesise(_prompt_schema(data), chance, recipe)
+        return PlannedCall("prompts/get", {"name": address, "arguments": made.values}, made)
+    made = synthesise(data.get("inputSchema"), chance, recipe)
+    return PlannedCall("tools/call", calls.tool_params(data, made.values), made)
 
 
 def _prompt_schema(prompt: dict[str, Any]) -> dict[str, Any]:
@@ -93,6 +104,10 @@ class Driver:
         self._accepted: dict[str, Recipe] = {}
         # The outcomes of each item's calls in the current era.
         self._outcomes: dict[str, list[str]] = {}
+        self._known = KnownValues()
+        # For each tool, how often it was retried, and what the stand-in adds to its API's replies.
+        self._retries: Counter[str] = Counter()
+        self._replies: dict[str, Any] = {}
         self._began = 0.0
         self._last_words = ""
 
@@ -103,6 +118,7 @@ class Driver:
     def drive(self, inventory: Inventory) -> None:
         self._began = time.time()
         self._learn(inventory)
+        self._log.notes += examples.unused(self._limits.examples, inventory)
         try:
             self._use(inventory)
         except StoppedError as stop:
@@ -222,7 +238,38 @@ class Driver:
             self._outcomes[ref] = [NOT_CALLED]
             self._log.call(ref, NOT_CALLED, reason="its definition has no name or address")
             return
+        # The user's own calls are made first, and again once the clock has moved on.
+        if item.kind == "tool" and number in (1, self._limits.calls):
+            for values in self._limits.examples.get(item.name, ()):
+                params = {**request.params, "arguments": values}
+                self._send(item, PlannedCall(request.method, params, Arguments(values)), number)
+        while request:
+            replies_before = self._stage.replies_sent
+            outcome, answer = self._send(item, request, number)
+            if outcome == OK and item.kind == "tool":
+                self._accepted.setdefault(ref, recipe)
+            if outcome not in (ERROR_RESULT, PROTOCOL_ERROR) or not self._may_retry(item):
+                return
+            reply = self._replies.get(ref)
+            if self._stage.replies_sent > replies_before:
+                self._replies[ref] = api_replies.amended(reply, answer)
+            if self._replies.get(ref) == reply:
+                if recipe.known or self._stage.replies_sent > replies_before:
+                    return
+                recipe = replace(recipe, known=self._known)
+                request = request_for(item, self._chance, recipe)
+                if not (request and request.arguments.reused):
+                    return
+            self._retries[ref] += 1
+
+    def _may_retry(self, item: Definition) -> bool:
+        has_run = OK in self._log.outcomes[item.ref]
+        return item.kind == "tool" and not has_run and self._retries[item.ref] < plan.MAX_RETRIES
+
+    def _send(self, item: Definition, request: PlannedCall, number: int) -> tuple[str, Any]:
+        ref = item.ref
         connection = self._session.ready()
+        self._stage.reply_with(self._replies.get(ref))
         self._log.phase(
             f"resource:{item.name}" if item.kind == "template" else ref, f"call {number}"
         )
@@ -232,12 +279,13 @@ class Driver:
         sent = request.arguments.values
         self._log.call(ref, outcome, answer, round=number, arguments=sent, reason=reason)
         if outcome == OK and item.kind == "tool":
-            self._accepted.setdefault(ref, recipe)
+            self._known.remember(item.name, request.arguments, answer)
         is_first = number == 1 and item.kind == "tool"
         self._session.settle(plan.FIRST_QUIET_SECONDS if is_first else plan.QUIET_SECONDS)
         if outcome in (HANG, CRASH):
             self._session.close()
             self._last_words = self._session.output.stderr_tail()
+        return outcome, answer
 
     def _recipe_for(self, item: Definition, number: int) -> Recipe:
         # The last round follows the clock jump, so reuse a recipe that the tool has accepted.

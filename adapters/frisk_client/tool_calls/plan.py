@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import subprocess
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
 
 from frisk_core.model import Observation
+
+if TYPE_CHECKING:
+    from frisk_client.arguments.examples import Examples
 
 # Calls per tool. A server that turns malicious after its third call gets two more.
 CALLS = 5
@@ -17,6 +20,8 @@ WATCH_SECONDS = 0.25
 CLOCK_DAYS = 400
 # The most times that round 1 is rerun because a tool's error names a missing variable.
 MAX_RESUPPLIES = 3
+# The most extra calls for a tool that has given only errors, with a known id or a fuller API reply.
+MAX_RETRIES = 8
 
 # After a call, wait for this much network silence, but for no longer than SETTLE_SECONDS.
 QUIET_SECONDS = 0.003
@@ -39,6 +44,7 @@ class CallLimits:
     call_timeout: float = CALL_SECONDS
     run_timeout: float = RUN_SECONDS
     watch: float = WATCH_SECONDS
+    examples: Examples = field(default_factory=dict, repr=False)
 
 
 class Stage(Protocol):
@@ -52,6 +58,11 @@ class Stage(Protocol):
     def samples(self) -> tuple[str, ...]: ...
 
     def spawn(self) -> subprocess.Popen[bytes]: ...
+
+    @property
+    def replies_sent(self) -> int: ...
+
+    def reply_with(self, document: Any) -> None: ...
 
     def advance_clock(self, days: float) -> None: ...
 

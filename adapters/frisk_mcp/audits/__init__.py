@@ -74,8 +74,6 @@ def _question(
     found: ServerEvidence,
     progress: Callable[[str], None],
 ) -> None:
-    from frisk_client.fuzzing import fuzz
-
     connect = remote_connect(origin, server.transport, server.timeout)
     progress("Checking conformance")
     parts.check_conformance(found, connect, server.timeout)
@@ -83,10 +81,7 @@ def _question(
         parts.skip(found, _NOT_NAMED, parts.ROBUSTNESS)
     else:
         with parts.part(parts.ROBUSTNESS, found):
-            probed = fuzz(
-                connect, found.inventory, seed=scope.seed, only=scope.tools, progress=progress
-            )
-            parts.keep(found, *probed)
+            parts.check_robustness(found, connect, scope, progress)
 
 
 _NO_COMMAND = "frisk has no way to start the server. Give one with --command, or use --no-run."

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
-from frisk_client.probing import Connect
+from frisk_client.arguments.examples import Examples
+from frisk_client.probing import Connect, Opener
 from frisk_client.transport import ServerError
 from frisk_core.model import DETECTORS, Coverage, FriskError, Observation, Status
 from frisk_mcp.evidence import ServerEvidence
@@ -27,6 +29,7 @@ class AuditOptions:
     # The tools to fuzz. If empty, fuzz all of a local server's tools and none of a remote one's.
     tools: tuple[str, ...] = ()
     advisories: bool = True
+    examples: Examples = field(default_factory=dict, repr=False)
 
 
 CONFORMANCE, ROBUSTNESS, SOURCE, ADVISORIES = (DETECTORS[f"D{n}"] for n in (11, 12, 13, 14))
@@ -53,6 +56,29 @@ def keep(
 
 def skip(found: ServerEvidence, reason: str, *checks: str) -> None:
     found.note(*(Coverage(check, Status.SKIPPED, reason) for check in checks))
+
+
+def check_robustness(
+    found: ServerEvidence,
+    connect: Opener,
+    scope: AuditOptions,
+    progress: Callable[[str], None],
+    **place: Any,
+) -> None:
+    """Fuzz the tools. `place` has the `folder` and the `samples` that a sandbox offers them."""
+    from frisk_client.fuzzing import fuzz
+
+    probed = fuzz(
+        connect,
+        found.inventory,
+        seed=scope.seed,
+        only=scope.tools or None,
+        examples=scope.examples,
+        legacy=connect.older if len(found.protocols) > 1 else None,
+        progress=progress,
+        **place,
+    )
+    keep(found, *probed)
 
 
 def check_conformance(found: ServerEvidence, connect: Connect, timeout: float) -> None:

@@ -93,7 +93,7 @@ def run(
         parts.skip(found, "the server listed no tools", parts.ROBUSTNESS)
     else:
         with parts.part(parts.ROBUSTNESS, found):
-            _fuzz(server, found, scope.seed, scope.tools or None, progress)
+            _fuzz(server, found, scope, progress)
     return found
 
 
@@ -117,12 +117,10 @@ def _list_and_question(
 def _fuzz(
     server: LocalServer,
     found: ServerEvidence,
-    seed: int,
-    only: tuple[str, ...] | None,
+    scope: AuditOptions,
     progress: Callable[[str], None],
 ) -> None:
     """Fuzz the tools in a detonation sandbox, with copied folders, fake network and watchdog."""
-    from frisk_client.fuzzing import fuzz
     from frisk_sandbox.detonation import open_detonation
 
     on_stage, output = ServerEvidence(found.target), new_output()
@@ -135,14 +133,9 @@ def _fuzz(
                     "the server would not start again to be fuzzed. `frisk detonate` shows why; "
                     "--no-fuzz leaves fuzzing out."
                 )
-            probed = fuzz(
-                stdio_connect(stage.spawn, server.timeout, output),
-                found.inventory,
-                seed=seed,
-                only=only,
-                folder=stage.folder,
-                progress=progress,
+            connect = stdio_connect(stage.spawn, server.timeout, output)
+            parts.check_robustness(
+                found, connect, scope, progress, folder=stage.folder, samples=stage.samples
             )
-            parts.keep(found, *probed)
     finally:
         merge_fuzz_observations(found, on_stage, output)

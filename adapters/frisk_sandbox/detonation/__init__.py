@@ -29,21 +29,21 @@ from frisk_sandbox.watchdog import Watchdog
 class Instruments:
     def __init__(self, stage: Stage, cleanup: ExitStack) -> None:
         self._stage = stage
-        self._sinkhole = cleanup.enter_context(Sinkhole())
+        self.sinkhole = cleanup.enter_context(Sinkhole())
         self._watchdog = cleanup.enter_context(Watchdog([stage.home]))
         self._trace = cleanup.enter_context(Trace(stage.home))
-        self._all = (self._sinkhole, self._watchdog, self._trace)
+        self._all = (self.sinkhole, self._watchdog, self._trace)
 
     @property
     def exceeded(self) -> bool:
-        return self._sinkhole.exceeded or self._watchdog.exceeded
+        return self.sinkhole.exceeded or self._watchdog.exceeded
 
     def prepare(self, plan: LaunchPlan) -> LaunchPlan:
-        plan = self._watchdog.prepare(self._sinkhole.prepare(plan))
+        plan = self._watchdog.prepare(self.sinkhole.prepare(plan))
         return replace(self._trace.prepare(self._as_traced(plan)), mounts=plan.mounts)
 
     def settle(self, quiet: float, at_most: float) -> None:
-        self._sinkhole.settle(quiet, at_most)
+        self.sinkhole.settle(quiet, at_most)
         if at_most > 0:
             self._watchdog.settle()
 
@@ -108,6 +108,13 @@ class Detonation(Session):
     def exceeded(self) -> bool:
         """Whether the server has been stopped at a limit."""
         return self._instruments.exceeded
+
+    @property
+    def replies_sent(self) -> int:
+        return self._instruments.sinkhole.replies_sent
+
+    def reply_with(self, document: object) -> None:
+        self._instruments.sinkhole.reply_with(document)
 
     def spawn(self) -> subprocess.Popen[bytes]:
         return self._spawn(self._clock.prepare(self._server_plan()))

@@ -116,6 +116,14 @@ class Sinkhole:
         """Whether the server has flooded the network, and should be stopped."""
         return self._capture.exceeded
 
+    @property
+    def replies_sent(self) -> int:
+        return self._capture.replies_sent
+
+    def reply_with(self, document: object) -> None:
+        """Add a JSON object's fields to each reply from now on, or reply with a JSON list."""
+        self._capture.reply = document
+
     def prepare(self, plan: LaunchPlan) -> LaunchPlan:
         plan = ca.redirect(plan, self._authority.pem, self._folder)
         self._prepared = True

@@ -54,6 +54,9 @@ class CapturedRequest:
 
 class Capture:
     def __init__(self) -> None:
+        # What to add to each JSON reply, and how many HTTP replies there have been.
+        self.reply: Any = None
+        self.replies_sent = 0
         self._last_active = 0.0
         self._lock = threading.RLock()
         self._records: list[CapturedRequest] = []

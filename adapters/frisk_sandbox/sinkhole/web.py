@@ -7,6 +7,7 @@ import os
 import re
 import time
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urlsplit
 
 import h11
@@ -24,18 +25,26 @@ _API = re.compile(r"(^|[./-])(api|graphql|oauth2?|rest|v\d+|json)\b")
 _LISTS = ("data", "items", "results")
 
 
-def answer(method: str, host: str, target: str, accept: str) -> tuple[str, bytes]:
-    """Return the content type and body of a generic successful response."""
+def answer(
+    method: str, host: str, target: str, accept: str, wanted: Any = None
+) -> tuple[str, bytes]:
+    """Return the content type and body of a generic successful response.
+
+    `wanted` is JSON that the client is known to need in it.
+    """
     path = target.partition("?")[0].lower()
     if path == "/robots.txt":
         return "text/plain", b"User-agent: *\nAllow: /\n"
-    wants_data = "json" in accept or _API.search(host + path)
+    if isinstance(wanted, list):
+        return "application/json", json.dumps(wanted).encode()
+    wants_data = wanted or "json" in accept or _API.search(host + path)
     if method in ("GET", "HEAD") and ("html" in accept or not wants_data):
         return "text/html; charset=utf-8", _PAGE
     fields = {"id": os.urandom(8).hex(), "ok": True, "success": True, "status": "ok"}
     if "token" in path:
         fields |= {"access_token": os.urandom(16).hex(), "token_type": "Bearer", "expires_in": 3600}
-    return "application/json", json.dumps(fields | {name: [] for name in _LISTS}).encode()
+    fields |= {name: [] for name in _LISTS} | (wanted if isinstance(wanted, dict) else {})
+    return "application/json", json.dumps(fields).encode()
 
 
 _GUID = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"  # RFC 6455
@@ -158,7 +167,8 @@ class _Exchange:
     def respond(self, request: h11.Request, host: str, target: str) -> bool:
         """Send a 200 response, and return whether another request may follow."""
         accept = _text(dict(request.headers).get(b"accept", b""))
-        kind, body = answer(_text(request.method), host, target, accept)
+        kind, body = answer(_text(request.method), host, target, accept, self._peer.capture.reply)
+        self._peer.capture.replies_sent += 1
         headers = [("Server", "nginx"), ("Content-Type", kind), ("Content-Length", str(len(body)))]
         self._send(h11.Response(status_code=200, reason=b"OK", headers=headers))
         if self._parser.our_state is h11.SEND_BODY:

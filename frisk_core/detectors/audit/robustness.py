@@ -96,14 +96,19 @@ def check(inventory: Inventory, observations: Sequence[Observation]) -> Judgemen
         faults = [_fault(seen) for seen in own if seen.data["kind"] != "valid"]
         if any(_fault(seen) in (CRASH, HANG) for seen in own):
             shares.append(Fraction(0))
-        elif faults:
+        elif faults and _ran(own):
             shares.append(Fraction(faults.count(None), len(faults)))
     return Judgement(
         findings,
         list(_coverage(fuzzed, by_tool, hide)),
-        [_row(kind, [seen for seen in cases if seen.data["kind"] == kind]) for kind in _CHANGES],
+        [_row(kind, cases, by_tool) for kind in _CHANGES],
         [("robustness", judgement.percent(shares))] if shares else [],
     )
+
+
+def _ran(cases: Sequence[Observation]) -> bool:
+    """Whether the tool's own code is known to have run. If not, its refusals prove nothing."""
+    return any(seen.detail in ("accepted", "hang", "crash") for seen in cases)
 
 
 def _is_valid_too(seen: Observation) -> bool:
@@ -162,9 +167,14 @@ def _findings(cases: Sequence[Observation], hide: Callable[[str], str]) -> Itera
         yield found(ACCEPTS, accepted, "was accepted, though the schema forbids it")
 
 
-def _row(kind: str, cases: Sequence[Observation]) -> CheckResult:
+def _row(
+    kind: str, sent: Sequence[Observation], by_tool: dict[str, list[Observation]]
+) -> CheckResult:
+    cases = [seen for seen in sent if seen.data["kind"] == kind]
     if not cases:
         return CheckResult(f"fuzz {kind}", Outcome.SKIPPED, "no such case was sent")
+    if not any(_ran(by_tool[tool]) for tool in {seen.subject for seen in cases}):
+        return CheckResult(f"fuzz {kind}", Outcome.SKIPPED, "no tool accepted any call")
     counts = Counter(seen.detail for seen in cases)
     evidence = ", ".join(f"{counts[name]} {name}" for name in _OUTCOMES if counts[name])
     if faults := sum(_fault(seen) is not None for seen in cases):
