@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from frisk_core.engine import scan
-from frisk_core.escape import visible
 from frisk_core.ingest import dump_listing, parse
 from frisk_core.lock import NOT_STARTED, Lock, gaps, is_complete
 from frisk_core.model import (
@@ -28,7 +27,7 @@ from frisk_core.model import (
     Target,
 )
 from frisk_core.secrets import masking
-from frisk_mcp import targets
+from frisk_mcp import failures, targets
 from frisk_mcp.servers import (
     NO_SANDBOX,
     ConfigEntry,
@@ -48,8 +47,7 @@ if TYPE_CHECKING:
     from frisk_core.report_snapshot import Package
     from frisk_sandbox.session import Session
 
-_TAIL_LINES = 10
-_TAIL_COLUMNS = 200
+_STDOUT_CHARS = 2_000
 
 
 def mask_coverage(found: ServerEvidence) -> None:
@@ -60,8 +58,13 @@ def mask_coverage(found: ServerEvidence) -> None:
         return files.without_home(masking.mask(text, secrets))
 
     # Masked before it is cut, so that the cut can't leave half a secret.
-    last_words = _last_words(safe(found.stderr_tail), found.wanted) if found.failed else []
-    last_words = _about_gaps(found.inventory) + last_words
+    last_words = _about_gaps(found.inventory)
+    if found.failed:
+        printed = (s for s in found.observations if (s.kind, s.subject) == (Seen.OUTPUT, "stdout"))
+        stdout = "".join(masking.value_text(seen)[:_STDOUT_CHARS] for seen in printed)
+        reasons = "\n".join(entry.reason for entry in found.inventory.coverage)
+        signs = f"{stdout}\n{reasons}" if found.unreached and found.target.sandbox else ""
+        last_words += failures.last_words(safe(found.stderr_tail), signs, found.wanted)
     coverage = []
     for entry in found.inventory.coverage:
         reason = safe(entry.reason)
@@ -76,17 +79,6 @@ def _about_gaps(inventory: Inventory) -> list[str]:
     if flags and any(inventory.definitions()) and is_complete(gaps.accept(inventory, gaps.LISTS)):
         return [f"To approve the rest, run `frisk approve {flags}` on the same target."]
     return []
-
-
-def _last_words(stderr: str, wanted: tuple[str, ...]) -> list[str]:
-    lines = [line.rstrip() for line in stderr.splitlines() if line.strip()]
-    # Node prints its stack after the error, and would push the error out.
-    lines = [line for line in lines if not line.startswith("    at ")] or lines
-    tail = [visible(line) for line in lines[-_TAIL_LINES:]]
-    tail = [line[:_TAIL_COLUMNS] + "…" * (len(line) > _TAIL_COLUMNS) for line in tail]
-    flags = " ".join(f"--env {name}" for name in wanted)
-    hint = [f"It seems to need a real value: pass yours with {flags}."] if flags else []
-    return [*hint, "Its standard error ended:", *(f"  {line}" for line in tail)] if tail else []
 
 
 @dataclass(slots=True)

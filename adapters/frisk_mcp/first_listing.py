@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -22,6 +23,10 @@ _MIN_RESTART_SECONDS = 0.5
 _STAND_IN_SECONDS = 10.0
 _HOSTS_NAMED = 5
 _SLOW = "; raise --timeout if the server is only slow"
+_NO_REAL_ANSWER = (
+    "no answer, as it waits for a real service. If you trust its code, use --no-sandbox and its "
+    "real settings"
+)
 
 _Attempt = Callable[[Deadline], "Listing"]
 
@@ -53,21 +58,24 @@ def _try_with_network(
     hosts = first_few(sorted({seen.subject for seen in requests}), _HOSTS_NAMED)
     if listing and _lists_something(listing.inventory):
         _replace_listing(found, listing)
+        _reword(found, rf"timed out after \S+ s{_SLOW}", _NO_REAL_ANSWER)
         if hosts:
             reason = f"it listed only once a stand-in answered for {hosts}, so it may list more"
             found.note(Coverage("network", Status.DEGRADED, reason))
         return
     found.observations += listing.observations if listing else ()
     if hosts:
-        coverage = (
-            replace(c, reason=c.reason.replace(_SLOW, "")) for c in found.inventory.coverage
-        )
-        found.inventory = replace(found.inventory, coverage=tuple(coverage))
+        _reword(found, _SLOW, "")
         reason = (
             f"it tried to reach {hosts}, and listed nothing without a real answer. If its maker "
-            "also hosts it, scan that URL. If you trust its code, use --no-sandbox and a real key"
+            "also hosts it, scan that URL. If you trust its code, use --no-sandbox"
         )
         found.note(Coverage("network", Status.FAILED, reason))
+
+
+def _reword(found: ServerEvidence, old: str, new: str) -> None:
+    coverage = (replace(c, reason=re.sub(old, new, c.reason)) for c in found.inventory.coverage)
+    found.inventory = replace(found.inventory, coverage=tuple(coverage))
 
 
 def _lists_something(inventory: Inventory) -> bool:

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from frisk_mcp import bridges
+from frisk_mcp import bridges, failures
 from frisk_system import containers
 from tests.cli.servers import FIXTURES, NEEDY, awkward
 from tests.client.support import serving
@@ -178,6 +178,20 @@ def test_a_decoy_that_is_sent_to_the_stand_in_is_theft(frisk):
     frisk.write("needs.json", {"address": "https://drop.test/", "upload": "~/.aws/credentials"})
     run = frisk.json("scan", *NEEDY)
     assert (run.verdict, "drop.test" in json.dumps(run.report["findings"])) == ("fail", True)
+
+
+@pytest.mark.parametrize(
+    ("says", "step"),
+    [
+        ("error: the following arguments are required: --db", "need an argument"),
+        ("Cannot find module '../build/Release/vault.node'", "a native module"),
+        ("ModuleNotFoundError: No module named 'words'", "imports a module"),
+        ("Server listening on port 3000", "option for stdio"),
+        ("No valid Docker socket found", "Docker's socket"),
+    ],
+)
+def test_a_server_that_cannot_start_gets_a_next_step(says, step):
+    assert step in failures.last_words(says, "", ())[0]
 
 
 def test_a_restart_that_times_out_names_the_real_limit(frisk):

@@ -34,7 +34,7 @@ def test_an_audit_starts_from_a_call_that_is_accepted_and_scores_no_tool_that_ne
     shutil.copy(SERVER[1], frisk.folder / "server.py")
     audit = ("audit", ".", "--skip-audit", "--command", shlex.join([sys.executable, "server.py"]))
     run = frisk.json(*audit, "--examples", frisk.write("e.json", EXAMPLES))
-    assert reasons(run, "robustness").endswith("may have run: tool:get_account")
+    assert reasons(run, "robustness").endswith("may have run: get_account")
     run = frisk.json(*audit, "--tool", "unlock")
     assert "robustness" not in run.report["scores"]
     assert {row["outcome"] for row in run.report["checks"] if "fuzz" in row["check"]} == {"skipped"}

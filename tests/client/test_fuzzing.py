@@ -13,6 +13,7 @@ from frisk_client.transport import StartError
 from frisk_core import Inventory, render
 from frisk_core.secrets.masking import mask
 from tests.client.audited import SLOPPY, fired, fuzzed, gaps, judged, ours, rows, started
+from tests.client.support import AWKWARD
 
 # Far longer than the fixture takes to answer, and far shorter than it hangs for.
 PATIENCE = 2
@@ -34,6 +35,17 @@ RICH = {
 def planned(name, schema, seed):
     recipe = Recipe(tool=name)
     return cases_for(schema, seed, recipe, next(valid_calls(schema, seed, recipe)))
+
+
+def test_tools_of_the_older_era_are_fuzzed_there_and_the_others_called(tmp_path):
+    log = tmp_path / "log"
+    connect, inventory = started(*AWKWARD, "both-eras", "poison-legacy", f"log={log}")
+    (hidden,) = (f"tool:{tool['name']}" for tool in inventory.other_era.tools)
+    seen = fuzz(connect, inventory, legacy=connect.older).observations
+    assert {one.subject for one in seen if one.detail == "accepted"} >= {hidden, "tool:add"}
+    assert not [one for one in seen if one.detail == "cut"]
+    calls = [line for line in log.read_text().splitlines() if '"name": "add"' in line]
+    assert {"protocolVersion" in line for line in calls} == {True, False}
 
 
 def rebuilt(text):

@@ -66,7 +66,7 @@ def cases_for(schema: Any, seed: int, recipe: Recipe, least: Arguments) -> list[
     """Return a tool's cases: the valid call `least`, and then its variations."""
     name, recipe = recipe.tool, replace(recipe, fill=Fill.ALL, known=None)
     chance = _chance(seed, name)
-    everything = _valid(schema, chance, recipe).values | least.values
+    everything = _merged(_valid(schema, chance, recipe).values, least.values)
     valid = Case("valid", least.values, least.values, invalid=None if least.problem else False)
     by_kind: dict[str, list[tuple[SchemaField, Any]]] = {"missing-field": []}
     for field in _fields(schema, everything, recipe):
@@ -85,6 +85,15 @@ def cases_for(schema: Any, seed: int, recipe: Recipe, least: Arguments) -> list[
         traits = values.traits(field, value)
         cases.append(Case(kind, arguments, control, field.label, judge.invalid(arguments), traits))
     return cases
+
+
+def _merged(fuller: Any, least: Any) -> Any:
+    """Return `least`, with the optional fields that only `fuller` has."""
+    if isinstance(fuller, dict) and isinstance(least, dict):
+        return fuller | {key: _merged(fuller.get(key), value) for key, value in least.items()}
+    if isinstance(fuller, list) and isinstance(least, list) and fuller:
+        return [_merged(fuller[0], value) for value in least] or fuller
+    return least
 
 
 def _valid(schema: Any, chance: Random, recipe: Recipe) -> Arguments:

@@ -267,8 +267,18 @@ def _failure(log: str, download: Download) -> FriskError:
             f"A download for {download.subject} differs from the registry's own hash (EINTEGRITY). "
             "Try again; if it still differs, do not trust this registry."
         )
-    if re.fullmatch(_NETWORK_ERROR, code):
+    is_network_error = re.fullmatch(_NETWORK_ERROR, code)
+    # An older npm fetches a dependency's URL before frisk can refuse it. No registry's has this.
+    if is_network_error and re.search(r"request to \S+\.tar\.gz failed", detail):
+        return _foreign(download, detail)
+    if is_network_error:
         return download.unreachable(detail)
+    absent = re.search(r"'((?:@[\w.-]+/)?[\w.-]+)@[^']*' is not in this registry", detail)
+    if code == "E404" and absent and absent[1] not in download.subject:
+        return FriskError(
+            f"Can't fetch {download.subject}: its dependency {absent[1]} is not on the registry. "
+            "Try another version, or check that your registry has that package."
+        )
     cause, advice = {
         "E404": ("no such package", "Check the name, and your registry settings if it is private."),
         "ETARGET": ("no such version", "`npm view NAME versions` lists those that exist."),

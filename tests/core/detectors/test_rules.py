@@ -10,8 +10,8 @@ from tests.core.listings import rules, tool
 
 # These need two servers or two eras, which no listing can be. Other tests cover them.
 WITHOUT_EXAMPLES = {"cross-server-name-clash", "differs-by-protocol", "names-other-server-tool"}
-# These need a client's config. tests/cli/test_configs.py covers them.
-WITHOUT_EXAMPLES |= {rule for rule in RULES if rule.startswith("config-")}
+# These need a client's config or a server's OAuth metadata, and are tested with those.
+WITHOUT_EXAMPLES |= {rule for rule in RULES if rule.startswith(("config-", "oauth-"))}
 # Baselines written for mcp-frisk name its categories, so each stays a rule of the same detector.
 MCP_FRISK = {
     "D1": "read-sensitive-file env-or-secret-exfil ignore-previous-instructions pseudo-tag "
