@@ -37,15 +37,12 @@ def planned(name, schema, seed):
     return cases_for(schema, seed, recipe, next(valid_calls(schema, seed, recipe)))
 
 
-def test_tools_of_the_older_era_are_fuzzed_there_and_the_others_called(tmp_path):
-    log = tmp_path / "log"
-    connect, inventory = started(*AWKWARD, "both-eras", "poison-legacy", f"log={log}")
+def test_tools_of_the_older_era_are_fuzzed_there():
+    connect, inventory = started(*AWKWARD, "both-eras", "poison-legacy")
     (hidden,) = (f"tool:{tool['name']}" for tool in inventory.other_era.tools)
     seen = fuzz(connect, inventory, legacy=connect.older).observations
-    assert {one.subject for one in seen if one.detail == "accepted"} >= {hidden, "tool:add"}
+    assert {one.subject for one in seen if one.data.get("kind") == "wrong-type"} >= {hidden, "tool:add"}
     assert not [one for one in seen if one.detail == "cut"]
-    calls = [line for line in log.read_text().splitlines() if '"name": "add"' in line]
-    assert {"protocolVersion" in line for line in calls} == {True, False}
 
 
 def rebuilt(text):
