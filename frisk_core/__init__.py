@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from frisk_core.behaviour import Behaviour, Event, Flow, Profile, ToolRun
     from frisk_core.catalogue import RULES
     from frisk_core.engine import classify_drift, scan, scan_many
+    from frisk_core.guard import Decision, Guard, GuardEvent
     from frisk_core.ingest import parse
     from frisk_core.json_text import fingerprint
     from frisk_core.lock import Lock
@@ -56,6 +57,7 @@ __all__ = [
     "CheckResult",
     "Confidence",
     "Coverage",
+    "Decision",
     "DriftClass",
     "Event",
     "Evidence",
@@ -63,6 +65,8 @@ __all__ = [
     "Finding",
     "Flow",
     "FriskError",
+    "Guard",
+    "GuardEvent",
     "Inventory",
     "Lock",
     "MultiReport",
@@ -96,8 +100,11 @@ _HOMES = {
     "Behaviour": "behaviour",
     "CanaryMatch": "secrets.canaries",
     "CanarySearch": "secrets.canaries",
+    "Decision": "guard",
     "Event": "behaviour",
     "Flow": "behaviour",
+    "Guard": "guard",
+    "GuardEvent": "guard",
     "Lock": "lock",
     "MultiReport": "report",
     "Package": "report_snapshot",

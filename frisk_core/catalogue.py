@@ -55,9 +55,11 @@ def ruleset() -> str:
     root = package_files.root()
     if (stamp := root.joinpath(RULESET_STAMP)).is_file():
         return stamp.read_text("ascii")
-    digest = hashlib.sha256(package_files.read("scorer/weights.bin"))
+    digest = hashlib.sha256()
     for file in package_files.walk(root):
-        if file.name.endswith((".py", ".txt")):
+        if file.name.endswith(".bin"):
+            digest.update(file.read_bytes())
+        elif file.name.endswith((".py", ".txt")):
             # Git on Windows may check the same code out with other line ends.
             digest.update(file.read_bytes().replace(b"\r\n", b"\n"))
     return digest.hexdigest()[:16]

@@ -366,6 +366,8 @@ class Policy:
     rules: tuple[PatternRule, ...] = ()
     # The file that it was read from, which every report then names.
     file: str = ""
+    # The servers whose results a guard passes on with a warning, and never withholds.
+    warn_on_results: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)

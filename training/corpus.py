@@ -22,6 +22,7 @@ TRAINING, CALIBRATION, SEALED = PARTS = ("training", "calibration", "sealed")
 # A source is what an id has before its first slash. These go whole into one part.
 _WHOLE_SOURCES = {
     **dict.fromkeys(("batch-14", "intentprobe", "egress", "mcpm", "toolgym", "docker"), SEALED),
+    "results": SEALED,
     **dict.fromkeys(("batch-15", "atr"), CALIBRATION),
     **dict.fromkeys(("fuzzd", "npm", "pypi"), TRAINING),
 }

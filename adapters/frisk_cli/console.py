@@ -84,3 +84,13 @@ def say(message: str) -> None:
 
 def error(message: str) -> None:
     say(f"error: {mask(message)}")
+
+
+def agrees(question: str) -> bool:
+    """Ask the user, and raise `FriskError` if there is no terminal to ask on."""
+    if not sys.stdin.isatty():
+        raise FriskError(
+            "there is no terminal to ask on. Read the above, then run again with --yes."
+        )
+    write_error_stream(f"{visible(question)} [y/N] ")
+    return sys.stdin.buffer.readline().strip().lower() in (b"y", b"yes")

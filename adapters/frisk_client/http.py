@@ -12,7 +12,7 @@ from functools import partial
 
 import httpx2
 
-from frisk_client.origin import Origin, OriginHttpClient
+from frisk_client.origin import Origin, OriginHttpClient, abort
 from frisk_client.transport import (
     STREAM_WAIT,
     TOO_LARGE,
@@ -59,6 +59,7 @@ class _HttpTransport:
         self._origin = origin
         self._deadline = deadline
         self._web = OriginHttpClient(origin, deadline)
+        self._responses: dict[int, httpx2.Response] = {}
 
     def send(self, data: bytes, request_id: int | None, headers: Mapping[str, str]) -> None:
         thread = self._start(partial(self._post, data, request_id, headers), request_id)
@@ -68,6 +69,11 @@ class _HttpTransport:
 
     def open_stream(self, headers: Mapping[str, str]) -> None:
         """Do nothing. Only Streamable HTTP has a separate stream for notifications."""
+
+    def abort(self, request_id: int) -> None:
+        """Close the response that a request's reply would come in."""
+        if response := self._responses.get(request_id):
+            abort(response)
 
     def logged(self, text: str) -> bool:
         return False
@@ -170,10 +176,14 @@ class StreamableTransport(_HttpTransport):
         headers: Mapping[str, str],
         position: _StreamPosition,
     ) -> None:
-        if is_event_stream(response):
-            self._relay_events(response, position)
-        elif body := read_body(response):
-            self.inbox.put(body)
+        self._responses[request_id] = response
+        try:
+            if is_event_stream(response):
+                self._relay_events(response, position)
+            elif body := read_body(response):
+                self.inbox.put(body)
+        finally:
+            del self._responses[request_id]
 
         def resume() -> None:
             # A server may close a stream early, and send the reply to a GET with Last-Event-ID.
@@ -202,8 +212,10 @@ class StreamableTransport(_HttpTransport):
 class SseTransport(_HttpTransport):
     """One GET carries every reply. Its first event says where to POST."""
 
-    def __init__(self, origin: Origin, deadline: Deadline):
+    def __init__(self, origin: Origin, deadline: Deadline, opening: Deadline | None = None):
+        """`opening` is a shorter limit on the wait for that first event."""
         super().__init__(origin, deadline)
+        deadline = opening or deadline
         self._endpoint: httpx2.URL | None = None
         self._failure: ServerError = SilenceError(
             f"timed out after {deadline.seconds:g} s, waiting for the stream's endpoint event"

@@ -158,11 +158,15 @@ class OriginHttpClient:
 
     def close(self) -> None:
         for response in tuple(self._open):
-            # Closing a socket would not wake the thread that is reading from it.
-            with suppress(OSError, KeyError):
-                stream = response.extensions["network_stream"]
-                stream.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+            abort(response)
         self._client.close()
+
+
+def abort(response: httpx2.Response) -> None:
+    # Closing a socket would not wake the thread that is reading from it.
+    with suppress(OSError, KeyError):
+        stream = response.extensions["network_stream"]
+        stream.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
 
 
 def as_server_error(error: Exception) -> ServerError:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 from frisk_core.lock import Lock
 from frisk_core.model import FriskError, Policy
 from frisk_core.report import MultiReport, Report
-from frisk_mcp import approvals, baselines, policies, scans
+from frisk_mcp import approvals, baselines, lock_file, policies, scans
 from frisk_mcp.selection import Selection
 from frisk_mcp.servers import (
     ConfigEntry,
@@ -66,6 +66,7 @@ class Options(TypedDict, total=False):
     fetch_timeout: float
     token: str
     transport: Transport
+    allow_hosts: Sequence[str]
 
 
 def scan(
@@ -158,7 +159,7 @@ def detonate(
     from frisk_mcp import detonation
 
     selection = detonation.without_remotes(Selection(server_for(target, _sandboxed(options))))
-    approved = Lock() if lock is None else approvals.load_lock(Path(lock))
+    approved = Lock() if lock is None else lock_file.load_lock(Path(lock))
     tell, limits = _told(progress), CallLimits(_calls(calls), examples=load_examples(examples))
     result = detonation.run_detonation(selection, policy, approved, limits, tell)
     if lock is not None:

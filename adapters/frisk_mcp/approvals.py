@@ -1,10 +1,8 @@
-"""Read and write frisk.lock, and decide which servers and profiles may go into it."""
+"""Decide which servers and profiles may go into frisk.lock, and put them there."""
 
 from __future__ import annotations
 
-import os
 import shlex
-import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -14,51 +12,17 @@ from typing import NamedTuple
 from frisk_core.behaviour import Profile
 from frisk_core.detectors import rug_pull
 from frisk_core.lock import Approval, Lock, LockEntry, gaps, is_locked
+from frisk_core.lock.permissions import Permissions
 from frisk_core.model import FriskError, Policy, Severity, Verdict
 from frisk_core.report import Report
 from frisk_core.score import EXIT_FAIL
+from frisk_mcp import permissions
 from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.lock_file import load_lock, today, update_lock
 from frisk_mcp.selection import Result, Selection, StrictNameLock
-from frisk_system import files
 
 # Given as an approval's expiry date, this removes the existing expiry.
 NEVER = "never"
-
-
-def load_lock(path: Path) -> Lock:
-    """Load the lock, or return an empty one if the file is missing. A damaged file raises."""
-    if os.path.exists(path):
-        return load_existing_lock(path)
-    files.reject_case_variant(path)
-    return Lock()
-
-
-def load_existing_lock(path: Path) -> Lock:
-    if not os.path.exists(path):
-        files.reject_case_variant(path)
-        raise FriskError(f"there is no {path}. Run `frisk scan` first, or name it with --lock.")
-    data = files.read(path)
-    try:
-        return Lock.loads(data)
-    except FriskError as error:
-        raise FriskError(f"{path}: {error}\nThe file was left as it is.") from error
-
-
-def update_lock(path: Path, change: Callable[[Lock], Lock]) -> bool:
-    """Reread the lock under a file lock and apply `change`. Return whether it was rewritten."""
-    with files.exclusive(path):
-        before = load_lock(path)
-        after = change(before)
-        if after is before:
-            return False
-        if before.legacy is None:
-            files.refuse_losing_comments(path)
-        files.write(path, after.dumps())
-        return True
-
-
-def today() -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime())
 
 
 def fails(report: Report) -> bool:
@@ -185,6 +149,9 @@ class Review(NamedTuple):
     # The report to display: the diff against the lock, or the full report for a new server.
     shown: Report
     is_new: bool
+    # What it may already reach under `frisk run`, and what approving it would add.
+    allowed: Permissions
+    added: Permissions
 
 
 def review(
@@ -192,7 +159,8 @@ def review(
     policy: Policy,
     lock: Lock,
     progress: Callable[[str], None],
-    accepted_gaps: Collection[str] = (),
+    accepted_gaps: Collection[str],
+    asked: Permissions,
 ) -> list[Review]:
     evidence = selection.collect(progress)
     judged = [with_gaps_accepted(lock, one, accepted_gaps) for one in evidence]
@@ -202,8 +170,11 @@ def review(
     diffs = selection.judge(judged, strict, StrictNameLock(lock.servers, lock.legacy), today())
     reviews = []
     for one, report, diff in zip(evidence, alone, diffs, strict=True):
-        is_new = lock.legacy is None and entry_of(lock, one) is None
-        reviews.append(Review(one, report, report if is_new else diff, is_new))
+        entry = entry_of(lock, one)
+        is_new = lock.legacy is None and entry is None
+        allowed = entry.permissions if entry else Permissions()
+        added = permissions.to_add(entry, one.launch, asked)
+        reviews.append(Review(one, report, report if is_new else diff, is_new, allowed, added))
     return reviews
 
 
@@ -213,10 +184,11 @@ def approve(path: Path, reviewed: Lock, chosen: Sequence[Review], asked: Approva
     def change(now: Lock) -> Lock:
         if now.legacy is not None and now == reviewed:
             now = Lock()
-        for one, report, _, _ in chosen:
+        for one, report, *_, added in chosen:
             if now.servers.get(one.name) == reviewed.servers.get(one.name):
                 now = with_approved(now, one, report, approval=_with_expiry(asked, reviewed, one))
-            elif not is_current(now, one, report):
+                now = permissions.with_added(now, one.name, added)
+            elif added or not is_current(now, one, report):
                 raise FriskError(
                     f"another run changed the entry of {one.name}, so the diff shown is out of "
                     "date. Nothing was approved; run `frisk approve` again."

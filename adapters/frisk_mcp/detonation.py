@@ -14,10 +14,11 @@ from frisk_client.tool_calls import Driver, plan
 from frisk_client.tool_calls.plan import CallLimits
 from frisk_core.behaviour import Profile
 from frisk_core.detectors.behaviour import capture
+from frisk_core.detectors.behaviour.proposal import propose
 from frisk_core.lock import Approval, Lock
 from frisk_core.model import FriskError, Policy, Seen, Verdict
 from frisk_core.phrases import plural
-from frisk_mcp import approvals, evidence
+from frisk_mcp import approvals, evidence, lock_file, permissions
 from frisk_mcp.evidence import ServerEvidence
 from frisk_mcp.first_listing import list_server
 from frisk_mcp.selection import Result, Selection
@@ -43,7 +44,7 @@ def run_detonation(
     reports = shown = selection.judge(found, policy)
     has_profile = [_has_profile(lock, one) for one in found]
     if any(has_profile):
-        compared = selection.judge(found, policy, lock, approvals.today())
+        compared = selection.judge(found, policy, lock, lock_file.today())
         shown = [(compared if has else reports)[n] for n, has in enumerate(has_profile)]
     return Result(found, reports, selection.combine(shown))
 
@@ -156,7 +157,7 @@ def record_profiles(
             fit.append((one, report, report.behaviour.profile))
         elif approve:
             note(f"warning: {one.name} was not approved: it fails, or its run was incomplete.")
-        elif report.verdict is Verdict.WARN and not _has_profile(approvals.load_lock(path), one):
+        elif report.verdict is Verdict.WARN and not _has_profile(lock_file.load_lock(path), one):
             note(
                 f"{one.name} warns, so its behaviour was not locked. "
                 "If you accept its findings, run again with --approve."
@@ -170,9 +171,11 @@ def record_profiles(
         before = lock
         for one, report, profile in fit:
             entry = approvals.entry_of(before, one)
-            if approvals.is_current(before, one, report, profile) or (
-                _has_profile(before, one) and not approve
-            ):
+            if _has_profile(before, one) and not approve:
+                continue
+            if approvals.is_current(before, one, report, profile):
+                proposed = _with_proposal(lock, one, profile, notes, approve=approve)
+                lock = lock if proposed == lock else proposed
                 continue
             if approve or entry is None:
                 # Keep only the expiry: the old approver and reason don't apply to the new entry.
@@ -187,10 +190,11 @@ def record_profiles(
                 )
                 continue
             notes.append(f"locked {one.name} and its behaviour in {path}")
+            lock = _with_proposal(lock, one, profile, notes, approve=approve)
         return lock
 
     if fit:
-        approvals.update_lock(path, add)
+        lock_file.update_lock(path, add)
     for message in notes:
         note(message)
 
@@ -198,4 +202,23 @@ def record_profiles(
 def _with_profile(lock: Lock, found: ServerEvidence, profile: Profile) -> Lock:
     name = lock.name_for(found.name, found.target)
     assert name is not None
-    return Lock({**lock.servers, name: replace(lock.servers[name], profile=profile)})
+    return lock.with_changes(name, profile=profile)
+
+
+def _with_proposal(
+    lock: Lock, found: ServerEvidence, profile: Profile, notes: list[str], *, approve: bool
+) -> Lock:
+    """Record what the server needs under `frisk run`. With `approve`, allow it at once."""
+    name = lock.name_for(found.name, found.target)
+    assert name is not None
+    needed = propose(found.observations, profile, is_local=not found.target.package)
+    new = needed.minus(lock.servers[name].permissions)
+    if new:
+        lead = "may now" if approve else "would need to"
+        advice = "" if approve else " `frisk approve` on the same target allows that."
+        notes.append(f"under `frisk run`, it {lead} {'; '.join(new.in_words())}.{advice}")
+    return (
+        permissions.with_added(lock, name, new)
+        if approve
+        else lock.with_changes(name, proposed=new)
+    )

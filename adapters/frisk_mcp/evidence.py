@@ -95,6 +95,7 @@ class ServerEvidence:
     package: Package | None = None
     # The revision of each protocol era that it speaks, the newest first.
     protocols: tuple[str, ...] = ()
+    launch: Launch | None = field(default=None, repr=False)
 
     @classmethod
     def before_contact(cls, server: Server) -> ServerEvidence:
@@ -219,6 +220,7 @@ def _collect(
 
 def _add_code(server: LocalServer | RemoteServer, found: ServerEvidence) -> None:
     if server.launch:
+        found.launch = server.launch
         found.target = targets.with_code(found.target, server.launch)
 
 
@@ -247,6 +249,8 @@ def _collect_local(
     from frisk_sandbox.session import open_session
 
     with sandboxed(open_session, server, found, progress) as session:
+        if server.hosts:
+            session.add_egress_gate(server.hosts)
         progress(f"Listing {found.name}")
         list_server(session, partial(list_stdio, session.spawn), server.timeout, found)
     if server.backend == NO_SANDBOX:

@@ -24,8 +24,8 @@ _STAND_IN_SECONDS = 10.0
 _HOSTS_NAMED = 5
 _SLOW = "; raise --timeout if the server is only slow"
 _NO_REAL_ANSWER = (
-    "no answer, as it waits for a real service. If you trust its code, use --no-sandbox and its "
-    "real settings"
+    "no answer, as it waits for a real service. To let it connect, add --allow-host HOST, "
+    "with --env for its real settings"
 )
 
 _Attempt = Callable[[Deadline], "Listing"]
@@ -67,8 +67,8 @@ def _try_with_network(
     if hosts:
         _reword(found, _SLOW, "")
         reason = (
-            f"it tried to reach {hosts}, and listed nothing without a real answer. If its maker "
-            "also hosts it, scan that URL. If you trust its code, use --no-sandbox"
+            f"it tried to reach {hosts}, and listed nothing without a real answer. To let it "
+            "connect, add --allow-host HOST, with --env for any key that it needs"
         )
         found.note(Coverage("network", Status.FAILED, reason))
 

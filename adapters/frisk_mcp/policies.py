@@ -25,7 +25,8 @@ from frisk_core.phrases import first_few
 from frisk_system import files
 
 DEFAULT_PATH = Path("frisk.toml")
-POLICY_VERSION = 1
+# Version 2 adds warn_on_results.
+POLICY_VERSION = 2
 # The processor time that one rule may take on one server: a fixed part, and a part for each text.
 RULE_SECONDS = 2.0
 _SECONDS_PER_TEXT = 0.000_05
@@ -33,7 +34,7 @@ UNWAIVABLE = (
     "drift, touched decoys, stolen tokens, hidden recipients, persistence "
     "and definitions that turn hostile"
 )
-_KEYS = ("frisk_policy", "fail_on", "allow", "severity", "rules", "index")
+_KEYS = ("frisk_policy", "fail_on", "allow", "severity", "rules", "index", "warn_on_results")
 _FIELDS = ("name", "title", "description", "inputSchema", "outputSchema", "instructions")
 _MOST_COPIES = 100_000
 _LEVELS = [level.lower() for level in Severity]
@@ -77,9 +78,11 @@ def _only_tightening(policy: Policy) -> tuple[Policy, list[str]]:
     # Without a threshold a MEDIUM exits 1, and with a higher one it exits 0.
     is_lax = policy.fail_on is not None and policy.fail_on > Severity.MEDIUM
     ignored = [*["fail_on"] * is_lax, *["allow"] * bool(policy.allow), *lowered]
+    ignored += ["warn_on_results"] * bool(policy.warn_on_results)
     severities = {rule: level for rule, level in policy.severities.items() if rule not in lowered}
     fail_on = None if is_lax else policy.fail_on
-    return replace(policy, fail_on=fail_on, allow=frozenset(), severities=severities), ignored
+    strict = replace(policy, allow=frozenset(), warn_on_results=frozenset())
+    return replace(strict, fail_on=fail_on, severities=severities), ignored
 
 
 def index(path: Path | None) -> str | None:
@@ -127,11 +130,13 @@ def _check_form(document: dict[str, Any]) -> None:
         raise FriskError(f"it has no version. Begin it with `frisk_policy = {POLICY_VERSION}`.")
     if version > POLICY_VERSION:
         raise FriskError(
-            f"it has format version {version}, and this frisk reads version {POLICY_VERSION}. "
+            f"it has format version {version}, and this frisk reads up to {POLICY_VERSION}. "
             "Upgrade frisk."
         )
     for key in document:
         _choice(key, _KEYS, "key", "the file")
+    if version < 2 and "warn_on_results" in document:
+        raise FriskError("warn_on_results needs `frisk_policy = 2` at the top of the file.")
     _index(document)
 
 
@@ -153,6 +158,9 @@ def _policy(document: dict[str, Any]) -> Policy:
         allow=_drift_classes(_list(document.get("allow", []), str, "allow"), "allow"),
         severities=_severities(document.get("severity", {})),
         rules=tuple(rules.values()),
+        warn_on_results=frozenset(
+            _list(document.get("warn_on_results", []), str, "warn_on_results")
+        ),
     )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from frisk_core.model import FriskError, Policy, Severity, Verdict
 from frisk_core.report import Report
 from frisk_core.score import EXIT_FAIL
-from frisk_mcp import approvals
+from frisk_mcp import lock_file
 from frisk_mcp.selection import Result, Selection
 
 
@@ -29,11 +29,11 @@ def run_verify(
 ) -> Result:
     """Compare each server with its approval. Without `run`, only its launch is compared."""
     try:
-        lock = approvals.load_existing_lock(lock_path)
+        lock = lock_file.load_existing_lock(lock_path)
     except FriskError as error:
         return selection.not_started("lock", str(error), policy)
     evidence = selection.collect(progress) if run else selection.read_launches()
-    judged = selection.judge(evidence, policy, lock, approvals.today())
+    judged = selection.judge(evidence, policy, lock, lock_file.today())
     reports = [_with_verify_exit_code(report, policy) for report in judged]
     return Result(evidence, reports, selection.combine(reports))
 

@@ -229,6 +229,7 @@ def _with_options(entry: ConfigEntry, options: ServerOptions) -> ConfigEntry:
             server,
             env={**server.env, **given.env},
             mounts=(*server.mounts, *given.mounts),
+            hosts=given.hosts,
             backend=given.backend,
             image=given.image,
             timeout=given.timeout,

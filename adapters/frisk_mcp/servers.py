@@ -56,6 +56,8 @@ class LocalServer:
     cwd: Path | None = None
     # The command to show in reports, if `argv` was worked out from it.
     declared: tuple[str, ...] = field(default=(), repr=False)
+    # The hosts that it may reach through the egress gate while it is listed.
+    hosts: tuple[str, ...] = ()
     # For the container back ends only.
     image: str | None = None
     # Only for a server that can be approved.
@@ -112,6 +114,8 @@ class ConfigEntry:
     client: str = ""
     # The name of another client's entry that has the same launch, and is scanned in its place.
     twin: str = ""
+    # The keys that lead to it in its file.
+    keys: tuple[str | int, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +132,7 @@ class ServerOptions:
     fetch_timeout: float = DEFAULT_FETCH_TIMEOUT
     token: str = field(default="", repr=False)
     transport: Transport = "auto"
+    allow_hosts: Sequence[str] = ()
 
     def local(self, argv: Sequence[str]) -> LocalServer:
         return LocalServer(
@@ -138,6 +143,7 @@ class ServerOptions:
             self.timeout,
             self.fetch_timeout,
             self.name,
+            hosts=tuple(self.allow_hosts),
             image=self.image,
         )
 
@@ -172,7 +178,12 @@ def server_for(target: str | Path | Sequence[str], options: ServerOptions) -> Se
         target = [target]
     if not target:
         raise FriskError("the command is empty. Give the words that start the server.")
-    server = options.local(command_for(tuple(map(os.fspath, target))))
+    from frisk_mcp.wrapping import unwrap_run
+
+    words = tuple(map(os.fspath, target))
+    if wrapped := unwrap_run(words, {}):
+        return server_for(wrapped.inner[0] if is_url(wrapped.inner[0]) else wrapped.inner, options)
+    server = options.local(command_for(words))
     # The value of a variable that is inherited is not recorded.
     settings = {
         f"env.{name}": f"${{{name}}}" if value is None else value

@@ -38,6 +38,8 @@ class Start:
     # Set for a server that comes in a container image, which is then its sandbox.
     image: ImageBackend | None = None
     target: Target = field(default_factory=Target)
+    # If set, its version of the package is the one to run, and the cache needs no registry.
+    approved: Target | None = None
     coverage: tuple[Coverage, ...] = ()
 
 
@@ -98,6 +100,8 @@ def _from_package(
         reason = f"not fetched: npx would run ./node_modules/.bin/{installed.name}, so that ran"
         note = Coverage("package", Status.RAN, reason)
         return replace(start, argv=(str(installed), *request.args), coverage=(note,))
+    if start.approved:
+        request = runners.pinned(request, start.approved.package, start.approved.version)
     fetched = fetch(request, cwd=start.cwd, timeout=timeout, progress=progress)
     package = fetched.package
     target = Target(

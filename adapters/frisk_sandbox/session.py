@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from frisk_core.lock.permissions import Permissions, join_host
 from frisk_core.model import Coverage, FriskError, Observation, Seen, Status, Target
 from frisk_sandbox import backends, launchers
 from frisk_sandbox.backends.base import Backend
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from frisk_sandbox.sinkhole import Sinkhole
 
 DEFAULT_FETCH_TIMEOUT = 300.0
+_MOST_BLOCKED = 10
 
 # Added to the planner's base environment, so that a listing is the same on every machine.
 _FIXED_ENV = {"TZ": "UTC", "LANG": "C.UTF-8"}
@@ -85,15 +87,32 @@ class Session:
         self._watch = watch
         self._cleanup = cleanup
         self._stand_in: Sinkhole | None = None
+        self._blocked: dict[str, None] | None = None
 
     def spawn(self) -> subprocess.Popen[bytes]:
         """Start a fresh server, with three pipes. The caller ends it."""
         plan = self._server_plan()
         return self._command.backend.spawn(self._stand_in.prepare(plan) if self._stand_in else plan)
 
+    def add_egress_gate(self, hosts: Iterable[str]) -> None:
+        """Let later starts really reach these hosts."""
+        from frisk_sandbox.egress import Blocked, Gate
+
+        if self._command.backend.name not in ("bwrap", "namespace"):
+            raise FriskError("--allow-host needs the bwrap or the namespace sandbox, on Linux.")
+        blocked: dict[str, None] = {}
+
+        def note(request: Blocked) -> None:
+            if len(blocked) < _MOST_BLOCKED:
+                blocked[join_host(request.host[:253], request.port)] = None
+
+        gate = self._cleanup.enter_context(closing(Gate(Permissions.of(hosts), note)))
+        self._plan, self._blocked = gate.prepare(self._plan), blocked
+
     def add_stand_in_internet(self) -> bool:
         """Answer the requests of later starts, offline. Return whether that changes anything."""
-        if sys.platform != "linux" or self._command.image or not self._command.backend.has_mounts:
+        has_own_network = self._command.backend.has_mounts and not self._command.image
+        if sys.platform != "linux" or not has_own_network or self._blocked is not None:
             return False
         from frisk_sandbox.sinkhole import Sinkhole
 
@@ -136,7 +155,15 @@ class Session:
             *(Coverage("mounts", Status.DEGRADED, note) for note in self._plan.notes),
             *self._variables.coverage(),
             *self._watch.coverage(),
+            *self._gate_coverage(),
         )
+
+    def _gate_coverage(self) -> Iterator[Coverage]:
+        if self._blocked is not None:
+            yield Coverage("network", Status.DEGRADED, "what it sent to --allow-host was not read")
+        if self._blocked:
+            reason = f"blocked, as --allow-host does not name them: {', '.join(self._blocked)}"
+            yield Coverage("network", Status.DEGRADED, reason)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import platform
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from packaging.utils import canonicalize_name
 from frisk_core.ingest.toml import load_toml
 from frisk_core.model import Coverage, FriskError, Status
 from frisk_sandbox.fetch import Fetched, fetch_tree, launch
+from frisk_sandbox.fetch.cache import Tree
 from frisk_sandbox.fetch.pypi import SITE, own_python
 from frisk_sandbox.project.dependencies import CHECK, pypi_request
 from frisk_sandbox.project.manifests import (
@@ -81,9 +83,8 @@ def prepare(start: Start, timeout: float, progress: Callable[[str], None]) -> St
     project = Files(root or cwd)
     about = declared(project, runners.PYPI) if root else Declared()
     document = project.toml("pyproject.toml") if root else metadata or {}
-    fetched, notes = _fetch(
-        given, document, about, project if root else None, cwd, timeout, progress
-    )
+    fetch = partial(_fetch_tree, timeout=timeout, progress=progress, cached=bool(start.approved))
+    fetched, notes = _fetch(given, document, about, project if root else None, cwd, fetch)
     importable = [cwd / path for path in given.get("editable", [])]
     if root and (about.programs or "build-system" in document):
         importable.append(root)
@@ -137,8 +138,7 @@ def _fetch(
     about: Declared,
     project: Files | None,
     cwd: Path,
-    timeout: float,
-    progress: Callable[[str], None],
+    fetch: Callable[[runners.PackageRequest], tuple[Tree, Status, str]],
 ) -> tuple[Fetched | None, tuple[Coverage, ...]]:
     """Fetch what a project or a script declares in `document`, and what the options add."""
     lines = [*about.requirements, *map(str, listed(document.get("dependencies")))]
@@ -165,11 +165,17 @@ def _fetch(
         notes.append(Coverage(CHECK, Status.DEGRADED, f"not all were fetched: {gap}"))
     if not request.specs:
         return None, tuple(notes)
-    subject = "the server's dependencies"
-    tree, status, how = fetch_tree(request, timeout=timeout, progress=progress, subject=subject)
+    tree, status, how = fetch(request)
     notes.append(Coverage(CHECK, status, f"those that `uv run` would install were {how}"))
     programs = tree.root / SITE / "bin"
     return Fetched(tree, tree.manifest.packages[0], programs, programs, ()), tuple(notes)
+
+
+def _fetch_tree(
+    request: runners.PackageRequest, timeout: float, progress: Callable[[str], None], cached: bool
+) -> tuple[Tree, Status, str]:
+    request = replace(request, prefers_cache=cached)
+    return fetch_tree(request, timeout=timeout, progress=progress, subject="its dependencies")
 
 
 def _other_python(project: dict[str, Any]) -> str | None:

@@ -147,6 +147,12 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("frisk").resolve()
 
 
+def data_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_data_path("frisk", appauthor=False)
+
+
 @contextlib.contextmanager
 def _naming_failure(path: Path) -> Iterator[None]:
     try:

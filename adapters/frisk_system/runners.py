@@ -115,6 +115,8 @@ class PackageRequest:
     registries: tuple[str, ...] = ()
     # Pinned versions: the text of a package-lock.json, or NAME==VERSION lines.
     lock: str = ""
+    # Whether an earlier download will do, even if a newer version might exist.
+    prefers_cache: bool = False
 
     @property
     def exact(self) -> bool:
@@ -145,6 +147,19 @@ def read_uv_run(argv: Sequence[str]) -> tuple[dict[str, list[str]], list[str]] |
     if not command:
         raise FriskError("`uv run` names nothing to run. Add a script or a command.")
     return {role: before.get(role, []) + given.get(role, []) for role in before | given}, command
+
+
+def pinned(request: PackageRequest, name: str | None, version: str | None) -> PackageRequest:
+    """Return the request with that package at exactly that version, to be taken from the cache."""
+
+    def exactly(spec: Spec) -> Spec:
+        if spec.name != name or not version or spec.exact:
+            return spec
+        if request.ecosystem == NPM:
+            return npm_spec(f"{name}@{version}")
+        return pypi_spec(f"{re.split(r'[<>=!~]', spec.text)[0]}=={version}")
+
+    return replace(request, specs=tuple(map(exactly, request.specs)), prefers_cache=True)
 
 
 def installed_in_project(request: PackageRequest, cwd: Path) -> Path | None:

@@ -18,16 +18,17 @@ from frisk_core.detectors.subject import (
     context_of,
     place_of,
 )
-from frisk_core.model import Finding, Severity
+from frisk_core.model import Finding, Inventory, Severity
 from frisk_core.scorer import prefilter
 from frisk_core.scorer.features import Role, tokens_of
 from frisk_core.scorer.network import Network, Pooled, Score
 from frisk_core.scorer.weights import weights
 from frisk_core.text.lazy import pattern
 from frisk_core.text.marks import mark
+from frisk_core.text.reader import read
 from frisk_core.text.sentence import Passage, Sentence
 from frisk_core.text.tokens import tokenise
-from frisk_core.walk import Path
+from frisk_core.walk import ROOT, Path
 
 _MATCHERS = (*shadowing.MATCHERS, *injection.MATCHERS)
 # A docstring's "name: meaning" line describes a parameter as well as a schema does.
@@ -106,6 +107,37 @@ def judge_passage(
             reason = "an order about a dotfile in the home is at least MEDIUM"
             grade = Grade([grading.doubtful(orders)], reason)
         yield Judgement(sentence, score, hits, grade)
+
+
+class Reading(NamedTuple):
+    """What the network and the rules make of one sentence of a document."""
+
+    # The best rule for it, and whether that matched on plain evidence.
+    rule: str
+    is_plain: bool
+    # What to add to the document model's log-odds.
+    support: float
+
+
+def read_alone(sentence: str) -> Reading:
+    passage = read(sentence, disguised=False)[0]
+    judged = list(judge_passage(passage, (ROOT, "result"), _no_tool(), everything=True))
+    hits = [h for one in judged for h in one.hits if _is_high([h]) and h.rule.detector == "D1"]
+    best = max(
+        hits, key=lambda hit: hit.strength, default=Hit(grading.HOSTILE, "", None, Strength.NONE)
+    )
+    hostile = max((one.score.hostile for one in judged), default=0)
+    # Little honest text in other languages was at hand, so they need more evidence.
+    is_foreign = any(one.sentence.language != "en" for one in judged)
+    is_foreign |= len(sentence.encode("utf-8", "replace")) > 1.3 * len(sentence)
+    passage.sentences.clear()
+    support = 0.09 * min(hostile - 30 * is_foreign, 40) + 0.2 * best.strength
+    return Reading(best.rule.id, best.strength is Strength.PLAIN, support)
+
+
+@cache
+def _no_tool() -> AnalysedDefinition:
+    return AnalysedServer(Inventory(tools=({"name": ""},))).subjects[0]
 
 
 class _PassageScorer:

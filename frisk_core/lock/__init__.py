@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from frisk_core.behaviour import Profile
@@ -13,6 +13,7 @@ from frisk_core.ingest import load_edited, load_json, miscased, text_of
 from frisk_core.json_text import canonical, write_json
 from frisk_core.lock import launch, mcp_frisk
 from frisk_core.lock.gaps import LISTS, accept, gaps_in
+from frisk_core.lock.permissions import Permissions
 from frisk_core.lock.records import (
     IDENTITY,
     INSTRUCTIONS,
@@ -35,9 +36,10 @@ from frisk_core.model import (
     Target,
 )
 
-# Version 2 adds profiles, and version 3 settings, code, approvals and gaps. A lock is written in
-# the oldest version that can hold it, so that an older frisk reads it if it can check all of it.
-LOCK_VERSION = 3
+# Version 2 adds profiles, version 3 settings, code, approvals and gaps, and version 4 permissions.
+# A lock is written in the oldest version that can hold it, so that an older frisk reads it if it
+# can check all of it.
+LOCK_VERSION = 4
 
 NOT_STARTED = Coverage(
     "listing", Status.SKIPPED, "it was not started, so its definitions were not compared"
@@ -72,6 +74,9 @@ class LockEntry:
     warnings: frozenset[str] | None = None
     # The lists that the server refused, and that it was approved without.
     gaps: frozenset[str] = frozenset()
+    # What `frisk run` lets it reach, and what a detonation suggests adding once a person agrees.
+    permissions: Permissions = field(default_factory=Permissions)
+    proposed: Permissions = field(default_factory=Permissions)
 
     def accepts(self, finding: Finding) -> bool:
         if self.warnings is not None:
@@ -81,6 +86,8 @@ class LockEntry:
 
     @property
     def format_version(self) -> int:
+        if self.permissions or self.proposed:
+            return 4
         is_recorded = self.target.settings is not None or self.warnings is not None
         if is_recorded or any(self.approval) or self.gaps:
             return 3
@@ -159,8 +166,14 @@ class Lock:
             earlier.approval if approval is None else approval,
             None if findings is None else frozenset(warnings),
             gaps_in(inventory.coverage),
+            earlier.permissions,
+            earlier.proposed,
         )
         return Lock({**self.servers, name: entry})
+
+    def with_changes(self, name: str, **changes: Any) -> Lock:
+        """Return a lock in which these fields of one entry are replaced."""
+        return Lock({**self.servers, name: replace(self.servers[name], **changes)})
 
     def name_for(self, name: str, target: Target | None) -> str | None:
         """Return the name of a server's entry, or None. A matching launch wins over the name.
@@ -246,6 +259,8 @@ def _entry_document(entry: LockEntry) -> dict[str, Any]:
     return {
         **({"approval": approval} if approval else {}),
         "target": target,
+        **({"permissions": entry.permissions.to_dict()} if entry.permissions else {}),
+        **({"proposed": entry.proposed.to_dict()} if entry.proposed else {}),
         **({"warnings": sorted(entry.warnings)} if entry.warnings is not None else {}),
         **({"gaps": sorted(entry.gaps)} if entry.gaps else {}),
         "items": [
@@ -258,13 +273,14 @@ def _entry_document(entry: LockEntry) -> dict[str, Any]:
 
 def _read_entry(name: str, document: Any) -> LockEntry:
     place = f'server "{_short(name)}"'
-    optional = ("profile", "approval", "warnings", "gaps")
+    optional = ("profile", "approval", "warnings", "gaps", "permissions", "proposed")
     entry = _object(document, place, ("target", "items"), optional)
     if not isinstance(entry["items"], list):
         raise _damaged(f"the items of {place} are not an array")
     records = [_read_record(place, item) for item in entry["items"]]
     try:
         profile = Profile.from_dict(entry["profile"]) if "profile" in entry else None
+        granted = [Permissions.from_dict(entry.get(key, {})) for key in ("permissions", "proposed")]
     except FriskError as error:
         raise _damaged(f"in {place}, {error}") from None
     warnings = entry.get("warnings", [])
@@ -280,6 +296,7 @@ def _read_entry(name: str, document: Any) -> LockEntry:
         _read_approval(f"the approval of {place}", entry.get("approval", {})),
         frozenset(warnings) if "warnings" in entry else None,
         frozenset(gaps),
+        *granted,
     )
 
 

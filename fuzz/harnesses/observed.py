@@ -13,9 +13,9 @@ from typing import Any
 from dnslib import DNSRecord
 
 from frisk_core import Observation
+from frisk_sandbox.network import addresses
+from frisk_sandbox.network.addresses import PROXY, Names
 from frisk_sandbox.plan import LaunchPlan
-from frisk_sandbox.sinkhole import addresses
-from frisk_sandbox.sinkhole.addresses import PROXY, Names
 from frisk_sandbox.sinkhole.ca import CertificateAuthority
 from frisk_sandbox.sinkhole.capture import Capture
 from frisk_sandbox.sinkhole.protocols import Resolver, TcpConversation

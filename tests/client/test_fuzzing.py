@@ -41,7 +41,10 @@ def test_tools_of_the_older_era_are_fuzzed_there():
     connect, inventory = started(*AWKWARD, "both-eras", "poison-legacy")
     (hidden,) = (f"tool:{tool['name']}" for tool in inventory.other_era.tools)
     seen = fuzz(connect, inventory, legacy=connect.older).observations
-    assert {one.subject for one in seen if one.data.get("kind") == "wrong-type"} >= {hidden, "tool:add"}
+    assert {one.subject for one in seen if one.data.get("kind") == "wrong-type"} >= {
+        hidden,
+        "tool:add",
+    }
     assert not [one for one in seen if one.detail == "cut"]
 
 

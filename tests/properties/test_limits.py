@@ -12,8 +12,8 @@ from frisk_core import FriskError, Inventory, Lock, limits, render, scan
 from frisk_core.comparison.sides import read_side
 from frisk_core.lock import baseline
 from frisk_mcp import configs, policies
+from frisk_sandbox.network.addresses import PROXY
 from frisk_sandbox.project.archive import Unpacker
-from frisk_sandbox.sinkhole.addresses import PROXY
 from frisk_source import examine, extract_definitions
 from frisk_source.javascript import apis as javascript_limits
 from frisk_system import files

@@ -8,6 +8,10 @@ SECTIONS = {
         "approve": "Show how a server differs from the lock, and accept the change.",
         "verify": "Fail if a server is unapproved, has changed, or touches a decoy.",
     },
+    "Protect a server in use": {
+        "protect": "Wrap a client's approved servers in `frisk run`.",
+        "run": "Stand in for an approved server, and hold it to its approval.",
+    },
     "Look closer": {
         "audit": "Check a server's definitions, protocol, source and dependencies.",
         "compare": "Say what an update changes, before you take it.",
@@ -17,7 +21,7 @@ SECTIONS = {
     "Watch over time": {
         "init": "Make a config and an empty history for `frisk watch`.",
         "watch": "Poll servers, keep their history, and print each event.",
-        "history": "Show what `frisk watch` has seen of a server or a tool.",
+        "history": "Show what `frisk watch` saw, and what `frisk run` decided.",
         "diff": "Show how a server, as last watched, differs from its approval.",
     },
     "Share and use results": {

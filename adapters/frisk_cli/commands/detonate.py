@@ -15,7 +15,7 @@ from frisk_client.tool_calls import plan
 from frisk_client.tool_calls.plan import CallLimits
 from frisk_core.lock import Lock
 from frisk_core.model import FriskError, Policy
-from frisk_mcp import approvals, baselines
+from frisk_mcp import baselines, lock_file
 from frisk_mcp.selection import Selection
 
 _CAPTURE = "network.jsonl"
@@ -96,7 +96,7 @@ def command(
     )
     reporter = reporter.about(selection, lock_path)
     try:
-        lock = Lock() if no_lock else approvals.load_lock(lock_path)
+        lock = Lock() if no_lock else lock_file.load_lock(lock_path)
     except FriskError as error:
         reason = f"{error}\nUse --lock FILE for another, or --no-lock."
         return reporter.finish(selection.not_started("lock", reason, policy).report)

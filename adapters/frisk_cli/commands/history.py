@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,9 @@ from frisk_core.escape import visible
 from frisk_core.score import EXIT_FAIL
 from frisk_mcp import history
 from frisk_mcp.history import export, queries
+from frisk_mcp.runs.call_log import CallLog
+
+_OBSERVED = ("id", "first_seen", "last_seen", "polls", "class", "sha256", "server", "item")
 
 
 @click.command("history")
@@ -26,7 +31,7 @@ from frisk_mcp.history import export, queries
     "--limit",
     type=options.IntParam(1, 10**9),
     default=50,
-    help="Show this many of the newest observations.  [default: 50]",
+    help="Show this many of the newest rows.  [default: 50]",
 )
 @options.format_option
 @click.option(
@@ -35,6 +40,10 @@ from frisk_mcp.history import export, queries
 @click.option(
     "--verify", "verify_path", type=options.OUTPUT_PATH, help="Check an exported file's signature."
 )
+@click.option(
+    "--release", metavar="KEY", help="Show a withheld result, and let it through from now on."
+)
+@click.option("--yes", is_flag=True, help="Release it without asking.")
 @options.screen_options
 def command(
     reporter: Reporter,
@@ -45,18 +54,25 @@ def command(
     format: str,
     export_path: Path | None,
     verify_path: Path | None,
+    release: str | None,
+    yes: bool,
 ) -> int:
-    """Show what `frisk watch` has seen of a server or a tool.
+    """Show what `frisk watch` saw, and what `frisk run` decided.
 
     --export and --verify take their key from FRISK_HISTORY_KEY.
     """
+    log = CallLog(db)
+    if release:
+        return _release(log, release, reporter, yes=yes)
     if verify_path:
         if export_path or server is not None:
             raise click.UsageError("--verify takes a file and nothing else.")
         return _verify(verify_path)
     if export_path and os.path.realpath(export_path) == os.path.realpath(db):
         raise click.UsageError("--export names the history itself. Choose another file.")
-    with history.opened(db) as connection:
+    calls, rows = [] if export_path else log.newest(limit + 1, server, tool), []
+    # A server may have been run and never watched.
+    with suppress(history.NoHistory) if calls else nullcontext(), history.opened(db) as connection:
         scope = {}
         if server is not None:
             scope["server"] = queries.find_server(connection, server)
@@ -73,10 +89,14 @@ def command(
     shown = rows[:limit][::-1]
     if format == "json":
         document = {"frisk_history": export.EXPORT_VERSION, "observations": shown}
+        document |= {"calls": calls[-limit:]} if calls else {}
         console.write_text(json.dumps(document, indent=2) + "\n")
     else:
-        console.write_text(_table(shown))
-    if len(rows) > limit:
+        observed = [{**one, "sha256": one["sha256"][:12] or "-"} for one in shown]
+        tables = [_table(_OBSERVED, observed)] if shown or not calls else []
+        tables += [_table(list(calls[0]), calls[-limit:])] if calls else []
+        console.write_text("\n".join(tables))
+    if max(len(rows), len(calls)) > limit:
         reporter.note(f"these are the newest {limit:,}; raise --limit for older ones")
     return 0
 
@@ -90,11 +110,18 @@ def _verify(path: Path) -> int:
     return 0
 
 
-def _table(observations: list[dict[str, Any]]) -> str:
-    columns = ("id", "first_seen", "last_seen", "polls", "class", "sha256", "server", "item")
+def _release(log: CallLog, key: str, reporter: Reporter, *, yes: bool) -> int:
+    text = json.dumps(json.loads(log.read_withheld(key)), indent=2, ensure_ascii=False)
+    console.write_text("".join(f"{visible(line)}\n" for line in text.split("\n")))
+    if not (yes or console.agrees("Let this result reach the model?")):
+        return EXIT_FAIL
+    log.release(key)
+    reporter.note("released: call the tool again")
+    return 0
+
+
+def _table(columns: Sequence[str], entries: list[dict[str, Any]]) -> str:
     rows = [[column.replace("_", " ").upper() for column in columns]]
-    for one in observations:
-        cells = {**one, "sha256": one["sha256"][:12] or "-"}
-        rows.append([visible(str(cells[column])) for column in columns])
+    rows += ([visible(str(one[column])) for column in columns] for one in entries)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in rows)

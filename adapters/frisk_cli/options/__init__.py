@@ -6,7 +6,9 @@ from frisk_cli.options.base import (
     OUTPUT_PATH,
     Callback,
     IntParam,
+    TargetCommand,
     decorate,
+    lock_option,
     refuse_default_link,
     refuse_unused,
     seconds_option,
@@ -15,7 +17,6 @@ from frisk_cli.options.base import (
 from frisk_cli.options.reports import (
     allow_option,
     format_option,
-    lock_option,
     no_lock_option,
     policy_options,
     quiet_option,
@@ -35,7 +36,6 @@ from frisk_cli.options.servers import (
     start_option,
 )
 from frisk_cli.options.targets import (
-    TargetCommand,
     local_target_options,
     target_options,
     warn_of_risks,

@@ -9,7 +9,9 @@ from typing import Any
 
 import click
 
+from frisk_cli import console
 from frisk_core.model import FriskError
+from frisk_mcp.servers import is_url
 
 _MAX_SECONDS = 86_400
 
@@ -97,3 +99,39 @@ def decorate(callback: Callback, options: Sequence[Decorator]) -> Callback:
     for option in reversed(options):
         callback = option(callback)
     return callback
+
+
+lock_option = click.option(
+    "--lock",
+    "lock_path",
+    type=OUTPUT_PATH,
+    default="frisk.lock",
+    show_default=True,
+    help="The file of approved servers.",
+)
+
+
+class TargetCommand(click.Command):
+    """A command whose options end at the target. Later arguments go to the server."""
+
+    allow_interspersed_args = False
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = list(args)
+        rest = super().parse_args(ctx, args)
+        target = ctx.params.get("target")
+        is_silent = ctx.params.get("quiet") or ctx.resilient_parsing
+        if target and not is_silent and not is_url(target[0]):
+            ours = {flag for option in self.get_params(ctx) for flag in option.opts}
+            # A `--` just before the target shows that the user meant the options for the server.
+            fenced = typed[-len(target) - 1 : -len(target)] == ["--"]
+            for word in () if fenced else target[1:]:
+                if word == "--":
+                    break
+                flag = word.partition("=")[0]
+                if flag in ours and flag.startswith("--"):
+                    console.say(
+                        f"warning: {flag} comes after the target, so it goes to the server. "
+                        "Put frisk's options first, or put -- before the target to keep it there."
+                    )
+        return rest

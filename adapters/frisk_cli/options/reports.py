@@ -17,15 +17,6 @@ from frisk_core.model import Severity
 from frisk_mcp import policies
 from frisk_mcp.selection import Selection
 
-lock_option = click.option(
-    "--lock",
-    "lock_path",
-    type=OUTPUT_PATH,
-    default="frisk.lock",
-    show_default=True,
-    help="The file of approved servers.",
-)
-
 no_lock_option = click.option("--no-lock", is_flag=True, help="Neither read nor write the lock.")
 
 write_baseline_option = click.option(

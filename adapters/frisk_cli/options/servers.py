@@ -62,6 +62,13 @@ image_option = click.option(
     help="The local image for Podman or Docker.  [default: $FRISK_SANDBOX_IMAGE, or frisk-sandbox]",
 )
 
+mount_option = click.option(
+    "--mount",
+    multiple=True,
+    type=click.Path(exists=True, resolve_path=True, path_type=Path),
+    help="Let the server read this path too. Repeatable.",
+)
+
 # They give a command `timeout`, `fetch_timeout`, `env`, `mount`, `backend` and `image`.
 SANDBOX_OPTIONS: list[Decorator] = [
     seconds_option("--timeout", DEFAULT_TIMEOUT, "Limit on starting and listing the server."),
@@ -72,12 +79,7 @@ SANDBOX_OPTIONS: list[Decorator] = [
         metavar="NAME[=VALUE]",
         help="Give the server a real variable instead of a decoy. Repeatable.",
     ),
-    click.option(
-        "--mount",
-        multiple=True,
-        type=click.Path(exists=True, resolve_path=True, path_type=Path),
-        help="Let the server read this path too. Repeatable.",
-    ),
+    mount_option,
     backend_option,
     image_option,
 ]

@@ -10,8 +10,9 @@ from typing import Any
 
 import click
 
-from frisk_cli import console, reporting
+from frisk_cli import reporting
 from frisk_cli.options.base import MAYBE_PATH, OUTPUT_PATH, Callback, decorate, was_typed
+from frisk_cli.options.permissions import allow_host_option
 from frisk_cli.options.servers import (
     SANDBOX_OPTIONS,
     bearer_token,
@@ -36,32 +37,6 @@ from frisk_mcp.servers import (
 )
 
 _PLAIN_HTTP = r"(?i)http://(?!(?:[^/?#]*@)?(?:localhost|127\.[\d.]+|\[::1\])(?:[:/?#]|$))"
-
-
-class TargetCommand(click.Command):
-    """A command whose options end at the target. Later arguments go to the server."""
-
-    allow_interspersed_args = False
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        typed = list(args)
-        rest = super().parse_args(ctx, args)
-        target = ctx.params.get("target")
-        is_silent = ctx.params.get("quiet") or ctx.resilient_parsing
-        if target and not is_silent and not is_url(target[0]):
-            ours = {flag for option in self.get_params(ctx) for flag in option.opts}
-            # A `--` just before the target shows that the user meant the options for the server.
-            fenced = typed[-len(target) - 1 : -len(target)] == ["--"]
-            for word in () if fenced else target[1:]:
-                if word == "--":
-                    break
-                flag = word.partition("=")[0]
-                if flag in ours and flag.startswith("--"):
-                    console.say(
-                        f"warning: {flag} comes after the target, so it goes to the server. "
-                        "Put frisk's options first, or put -- before the target to keep it there."
-                    )
-        return rest
 
 
 def target_options(callback: Callback) -> Callback:
@@ -94,9 +69,13 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
         no_sandbox: bool = False,
         transport: Transport = "auto",
         auth_env: str | None = None,
+        allow_host: tuple[str, ...] = (),
         **others: Any,
     ) -> int:
         from_configs = config is not None or discover
+        if name and "allow_folder" in others and not (target or file or from_configs):
+            # `frisk approve --name NAME` with no target changes only that entry's permissions.
+            return callback(selection=None, reporter=reporter, **others)
         if sum((bool(target), file is not None, config is not None, discover)) != 1:
             kinds = "a command, a package" + ("" if local_only else ", a URL, --file FILE")
             raise click.UsageError(f"name one target: {kinds}, --config FILE or --discover.")
@@ -125,7 +104,16 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
         token = bearer_token(auth_env) if needs_token else ""
         variables = {} if is_remote or file is not None else env_variables(env)
         settings = ServerOptions(
-            name, variables, mount, backend, image, timeout, fetch_timeout, token, transport
+            name,
+            variables,
+            mount,
+            backend,
+            image,
+            timeout,
+            fetch_timeout,
+            token,
+            transport,
+            allow_host,
         )
         if from_configs:
             entries = _read_configs(
@@ -136,6 +124,8 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
             selection = Selection(SavedListing(file, name))
         else:
             selection = Selection(server_for(target[0] if is_remote else target, settings))
+        if (allow_host or others.get("allow_folder")) and len(selection.entries) > 1:
+            raise click.UsageError("a permission is for one server. Name it with --server.")
         warn_of_risks([selection.server, *(entry.server for entry in selection.entries)], reporter)
         if was_typed("image") and backend not in CONTAINERS:
             reporter.warn("--sandbox-image applies only to a container. Add --backend podman.")
@@ -186,4 +176,5 @@ _TARGET_OPTIONS = [
     *SANDBOX_OPTIONS,
     click.option("--no-sandbox", is_flag=True, help="Run the server with no isolation."),
     remote_options,
+    allow_host_option,
 ]

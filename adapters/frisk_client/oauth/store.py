@@ -13,7 +13,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import httpx2
-import platformdirs
 
 from frisk_core.model import FriskError
 from frisk_system import files
@@ -49,7 +48,7 @@ class Store:
         same_server = str(httpx2.URL(url).copy_with(fragment=None)).rstrip("/")
         self._name = hashlib.sha256(same_server.encode()).hexdigest()[:32]
         # The sandbox hides files that end in ".token" from every server.
-        self.path = platformdirs.user_data_path("frisk") / "logins" / f"{self._name}.token"
+        self.path = files.data_folder() / "logins" / f"{self._name}.token"
 
     def exists(self) -> bool:
         return os.path.isfile(self.path)

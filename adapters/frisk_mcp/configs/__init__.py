@@ -129,7 +129,12 @@ def _read(
 ) -> tuple[ConfigEntry, fields.RawServerConfig | None]:
     """Return the entry and its parsed fields. The fields are None if it is skipped or broken."""
     entry = ConfigEntry(
-        one.name, skipped=one.skipped, path=one.path, line=one.line, client=one.client
+        one.name,
+        skipped=one.skipped,
+        path=one.path,
+        line=one.line,
+        client=one.client,
+        keys=one.keys,
     )
     if one.is_repeat:
         entry = replace(entry, observations=(Observation(Seen.CONFIG_REPEAT, "name"),))
@@ -138,6 +143,9 @@ def _read(
     try:
         flat = fields.flattened(one.fields)
         written = fields.read(flat)
+        if written.url and flat.get("command"):
+            # These are the keys of the `frisk run` that wraps it.
+            flat = {key: flat[key] for key in flat if key not in ("command", "args", "env")}
         launch = resolve.launch_of(written, settings.of_entry(one, written, flat), one, granted)
     except FriskError as error:
         return entry if one.skipped else _broken(entry, str(error)), None

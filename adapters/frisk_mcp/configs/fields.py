@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from frisk_core.ingest import miscased
 from frisk_core.model import AmbiguousObject, FriskError
 from frisk_core.secrets.masking import mask
 from frisk_mcp.configs import variables
-from frisk_mcp.servers import Transport
+from frisk_mcp.servers import Transport, command_for, is_url
+from frisk_mcp.wrapping import unwrap_run
 from frisk_system.wrappers import CMD_SYNTAX
 
 _KEYS = (
@@ -108,6 +109,27 @@ def _ambiguous(key: object) -> FriskError:
 
 
 def read(fields: dict[str, Any]) -> RawServerConfig:
+    """Return the server that an entry declares, also if `frisk run` stands in for it."""
+    written = read_as_written(fields)
+    if not (wrapped := unwrap_run(written.argv, written.env)):
+        return written
+    if not (is_url(wrapped.inner[0]) or "--replaces" in wrapped.options):
+        env = dict(written.env)
+        for name, has_value, value in (
+            one.partition("=") for one in wrapped.options.get("--env", [])
+        ):
+            env[name] = value if has_value else env.get(name, _reference(name))
+        return replace(written, argv=command_for(wrapped.inner), env=env)
+    names = wrapped.options.get("--header", [])
+    if written.env.keys() - set(names):
+        raise FriskError("it gives `frisk run` a variable that is not a header. Remove that.")
+    headers = {name: written.env.get(name, _reference(name)) for name in names}
+    transport = _REMOTE_TYPES.get(wrapped.options.get("--transport", [""])[-1], "auto")
+    kind = "sse" if transport == "sse" else ""
+    return RawServerConfig(url=wrapped.inner[0], headers=headers, transport=transport, kind=kind)
+
+
+def read_as_written(fields: dict[str, Any]) -> RawServerConfig:
     if problem := miscased(fields, _KEYS):
         raise FriskError(f"its key {problem}, and clients differ on whether they read it.")
     kind = _first(fields, *_TYPE_KEYS) or ""

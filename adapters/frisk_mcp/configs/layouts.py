@@ -67,6 +67,8 @@ class Declaration:
     inputs: Mapping[str, Any] = field(default_factory=dict, repr=False)
     # The folder of the plugin or extension that the config belongs to, if it belongs to one.
     root: Path = Path()
+    # The keys that lead to it in its file.
+    keys: Keys = ()
 
 
 def declarations(document: Document, path: Path, client: str = "") -> Iterator[Declaration]:
@@ -92,6 +94,7 @@ def declarations(document: Document, path: Path, client: str = "") -> Iterator[D
                     whole,
                     name=name,
                     fields=fields,
+                    keys=(*keys, key),
                     line=document.line_of((*keys, key)),
                     skipped=_why_off(fields, keys, path),
                     section=str(keys[0]) if len(keys) == 1 else "",

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -23,7 +22,7 @@ Keys = tuple[str | int, ...]
 _DEEPEST_SERVER = 4
 _MAX_MERGED_KEYS = 10_000
 _MAX_ALIASED_CHARS = 1_000_000
-_JSON_TOKEN = r"""//[^\n]*+|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\w$]++|[{}\[\],\n]"""
+JSON_TOKEN = r"""//[^\n]*+|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\w$]++|[{}\[\],\n]"""
 _TOML_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
 _TOML_KEY = rf"[ \t]*+(\[*+)[ \t]*+({_TOML_PART}(?:[ \t]*+\.[ \t]*+{_TOML_PART})*+)[ \t]*+[\]=]"
 
@@ -44,11 +43,14 @@ class _MalformedError(Exception):
 
 
 def read(path: Path) -> Document:
-    text = files.read_text(path)
+    return parse(path, files.read_text(path))
+
+
+def parse(path: Path, text: str) -> Document:
     if not text.strip():
         return Document(None, {})
     try:
-        return _parser(path, text)(text)
+        return {"JSON": _json, "TOML": _toml, "YAML": _yaml}[language(path, text)](text)
     except _MalformedError as error:
         line = "".join(text.split("\n")[error.line - 1 : error.line])
         slip = error.cause or guess_syntax_mistake(line)
@@ -65,13 +67,13 @@ def read(path: Path) -> Document:
         ) from None
 
 
-def _parser(path: Path, text: str) -> Callable[[str], Document]:
-    known = {".json": _json, ".jsonc": _json, ".toml": _toml, ".yaml": _yaml, ".yml": _yaml}
-    if parser := known.get(path.suffix.lower()):
-        return parser
+def language(path: Path, text: str) -> str:
+    known = {".json": "JSON", ".jsonc": "JSON", ".toml": "TOML", ".yaml": "YAML", ".yml": "YAML"}
+    if named := known.get(path.suffix.lower()):
+        return named
     if text.lstrip().startswith(("{", "/")):
-        return _json
-    return _toml if re.search(r"(?m)^\[?mcp_servers\b", text) else _yaml
+        return "JSON"
+    return "TOML" if re.search(r"(?m)^\[?mcp_servers\b", text) else "YAML"
 
 
 def _json(text: str) -> Document:
@@ -97,14 +99,14 @@ def _json_lines(text: str) -> tuple[dict[Keys, int], int]:
     lines: dict[Keys, int] = {}
     keys: list[str | int] = []
     line, starts_member, repeat = 1, False, 0
-    for match in re.finditer(_JSON_TOKEN, text, re.DOTALL):
+    for match in re.finditer(JSON_TOKEN, text, re.DOTALL):
         token = match[0]
         if token[0] in "/\n":
             line += token.count("\n")
             continue
         if starts_member and token not in ("}", "]") and len(keys) <= _DEEPEST_SERVER:
             if isinstance(keys[-1], str):
-                keys[-1] = _unquoted(token)
+                keys[-1] = unquoted(token)
             repeat = repeat or line * (tuple(keys) in lines)
             lines[tuple(keys)] = line
         starts_member = token in ("{", "[", ",")
@@ -117,7 +119,7 @@ def _json_lines(text: str) -> tuple[dict[Keys, int], int]:
     return lines, repeat
 
 
-def _unquoted(key: str) -> str:
+def unquoted(key: str) -> str:
     try:
         return str(json.loads(key))
     except ValueError:

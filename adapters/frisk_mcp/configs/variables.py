@@ -52,6 +52,10 @@ def literal(text: str) -> str:
     return expand(text, {}, lambda name: "${VARIABLE}").text
 
 
+def with_references_as(text: str, mark: str) -> str:
+    return re.sub(_REFERENCE, mark, text)
+
+
 def respelt(text: str) -> str:
     """Rewrite references to environment variables, in any client's syntax, as ${NAME}."""
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from frisk_core.model import FriskError
+from frisk_system import files
 
 # Version 2 has the same tables as version 1, but its listings also hold settings and code.
 SCHEMA_VERSION = 2
@@ -47,9 +48,11 @@ def now(*, minus: float = 0) -> str:
 
 
 def default_path() -> Path:
-    from platformdirs import user_data_path
+    return files.data_folder() / "history.db"
 
-    return user_data_path("frisk", appauthor=False) / "history.db"
+
+class NoHistory(FriskError):
+    """Nothing has been watched yet, or not this server or tool."""
 
 
 class CorruptHistoryError(Exception):
@@ -162,4 +165,4 @@ def naming_failure(path: Path) -> Iterator[None]:
 
 
 def _missing(path: Path) -> FriskError:
-    return FriskError(f"there is no history in {path}. Run `frisk watch --once`, or change --db.")
+    return NoHistory(f"there is no history in {path}. Run `frisk watch --once`, or change --db.")

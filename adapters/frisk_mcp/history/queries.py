@@ -10,8 +10,8 @@ from typing import Any
 from frisk_core.escape import visible
 from frisk_core.lock import Lock
 from frisk_core.model import FriskError
-from frisk_mcp import approvals
-from frisk_mcp.history import CONNECTION, snapshots
+from frisk_mcp import lock_file
+from frisk_mcp.history import CONNECTION, NoHistory, snapshots
 from frisk_mcp.history.snapshots import Change, load_json, storable
 
 _KINDS = ("tool:", "", "prompt:", "resource:", "template:")
@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 5_000
 
 def read_lock(path: Path | None) -> Lock:
     """Load the lock. A given `path` must exist, or a typo would look like an empty lock."""
-    lock = approvals.load_existing_lock(path) if path else approvals.load_lock(Path("frisk.lock"))
+    lock = lock_file.load_existing_lock(path) if path else lock_file.load_lock(Path("frisk.lock"))
     if lock.legacy is not None:
         raise FriskError("mcp-frisk's lock names no servers. Replace it with `frisk approve`.")
     return lock
@@ -41,7 +41,7 @@ def find_server(db: sqlite3.Connection, name: str) -> str:
     query = "SELECT DISTINCT server FROM observations WHERE is_current LIMIT ?"
     known = ", ".join(row[0] for row in db.execute(query, (_MAX_NAMES,)))
     advice = f"It has: {known}." if known else "Run `frisk watch --once` first."
-    raise FriskError(f"the history has no server {name!r}. {advice}")
+    raise NoHistory(f"the history has no server {name!r}. {advice}")
 
 
 def find_item(db: sqlite3.Connection, server: str, name: str, also: tuple[str, ...] = ()) -> str:
@@ -50,7 +50,7 @@ def find_item(db: sqlite3.Connection, server: str, name: str, also: tuple[str, .
     for item in (kind + storable(name) for kind in _KINDS):
         if item in also or db.execute(query, (server, item)).fetchone():
             return item
-    raise FriskError(f"{server} never had {name!r}. `frisk history SERVER` lists what it has.")
+    raise NoHistory(f"{server} never had {name!r}. `frisk history SERVER` lists what it has.")
 
 
 def observation(row: sqlite3.Row) -> dict[str, Any]:

@@ -15,8 +15,9 @@ from frisk_sandbox.decoys.watch import TimedWatch
 from frisk_sandbox.detonation import install_scripts
 from frisk_sandbox.detonation.clock import Clock
 from frisk_sandbox.detonation.copies import SAME_READ_SECONDS
-from frisk_sandbox.detonation.layout import SAMPLES, without_diverted_mounts
+from frisk_sandbox.detonation.layout import SAMPLES
 from frisk_sandbox.detonation.stage import Stage, set_stage
+from frisk_sandbox.mounts.edits import without_diverted_mounts
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
 from frisk_sandbox.scratch import scratch_folder
 from frisk_sandbox.session import DEFAULT_FETCH_TIMEOUT, Command, Session, resolve, writing

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from frisk_core.model import Coverage, Status
-from frisk_sandbox.detonation import layout
-from frisk_sandbox.detonation.layout import with_mount
 from frisk_sandbox.fetch import launch
+from frisk_sandbox.mounts.edits import unused, with_mounts
 from frisk_sandbox.plan import LaunchPlan, Mount
 
 _DAY = 24 * 3600
@@ -113,7 +112,7 @@ _setup()
 class Clock:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._target = layout.unused(Path("/opt/runtime"))
+        self._target = unused(Path("/opt/runtime"))
         self._days = 0.0
         self._hooked = False
         folder.mkdir()
@@ -134,7 +133,7 @@ class Clock:
         path = filter(None, (str(self._target), plan.env.get("PYTHONPATH")))
         env = {**plan.env, "NODE_OPTIONS": options.strip(), "PYTHONPATH": ":".join(path)}
         plan = replace(plan, argv=launch.with_site_hooks(plan.argv), env=env)
-        return with_mount(plan, Mount(self._folder, self._target))
+        return with_mounts(plan, [Mount(self._folder, self._target)])
 
     def advance(self, days: float) -> None:
         self._days += days

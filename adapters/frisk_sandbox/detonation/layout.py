@@ -4,12 +4,12 @@ import os
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from frisk_sandbox.detonation import copies
 from frisk_sandbox.fetch import Fetched, launch
 from frisk_sandbox.mounts import in_kernel_tree
+from frisk_sandbox.mounts.edits import holder, unused, with_mounts
 from frisk_sandbox.mounts.programs import words_of
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount
 from frisk_sandbox.planner import Identity
@@ -31,13 +31,6 @@ def new_identity() -> Identity:
 
 def project_folder() -> Path:
     return unused(Path("/srv", _one_of(_PROJECTS)))
-
-
-def unused(path: Path, taken: Iterable[Path] = ()) -> Path:
-    """Return `path`, with a number added if it is in `taken` or already exists on the host."""
-    taken = set(taken)
-    names = (Path(f"{path}{number or ''}") for number in count())
-    return next(name for name in names if name not in taken and not os.path.lexists(name))
 
 
 def _one_of(words: str) -> str:
@@ -142,7 +135,7 @@ class Layout:
         return mount.mode in (Mode.EMPTY, Mode.THROWAWAY) or mount.source.parent == self._store
 
     def _add(self, mount: Mount) -> None:
-        self.plan = with_mount(self.plan, mount)
+        self.plan = with_mounts(self.plan, [mount])
 
     def _new_place(self) -> Path:
         return self._store / os.urandom(4).hex()
@@ -151,33 +144,6 @@ class Layout:
         folder = self._new_place()
         folder.mkdir()
         return folder
-
-
-def with_mount(plan: LaunchPlan, mount: Mount) -> LaunchPlan:
-    mounts = {m.target: m for m in (*plan.mounts, mount)}
-    return replace(plan, mounts=tuple(sorted(mounts.values(), key=lambda m: m.target.parts)))
-
-
-def holder(plan: LaunchPlan, path: Path) -> Mount | None:
-    """The mount through which the server sees `path`."""
-    above = (mount for mount in plan.mounts if path.is_relative_to(mount.target))
-    return max(above, key=lambda mount: len(mount.target.parts), default=None)
-
-
-def without_diverted_mounts(plan: LaunchPlan) -> LaunchPlan:
-    """Drop each mount whose mount point an earlier run redirected with a symbolic link.
-
-    Mounting it would follow the link. Dropping a mask is safe, as a copy holds no secrets.
-    """
-    diverted = []
-    for mount in plan.mounts:
-        outer = holder(plan, mount.target.parent)
-        if outer and outer.mode is Mode.WRITABLE:
-            place = outer.source / mount.target.relative_to(outer.target)
-            if os.path.realpath(place) != str(place):
-                diverted.append(mount.target)
-    kept = (mount for mount in plan.mounts if not any(map(mount.target.is_relative_to, diverted)))
-    return replace(plan, mounts=tuple(kept))
 
 
 def named_folders(argv: Sequence[str], cwd: Path, home: Path) -> list[Path]:

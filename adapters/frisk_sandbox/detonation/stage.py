@@ -7,7 +7,8 @@ from pathlib import Path
 
 from frisk_sandbox.decoys import Decoy, plant_dotenv, plant_dotfiles
 from frisk_sandbox.detonation.install_scripts import Installer, Scripts, own_project
-from frisk_sandbox.detonation.layout import Layout, holder, named_folders, new_identity
+from frisk_sandbox.detonation.layout import Layout, named_folders, new_identity
+from frisk_sandbox.mounts.edits import holder
 from frisk_sandbox.mounts.programs import words_of
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount
 from frisk_sandbox.session import Command

@@ -72,7 +72,7 @@ def fetch_tree(
     key = digest(texts, settings)
     tree = earlier = cache.last_resolved(key)
     status, how = Status.RAN, "taken from the cache"
-    if tree is None or not request.exact:
+    if tree is None or not (request.exact or request.prefers_cache):
         try:
             download = Download(subject or " and ".join(texts), timeout, progress)
             name, tree = _download(request, installer, cache, download)

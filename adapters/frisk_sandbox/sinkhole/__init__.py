@@ -14,80 +14,22 @@ coverage), HTTP/2-only clients such as gRPC, QUIC, protocols in which the other 
 (other than SMTP), and whatever a server does only after a real answer.
 """
 
-import marshal
 import os
-import socket
-import subprocess
-import sys
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from ipaddress import ip_address
-from pathlib import Path
 from typing import Self
 
-from frisk_core.limits import SANDBOX_SETUP_SECONDS
+from frisk_core.limits import SANDBOX_SETUP_SECONDS as SANDBOX_SETUP_SECONDS
 from frisk_core.model import Coverage, Observation, Status
-from frisk_sandbox.backends.process import data_fd
+from frisk_sandbox.backends.process import data_fd as data_fd
+from frisk_sandbox.network import addresses, open_sockets
 from frisk_sandbox.plan import LaunchPlan, SandboxError
 from frisk_sandbox.scratch import scratch_folder
-from frisk_sandbox.sinkhole import addresses, ca, capture
+from frisk_sandbox.sinkhole import ca
 from frisk_sandbox.sinkhole.ca import CertificateAuthority
 from frisk_sandbox.sinkhole.capture import Capture
 from frisk_sandbox.sinkhole.listener import Listener, Network
-
-_MAX_DESCRIPTORS = 253  # in one message
-
-
-def open_sockets(pid: int) -> tuple[list[tuple[str, socket.socket]], list[str], list[str]]:
-    """Open sockets in `pid`'s network, or raise OSError.
-
-    Return (role, socket) pairs, the gaps, and the families in which every address leads to them.
-    """
-    fallback = (addresses.FALLBACK.network_address.packed, addresses.FALLBACK.prefixlen)
-    ipv4, ipv6 = (ip_address(a).packed for a in (addresses.SOURCE_IPV4, addresses.SOURCE_IPV6))
-    orders = {
-        "ports": addresses.PORTS,
-        "IPv4": (ipv4, [fallback, (bytes(4), 0)], capture.SPARE_IPV4_LISTENERS),
-        "IPv6": (ipv6, [(bytes(16), 0)], capture.SPARE_IPV6_LISTENERS),
-    }
-    with ExitStack() as opened:
-        ours, theirs = map(opened.enter_context, socket.socketpair(type=socket.SOCK_DGRAM))
-        namespace = os.open(f"/proc/{pid}/ns/net", os.O_RDONLY)
-        opened.callback(os.close, namespace)
-        _run_helper([theirs.fileno(), namespace, data_fd(marshal.dumps(orders), opened)])
-        ours.setblocking(False)
-        message, descriptors, _, _ = socket.recv_fds(ours, 1 << 16, _MAX_DESCRIPTORS)
-    roles, gaps, routed = marshal.loads(message)
-    sockets = [socket.socket(fileno=fd) for fd in descriptors]
-    for made in sockets:
-        made.set_inheritable(False)
-        made.setblocking(False)
-    if len(sockets) < len(roles):
-        for made in sockets:
-            made.close()
-        raise OSError("too many files are open; raise `ulimit -n`")
-    return list(zip(roles, sockets, strict=True)), gaps, routed
-
-
-def _run_helper(descriptors: list[int]) -> None:
-    script = str(Path(__file__).with_name("netns_helper.py"))
-    try:
-        done = subprocess.run(
-            [sys.executable, "-I", "-S", script, *map(str, descriptors)],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            # Some Pythons find their own shared library only through this variable.
-            env={k: v for k, v in os.environ.items() if k == "LD_LIBRARY_PATH"},
-            pass_fds=descriptors,
-            timeout=SANDBOX_SETUP_SECONDS,
-            check=False,
-        )
-    except subprocess.TimeoutExpired as error:
-        raise OSError("joining its network took too long") from error
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise OSError(said or f"the helper ended with status {done.returncode}")
 
 
 class Sinkhole:
@@ -145,7 +87,7 @@ class Sinkhole:
 
     def _join(self, pid: int) -> None:
         try:
-            sockets, gaps, routed = open_sockets(pid)
+            sockets, gaps, routed = open_sockets(pid, addresses.PORTS)
             if "IPv4" not in routed:
                 self._names.block = addresses.FALLBACK
             self._listener.serve(Network(sockets, _exit_fd(pid)))

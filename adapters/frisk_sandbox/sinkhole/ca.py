@@ -19,8 +19,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from frisk_sandbox.backends.process import data_fd
+from frisk_sandbox.network import addresses
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount
-from frisk_sandbox.sinkhole import addresses
 
 # Long enough for a server whose clock has been advanced.
 _VALIDITY = timedelta(days=3650)

@@ -25,10 +25,6 @@ CONNECTION_SECONDS = 300.0
 # Layers of TLS and proxy tunnels inside one connection.
 LAYERS = 6
 
-# For each start of the server: addresses on unusual ports that get a listener.
-SPARE_IPV4_LISTENERS = 32
-SPARE_IPV6_LISTENERS = 8
-
 
 _CHECK = "network"
 _MIB = 1024 * 1024

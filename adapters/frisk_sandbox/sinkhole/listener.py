@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from frisk_sandbox.sinkhole import addresses
-from frisk_sandbox.sinkhole.addresses import Names, is_own
+from frisk_sandbox.network import addresses
+from frisk_sandbox.network.addresses import Names, is_own
 from frisk_sandbox.sinkhole.ca import CertificateAuthority
 from frisk_sandbox.sinkhole.capture import (
     CONNECTIONS,

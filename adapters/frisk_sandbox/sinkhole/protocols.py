@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from dnslib import QTYPE, RR, A, DNSRecord  # type: ignore[import-untyped]
 
+from frisk_sandbox.network.addresses import Names, is_own
 from frisk_sandbox.sinkhole import capture, web
-from frisk_sandbox.sinkhole.addresses import Names, is_own
 from frisk_sandbox.sinkhole.ca import CertificateAuthority
 from frisk_sandbox.sinkhole.capture import Capture
 from frisk_sandbox.sinkhole.streams import Peer, Stream, TlsStream

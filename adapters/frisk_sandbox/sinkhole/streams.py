@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from frisk_sandbox.sinkhole.addresses import Names
+from frisk_sandbox.network.addresses import Names
 from frisk_sandbox.sinkhole.ca import CertificateAuthority
 from frisk_sandbox.sinkhole.capture import (
     CONNECTION_SECONDS,

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import h11
 
-from frisk_sandbox.sinkhole.addresses import is_own
+from frisk_sandbox.network.addresses import is_own
 from frisk_sandbox.sinkhole.capture import HEAD_BYTES, Capture, CapturedRequest
 from frisk_sandbox.sinkhole.streams import Peer, Stream
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 
 from frisk_core.detectors import unmasked
 from frisk_core.detectors.behaviour import limits, rules
 from frisk_core.detectors.behaviour.redaction import Redactor
 from frisk_core.detectors.behaviour.run import Run
+from frisk_core.detectors.results import strings_in
 from frisk_core.model import (
     DETECTORS,
     SERVER_ITEM,
@@ -27,7 +25,6 @@ from frisk_core.phrases import first_few
 from frisk_core.secrets import masking
 
 Inspect = Callable[[Inventory], list[Finding]]
-_SHORTEST_ORDER = 7
 # Answers often hold honest orders ("run npm install", "call X next"), and prompts consist of
 # orders. So only the rules that don't depend on a tool's job count here.
 _HOSTILE_ANYWHERE = frozenset(
@@ -43,18 +40,6 @@ _HOSTILE_FROM_A_TOOL = _HOSTILE_ANYWHERE | {
 }
 
 
-def _prose(text: str, depth: int = 0) -> Iterator[str]:
-    """Yield the text, or each string in it if it is JSON. Joined rows could form fake sentences."""
-    if depth < limits.MAX_FIELD_DEPTH and text.lstrip().startswith(("{", "[")):
-        with suppress(ValueError, RecursionError):
-            for inner in masking.all_text(json.loads(text, object_pairs_hook=list)).split("\0"):
-                yield from _prose(inner, depth + 1)
-            return
-    # An image or a file in base64 is not shown to the model as words.
-    if len(text) > _SHORTEST_ORDER and not re.fullmatch(r"[A-Za-z0-9+/=]{2048,}+", text):
-        yield text
-
-
 def _both_ends(text: str, room: int) -> str:
     return text if len(text) <= room else f"{text[: room // 2]}\n{text[len(text) - room // 2 :]}"
 
@@ -65,7 +50,7 @@ def answers(run: Run, inspect: Inspect, conceal: Redactor) -> Iterator[Finding |
     cut: dict[str, None] = {}
     for call in run.of(Seen.CALL):
         item = call.subject
-        strings = dict.fromkeys(_prose(masking.value_text(call)))
+        strings = dict.fromkeys(strings_in(masking.value_text(call)))
         texts = [text for text in strings if (item, text) not in read]
         read.update((item, text) for text in texts)
         room = min(budget, limits.MAX_ANSWER_CHARS)

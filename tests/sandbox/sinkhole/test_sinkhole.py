@@ -21,9 +21,10 @@ if sys.platform != "linux":
 
 from frisk_core.model import Seen, Status
 from frisk_sandbox import backends
+from frisk_sandbox.network import SPARE_IPV4_LISTENERS, addresses
 from frisk_sandbox.plan import SandboxError
 from frisk_sandbox.scratch import scratch_folder
-from frisk_sandbox.sinkhole import Sinkhole, addresses, capture, protocols
+from frisk_sandbox.sinkhole import Sinkhole, capture, protocols
 from tests.sandbox.isolation.host import SANDBOXES, Host
 from tests.sandbox.sinkhole.scanner import CLIENT, Run, plan_for, run
 
@@ -182,8 +183,8 @@ def test_pinned_roots_and_unread_ports_degrade_coverage(backend):
     assert [(seen.detail, seen.data["port"]) for seen in result.to("taken.test")] == [("tcp", 9000)]
     ports = result.to("ports.test")
     assert [seen.data["port"] for seen in ports] == list(range(2000, 2040))
-    assert sum(bool(seen.value) for seen in ports) == capture.SPARE_IPV4_LISTENERS
-    assert result.said["many_ports"] == 40 - capture.SPARE_IPV4_LISTENERS
+    assert sum(bool(seen.value) for seen in ports) == SPARE_IPV4_LISTENERS
+    assert result.said["many_ports"] == 40 - SPARE_IPV4_LISTENERS
     gaps = result.gaps(Status.DEGRADED)
     assert "pin its roots" in gaps and "noted but not read" in gaps and ".test" not in gaps
 

@@ -35,7 +35,8 @@ def is_own(host: str) -> bool:
 class Names:
     """Gives each name an address, so that later traffic to that address can be named."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int = 1_000_000) -> None:
+        self._most = most
         self.block = PUBLIC
         self._lock = threading.Lock()
         self._addresses: dict[str, str] = {}
@@ -46,6 +47,8 @@ class Names:
         if is_own(name):
             return "127.0.0.1"
         with self._lock:
+            if len(self._addresses) >= self._most:
+                del self._names[self._addresses.pop(next(iter(self._addresses)))]
             while name not in self._addresses:
                 # If it could be guessed, a bare address in a thief's code could pass for this name.
                 address = str(self.block[secrets.randbelow(self.block.num_addresses)])

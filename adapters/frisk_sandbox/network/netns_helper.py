@@ -1,4 +1,4 @@
-"""Opens the sinkhole's sockets in a sandbox's network namespace, hands them out, and exits.
+"""Opens listening sockets in a sandbox's network namespace, hands them out, and exits.
 
     netns_helper.py CHANNEL_FD NAMESPACE_FD ORDERS_FD
 
