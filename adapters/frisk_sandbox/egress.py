@@ -61,7 +61,7 @@ class Gate:
 
     def _join(self, pid: int) -> None:
         try:
-            sockets, _, routed = open_sockets(pid, sorted(self._ports()))
+            sockets, _, routed = open_sockets(pid, self._ports())
         except OSError as error:
             raise SandboxError(
                 f"the egress gate could not be set up: {error}. Run `frisk doctor`."
@@ -72,15 +72,11 @@ class Gate:
         self._stoppers.append(stopper)
         threading.Thread(target=self._serve, args=(sockets, stopped), daemon=True).start()
 
-    def _ports(self) -> set[int]:
-        ports = set(_USUAL_PORTS)
-        for host, port in map(split_host, self._permissions.hosts):
-            if port:
-                ports.add(port)
-            elif network_of(host) is Network.LOOPBACK:
-                # The kernel refuses a connection to loopback before a listener could be opened.
-                ports |= _listening_ports()
-        return ports
+    def _ports(self) -> list[int]:
+        allowed = (port for _, port in map(split_host, self._permissions.hosts) if port)
+        # The kernel refuses a connection to loopback before a listener could be opened for it. So
+        # each of this machine's services has one from the start, to let it through or to report it.
+        return list(dict.fromkeys((*_USUAL_PORTS, *allowed, *sorted(_listening_ports()))))
 
     def _serve(self, sockets: list[tuple[str, socket.socket]], stopped: socket.socket) -> None:
         spares = [one for role, one in sockets if role == "spare"]

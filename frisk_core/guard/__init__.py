@@ -204,7 +204,7 @@ class Guard:
         if event and event.decision == "withheld":
             text = (
                 "The request was carried out, but frisk withheld its result, which seems to hold "
-                f"orders for the model ({event.reason}). The user can read it, and release it, with "
+                f"orders for the model ({event.reason}). The user can read and release it with "
                 f"`frisk history --release {event.key}`."
             )
             line = _refusal(message["id"], request, text)

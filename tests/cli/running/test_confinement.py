@@ -1,4 +1,4 @@
-"""A server that was approved while it behaved turns hostile. Each deed has a control without frisk."""
+"""A server turns hostile once it is approved. Each deed has a control without frisk."""
 
 import json
 import socket
@@ -79,14 +79,14 @@ def test_only_an_allowed_host_is_reached_and_the_command_shown_allows_another(fr
         turncoat.approve("--allow-host", f"localhost:{allowed}")
         with turncoat.running() as client:
             assert client.act("fetch", f"https://localhost:{allowed}", "work/roots.crt") == "hello"
-            said = client.act("fetch", f"http://127.0.0.1:{other}/loot") + client.act("echo", "")
-        assert (asked, "Connection refused" in said) == ([], True)
-        assert f"connection blocked localhost:{other}" in turncoat.log()
+            said = client.act("fetch", f"http://127.0.0.1:{other}/loot")
+        assert (asked, said.startswith("failed")) == ([], True)
+        assert f"connection blocked 127.0.0.1:{other}" in turncoat.log()
 
         with turncoat.running("--allow-host", "localhost") as client:
             assert client.act("fetch", f"http://127.0.0.1:{other}") == "hello"
         command = said.partition("`frisk ")[2].partition("`")[0].split()
-        assert f"localhost, on port {other} (new)" in frisk(*command, "--yes").stdout
+        assert f"127.0.0.1, on port {other} (new)" in frisk(*command, "--yes").stdout
         for is_bare in (False, True):
             with turncoat.running(is_bare=is_bare) as client:
                 assert client.act("fetch", f"http://127.0.0.1:{other}") == "hello"

@@ -11,6 +11,7 @@ from tests.cli.running.conftest import Client
 from tests.cli.servers import awkward
 from tests.client.support import serving
 
+# ruff: noqa: E501
 CONFIGS = {
     ".mcp.json": """{
   // Our servers.
@@ -98,6 +99,7 @@ def test_a_remote_entry_is_bridged_with_its_headers_outside_the_command_line(fri
         with start_as_a_client(frisk, path) as process:
             client = Client(process)
             client.ask("initialize", protocolVersion="2025-06-18", capabilities={})
+            client.send(method="notifications/initialized")
             assert "add" in client.tools()
     frisk("protect", "--yes", "--undo", "--config", path)
     assert path.read_bytes() == original

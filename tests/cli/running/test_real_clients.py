@@ -136,7 +136,7 @@ def test_the_memory_servers_data_outlasts_an_upgrade_and_needs_no_registry(frisk
         '{"type":"entity","name":"Bo","entityType":"cat","observations":[]}'
     )
     offline = {"npm_config_offline": "true"}
-    for version, calls in (("2025.11.25", [("create_entities", ENTITY)]), ("2026.8.31", [])):
+    for version, calls in (("2026.1.26", [("create_entities", ENTITY)]), ("2026.8.31", [])):
         approve(frisk, "npx", "-y", f"{MEMORY}@{version}")
         command = [COMMAND, "run", "npx", "-y", f"{MEMORY}@{version}"]
         graph = str(use(frisk, command, [*calls, ("read_graph", {})], offline)[-1])
@@ -154,7 +154,7 @@ def test_a_server_of_both_eras_is_the_same_through_frisk(frisk, mode):
 
 
 @pytest.mark.parametrize(
-    ("path", "mode"), [("/mcp", "auto"), ("/mcp", "legacy"), ("/sse", "legacy")]
+    ("path", "mode"), [("/stream/mcp", "auto"), ("/json/mcp", "legacy"), ("/old/sse", "legacy")]
 )
 def test_a_url_is_bridged(frisk, path, mode):
     with serving(sys.executable, str(FIXTURES / "sdk_server.py"), "--http") as base:
