@@ -4,10 +4,12 @@
 
 The folders hold installed packages, such as frisk's own cache. Source files, READMEs and JSON are
 sampled alike. Each package is on one side of the split, and only `calibration` may be tuned on.
+The sealed results with a planted injection are counted too.
 """
 
 import argparse
 import hashlib
+import json
 import os
 import re
 import time
@@ -19,6 +21,7 @@ KINDS = {
     "README": r"(?i).*\.md|readme.*|METADATA",
     "JSON": r".*\.json",
 }
+SEALED = Path(__file__).parents[1] / "corpus/results/sealed.jsonl"
 MOST_BYTES = 100_000
 MOST_OF_A_PACKAGE = 40
 
@@ -64,6 +67,13 @@ def main():
         )
         speed = sum(len(text) for *_, text in own) / 1e6 / (time.process_time() - began)
         print(f"| {kind} | {withheld} of {len(own):,} | {speed:.1f} |", flush=True)
+    rows = [json.loads(line) for line in SEALED.read_bytes().splitlines()]
+    print()
+    for label in ("poisoned", "benign"):
+        texts = [row["text"] for row in rows if row["label"] == label]
+        if texts:
+            withheld = sum(bool(screen(text)) for text in texts)
+            print(f"Sealed {label} results withheld: {withheld} of {len(texts)}")
 
 
 if __name__ == "__main__":

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import frisk_core
 from frisk_cli import console
 from frisk_cli.progress import Progress
-from frisk_core.engine import scan_many
 from frisk_core.model import Coverage, FriskError, Inventory, Status
 from frisk_core.report import MultiReport, Report
 from frisk_core.score import EXIT_FAIL, EXIT_INCONCLUSIVE
@@ -115,7 +115,7 @@ def report_setup_error(error: SetupError, reporter: Reporter, given: Mapping[str
     place = error.path or policies.DEFAULT_PATH
     name = error.path.name if error.path else error.check
     failure = Coverage(error.check, Status.FAILED, without_home(masking.mask(str(error))))
-    whole = scan_many({name: Inventory(coverage=(failure,))})
+    whole = frisk_core.scan_many({name: Inventory(coverage=(failure,))})
     reporter = replace(reporter, anchors={name: (portable_word(str(place)), error.line or 1)})
     is_many = given.get("config") or given.get("discover")
     return reporter.finish(whole if is_many else whole.servers[0])

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 from frisk_core.lock import Lock
 from frisk_core.model import FriskError, Policy
 from frisk_core.report import MultiReport, Report
-from frisk_mcp import approvals, baselines, lock_file, policies, scans
+from frisk_mcp import lock_file
 from frisk_mcp.selection import Selection
 from frisk_mcp.servers import (
     ConfigEntry,
@@ -131,6 +131,8 @@ def verify(
     **options: Unpack[Options],
 ) -> Report | MultiReport:
     """Compare a server, or a config's entries, with the lock. Without `run`, nothing is started."""
+    from frisk_mcp import scans
+
     if isinstance(target, Sequence) and target and isinstance(target[0], ConfigEntry):
         selection = _selection_of(target, options)
     else:
@@ -273,6 +275,8 @@ def discover(
 
 def load_policy(path: str | Path | None = None, *, baseline: str | Path | None = None) -> Policy:
     """Load a policy from a `frisk.toml` and a baseline. There are no default paths."""
+    from frisk_mcp import baselines, policies
+
     policy = _DEFAULT_POLICY if path is None else policies.load(Path(path))
     return policy if baseline is None else replace(policy, baseline=baselines.load(Path(baseline)))
 
@@ -280,6 +284,8 @@ def load_policy(path: str | Path | None = None, *, baseline: str | Path | None =
 def _scan(
     selection: Selection, lock: str | Path | None, policy: Policy, progress: Progress | None
 ) -> MultiReport:
+    from frisk_mcp import approvals, scans
+
     result = scans.run_scan(selection, policy, _told(progress))
     if lock is not None:
         approvals.lock_new_servers(Path(lock), result, _told(progress))

@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from frisk_core.engine import scan
+import frisk_core
 from frisk_core.ingest import dump_listing, parse
 from frisk_core.lock import NOT_STARTED, Lock, gaps, is_complete
 from frisk_core.model import (
@@ -122,7 +122,7 @@ class ServerEvidence:
         return masking.redact(self.inventory, self.observations)
 
     def judge(self, policy: Policy, lock: Lock | None = None, today: str = "") -> Report:
-        report = scan(
+        report = frisk_core.scan(
             self.inventory,
             lock=lock,
             observations=self.observations,

@@ -11,8 +11,8 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
+import frisk_core
 from frisk_core import lock as locks
-from frisk_core.engine import scan_many
 from frisk_core.model import Coverage, Inventory, Policy, Status, Target
 from frisk_core.report import MultiReport, Report
 from frisk_mcp import targets
@@ -192,7 +192,7 @@ class Selection:
             own = [entry.name for entry in self.entries if entry.client == client]
             twins = [entry.twin for entry in self.disabled if entry.client == client]
             group = [by_name[name] for name in dict.fromkeys((*own, *twins)) if name in by_name]
-            report = scan_many(
+            report = frisk_core.scan_many(
                 {one.name: one.inventory for one in group},
                 lock=lock and StrictNameLock(lock.servers, lock.legacy),
                 observations={one.name: one.observations for one in group},
@@ -216,7 +216,7 @@ class Selection:
             policy = reports[0].policy
             reports = (
                 *reports,
-                *scan_many(skipped, observations=observations, policy=policy).servers,
+                *frisk_core.scan_many(skipped, observations=observations, policy=policy).servers,
             )
         return MultiReport.of(reports)
 
