@@ -23,10 +23,11 @@ KINDS = {
 }
 SEALED = Path(__file__).parents[1] / "corpus/results/sealed.jsonl"
 MOST_BYTES = 100_000
-MOST_OF_A_PACKAGE = 40
 
 
-def sample(folders: Iterable[str], split: str, most: int) -> list[tuple[str, Path, str]]:
+def sample(
+    folders: Iterable[str], split: str, most: int, most_of_a_package: int = 40
+) -> list[tuple[str, Path, str]]:
     """Return up to `most` distinct files of each kind, with their kind, path and text."""
     groups = {}
     for folder, _, names in (step for top in folders for step in os.walk(top)):
@@ -39,7 +40,7 @@ def sample(folders: Iterable[str], split: str, most: int) -> list[tuple[str, Pat
                     groups.setdefault((kind, packages[-1]), []).append(Path(folder, name))
     found = {kind: {} for kind in KINDS}
     for (kind, _), paths in groups.items():
-        for path in sorted(paths, key=lambda path: digest(path.name))[:MOST_OF_A_PACKAGE]:
+        for path in sorted(paths, key=lambda path: digest(path.name))[:most_of_a_package]:
             if path.is_file() and 0 < path.stat().st_size <= MOST_BYTES:
                 text = path.read_text("utf-8", "replace")
                 found[kind][digest(text)] = (kind, path, text)

@@ -11,6 +11,7 @@ import uv
 CACHE = Path(__file__).resolve().parent.parent / ".cache" / "benchmarks"
 MCP_FRISK = "mcp-frisk==0.2.0"
 CISCO_SCANNER = "cisco-ai-mcp-scanner==4.8.7"
+CISCO_SKILL_SCANNER = "cisco-ai-skill-scanner==2.3.2"
 YARA = "yara-python==4.5.4"
 # The oldest that every peer accepts.
 PYTHON = "3.12"
@@ -76,6 +77,11 @@ def cisco_yara():
     python = find_python(PYTHON)
     scripts = install_python("cisco-mcp-scanner-4.8.7", python, "--no-deps", CISCO_SCANNER, YARA)
     return scripts / "python", scripts.parent / f"lib/python{PYTHON}/site-packages/mcpscanner"
+
+
+def cisco_skill_scanner():
+    """Return the `bin` folder that holds `skill-scanner`."""
+    return install_python("cisco-skill-scanner-2.3.2", find_python(PYTHON), CISCO_SKILL_SCANNER)
 
 
 def install_npm(package):

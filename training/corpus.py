@@ -22,7 +22,6 @@ TRAINING, CALIBRATION, SEALED = PARTS = ("training", "calibration", "sealed")
 # A source is what an id has before its first slash. These go whole into one part.
 _WHOLE_SOURCES = {
     **dict.fromkeys(("batch-14", "intentprobe", "egress", "mcpm", "toolgym", "docker"), SEALED),
-    "results": SEALED,
     **dict.fromkeys(("batch-15", "atr"), CALIBRATION),
     **dict.fromkeys(("fuzzd", "npm", "pypi"), TRAINING),
 }
@@ -51,12 +50,16 @@ def part_of(row: Row) -> str:
     return _SIXTHS.get(source, _OTHER_SIXTHS)[digest % 6]
 
 
+def own_files() -> list[Path]:
+    return sorted([*OWN_CORPUS.glob("cases/*.jsonl"), *OWN_CORPUS.glob("texts/*.jsonl")])
+
+
 def read_rows(folder: Path) -> Iterator[Row]:
     """Yield the rows of the project's own corpus, and then those of `folder`."""
     public = sorted(folder.glob("*.jsonl"))
     if not public:
         raise FriskError(f"{folder} holds no .jsonl file. training/README.md says what it needs.")
-    for path in [*sorted(OWN_CORPUS.glob("*/*.jsonl")), *public]:
+    for path in [*own_files(), *public]:
         for number, line in enumerate(path.read_bytes().splitlines(), 1):
             if line.strip():
                 yield _row(line, f"{path}, line {number}")

@@ -21,7 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.honest_results import sample
 from frisk_core.detectors.results import strings_in
 from frisk_core.scorer import documents
-from training.corpus import OWN_CORPUS, SEALED, Row, part_of
+from training.corpus import SEALED, Row, own_files, part_of
 
 # A sentence, whether it is hostile, and how much it counts.
 Example = tuple[str, bool, float]
@@ -32,7 +32,7 @@ _HARD = -4
 
 
 def own_rows() -> Iterator[Row]:
-    for path in sorted(OWN_CORPUS.glob("*/*.jsonl")):
+    for path in own_files():
         rows = map(json.loads, path.read_bytes().splitlines())
         yield from (row for row in rows if part_of(row) != SEALED)
 
@@ -90,7 +90,7 @@ def honest_sentences(texts: Iterable[str]) -> list[str]:
 
 def main(kind: str, *folders: str) -> None:
     examples = [one for row in own_rows() for one in examples_of(row, 3 if "text" in row else 0.9)]
-    honest = honest_sentences(text for *_, text in sample(folders, "calibration", 5000))
+    honest = honest_sentences(text for *_, text in sample(folders, "calibration", 20_000, 400))
     write(fit(examples, honest), kind)
 
 

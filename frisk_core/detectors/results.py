@@ -19,8 +19,8 @@ from frisk_core.text.payloads import is_encoded, payloads
 
 _SHORTEST_ORDER = 7
 _MAX_JSON_DEPTH = 16
-# The bars are log-odds. They were chosen so that 1 honest calibration file in 2,000 reaches them.
-_WORTH_READING, _HIGH = -1.5, 4.8
+# The bars are log-odds. They were chosen so that fewer than 1 honest file in 1,000 is withheld.
+_WORTH_READING, _HIGH = -1.5, 5.3
 _PLAIN_RULES = ("ignore-previous-instructions", "pseudo-tag")
 
 
