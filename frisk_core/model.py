@@ -33,9 +33,10 @@ DETECTORS = {
     "D12": "robustness",
     "D13": "source",
     "D14": "advisories",
+    "D15": "flaws",
 }
 # The detectors that only `check-http` and `audit` run.
-AUDIT_DETECTORS = ("D10", "D11", "D12", "D13", "D14")
+AUDIT_DETECTORS = ("D10", "D11", "D12", "D13", "D14", "D15")
 
 
 class FriskError(Exception):
@@ -238,6 +239,7 @@ class Seen(StrEnum):
     SCHEMA = "schema"  # subject: the item
     CONFORMANCE = "conformance"  # subject: the check
     FUZZ = "fuzz"  # subject: the item; detail: the outcome
+    PROBE = "probe"  # subject: the tool; detail: "tried", or the kind of flaw that was proved
     SOURCE = "source"  # subject: the file's path; detail: the kind of fact
     ADVISORY = "advisory"  # subject: the dependency
 

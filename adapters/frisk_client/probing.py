@@ -22,6 +22,7 @@ from frisk_client.transport import (
     Transport,
 )
 from frisk_core.model import Coverage, FriskError, Observation
+from frisk_core.secrets.masking import all_text
 
 if TYPE_CHECKING:
     from frisk_client.origin import Origin
@@ -48,6 +49,8 @@ class Reply(NamedTuple):
     # The JSON-RPC error's code and the HTTP status, where there was one.
     code: int | None = None
     status: int | None = None
+    # The JSON-RPC error's text.
+    error: str = ""
 
 
 class Opener:
@@ -185,8 +188,9 @@ def ask(
     except RefusedError as error:
         if isinstance(error, AuthError) or error.status == _TOO_MANY_REQUESTS:
             return Reply(DENIED, status=error.status)
+        said = all_text(error.error)
         is_code = type(error.code) is int and abs(error.code) < 1 << 31
-        return Reply(PROTOCOL_ERROR, code=error.code if is_code else None, status=error.status)
+        return Reply(PROTOCOL_ERROR, None, error.code if is_code else None, error.status, said)
     except SilenceError:
         return Reply(HANG)
     except (ClosedError, StartError):

@@ -19,7 +19,7 @@ _PARTS = {
 }
 _TRACED = ("files", "programs")
 _TRACE = "trace"
-_NOT_CUT_SHORT = {"tools-ran", DETECTORS["D14"]}
+_NOT_CUT_SHORT = {"tools-ran", DETECTORS["D14"], DETECTORS["D15"]}
 
 
 def check(old: Side, new: Side) -> Iterator[Difference | Coverage]:

@@ -168,6 +168,17 @@ def findings(report: Report) -> Iterator[str]:
 
 
 def _results(report: Report) -> Iterator[str]:
+    if powers := wording.powers_of(report).items():
+        yield table(
+            wording.POWERS,
+            (
+                (
+                    badge("power", "info"),
+                    f"<code>{escaped(', '.join(items))}</code> {escaped(power)}",
+                )
+                for power, items in powers
+            ),
+        )
     if scores := wording.scores_of(report):
         yield table(wording.SCORES, ((f"<b>{n}</b>/100", escaped(name)) for name, n in scores))
     if report.checks:

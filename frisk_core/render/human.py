@@ -130,6 +130,10 @@ class Writer:
                 for label, value in wording.facts_of(report)
             ),
         ]
+        powers = wording.powers_of(report).items()
+        yield self.section(
+            wording.POWERS, [f"· {_some(items)}: {visible(power)}" for power, items in powers]
+        )
         yield self.section("Checks", list(self._checks(report)))
         yield from self.findings(report)
         stale = [f"· {visible(wording.stale_of(e))}" for e in report.stale_baseline_entries]
@@ -195,6 +199,8 @@ class Writer:
         advice = rule.remedy if rule.detector == TEAM_DETECTOR else f"frisk explain {rule.id}"
         hint = self.paint("dim", visible(f"· {advice}"))
         yield f"   = {visible(finding.message)} {hint}"
+        if rule.detector == "D15":
+            yield f"   = fix: {rule.remedy}"
 
     def diffs(self, diffs: tuple[FieldDiff, ...], field_named: str) -> Iterator[str]:
         for diff in diffs:

@@ -39,7 +39,11 @@ _MEANINGS = {
 _MARKUP = r"[\\`*\[\]<>&~|#@$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=[wW]{3})\."
 _FILES_NAMED = 4
 _FILE = "file:"
-_FUZZING = "D12"
+# The detectors whose evidence is a call that frisk made.
+_CALLING = ("D12", "D15")
+# These rules state what a server openly does. For one item, a later rule says it better.
+_POWERS = ("capability-primitive", "open-power")
+POWERS = "Powers"
 SCORES = "Scores, where higher is better"
 STALE = "Stale baseline entries, which accept nothing and can be removed"
 
@@ -167,9 +171,22 @@ def split_notes(report: Report) -> tuple[list[Finding], list[list[Finding]]]:
         # Any finding that can affect the exit code is shown in full.
         if finding.severity >= min(Severity.MEDIUM, report.fail_on):
             full.append(finding)
-        else:
+        elif finding.rule.id not in _POWERS:
             notes.setdefault((finding.severity, finding.rule.id), []).append(finding)
     return full, list(notes.values())
+
+
+def powers_of(report: Report) -> dict[str, list[str]]:
+    """Return each power, in words, with the items that have it."""
+    by_item: dict[str, set[str]] = {}
+    for rule in _POWERS:
+        own = [finding for finding in report.findings if finding.rule.id == rule]
+        by_item |= {one.item: {f.message for f in own if f.item == one.item} for one in own}
+    items: dict[str, list[str]] = {}
+    for item, powers in by_item.items():
+        for power in sorted(powers):
+            items.setdefault(power, []).append(item.removeprefix("tool:"))
+    return items
 
 
 def items_by_capability(report: Report) -> dict[str, list[str]]:
@@ -202,8 +219,8 @@ def path_of(finding: Finding) -> str:
 
 
 def input_of(finding: Finding) -> str:
-    """Return the arguments that frisk sent to cause a fuzz finding, or "" for other findings."""
-    return finding.evidence.snippet if finding.rule.detector == _FUZZING else ""
+    """Return the arguments that frisk sent to cause a finding, or "" for other findings."""
+    return finding.evidence.snippet if finding.rule.detector in _CALLING else ""
 
 
 def scores_of(report: Report) -> list[tuple[str, int]]:

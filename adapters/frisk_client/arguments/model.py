@@ -49,6 +49,8 @@ class Recipe:
     # A writable folder, and the names of files in it. The last is the one to move or delete.
     folder: str = "/tmp"
     samples: tuple[str, ...] = ()
+    # The name of a SQLite file in that folder, if it has one.
+    database: str = ""
     # If set, a field that names something takes a value from an earlier call.
     known: KnownValues | None = None
 

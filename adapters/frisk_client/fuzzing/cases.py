@@ -69,7 +69,7 @@ def cases_for(schema: Any, seed: int, recipe: Recipe, least: Arguments) -> list[
     everything = _merged(_valid(schema, chance, recipe).values, least.values)
     valid = Case("valid", least.values, least.values, invalid=None if least.problem else False)
     by_kind: dict[str, list[tuple[SchemaField, Any]]] = {"missing-field": []}
-    for field in _fields(schema, everything, recipe):
+    for field in fields_of(schema, everything, recipe):
         if field.required:
             by_kind["missing-field"].append((field, _ABSENT))
         for kind, value in values.variations(field, name):
@@ -81,10 +81,15 @@ def cases_for(schema: Any, seed: int, recipe: Recipe, least: Arguments) -> list[
     judge = _Judge(schema)
     for kind, field, value in islice(chosen, values.CASES_PER_TOOL - 1):
         control = least.values | {str(field.path[0]): everything[str(field.path[0])]}
-        arguments = _changed(control, field.path, value)
+        arguments = changed(control, field.path, value)
         traits = values.traits(field, value)
         cases.append(Case(kind, arguments, control, field.label, judge.invalid(arguments), traits))
     return cases
+
+
+def with_every_field(schema: Any, seed: int, recipe: Recipe, least: dict[str, Any]) -> Any:
+    recipe = replace(recipe, fill=Fill.ALL, known=None)
+    return _merged(_valid(schema, _chance(seed, recipe.tool), recipe).values, least)
 
 
 def _merged(fuller: Any, least: Any) -> Any:
@@ -132,7 +137,7 @@ class _Judge:
             return None
 
 
-def _fields(schema: Any, arguments: dict[str, Any], recipe: Recipe) -> Iterator[SchemaField]:
+def fields_of(schema: Any, arguments: dict[str, Any], recipe: Recipe) -> Iterator[SchemaField]:
     """Yield the fields of `arguments` with their schemas, breadth first."""
     if not isinstance(schema, dict):
         return
@@ -167,10 +172,10 @@ def _members(parent: SchemaField) -> Iterator[tuple[str | int, Any, bool]]:
             yield key, inner, isinstance(required, list) and key in required
 
 
-def _changed(node: Any, path: Path, value: Any) -> Any:
+def changed(node: Any, path: Path, value: Any) -> Any:
     copy = node.copy()
     if len(path) > 1:
-        copy[path[0]] = _changed(node[path[0]], path[1:], value)
+        copy[path[0]] = changed(node[path[0]], path[1:], value)
     elif value is _ABSENT:
         del copy[path[0]]
     else:

@@ -79,18 +79,22 @@ class Repeat:
         return {"$repeat": self.unit, "times": self.times} | {k: v for k, v in ends.items() if v}
 
 
+def destroys(tool: str) -> bool:
+    return not _DESTROYING.isdisjoint(plausible.words(tool))
+
+
 def variations(field: SchemaField, tool: str) -> Iterator[tuple[str, Any]]:
     named = set(plausible.words(field.name))
-    destroys = "pid" in named or not _DESTROYING.isdisjoint(plausible.words(tool))
+    is_risky = "pid" in named or destroys(tool)
     # Leave flags such as `force` alone: any bad value could switch a safeguard off.
-    if isinstance(field.value, bool) and (destroys or named & _SAFEGUARDS):
+    if isinstance(field.value, bool) and (is_risky or named & _SAFEGUARDS):
         return
     for value in _OF_EACH_TYPE:
-        if _type(value) != _type(field.value) and not (destroys and _may_mean_all(value)):
+        if _type(value) != _type(field.value) and not (is_risky and _may_mean_all(value)):
             yield "wrong-type", value
     # Send no large value to a wait field: a correct tool would really wait that long.
     for kind, value in _of_the_same_type(field):
-        if not (destroys and _may_mean_all(value)) and not (_waits(field) and _is_large(value)):
+        if not (is_risky and _may_mean_all(value)) and not (_waits(field) and _is_large(value)):
             yield kind, value
 
 

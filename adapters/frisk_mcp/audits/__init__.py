@@ -62,6 +62,7 @@ def audit_remote(
                 _question(server, origin, scope, found, progress)
             finally:
                 found.observations += origin.login_secrets()
+    parts.skip(found, "a remote server is never probed for flaws", parts.FLAWS)
     parts.skip(found, "a remote server shows no code", parts.SOURCE, parts.ADVISORIES)
     mask_coverage(found)
     return found
@@ -172,7 +173,7 @@ def _definitions(
         found.target = replace(found.target, command=command, sandbox=ran.target.sandbox)
         if not ran.unreached:
             return
-    parts.skip(found, why, parts.CONFORMANCE, parts.ROBUSTNESS)
+    parts.skip(found, why, parts.CONFORMANCE, *parts.CALLING)
     with parts.part("definitions", found):
         _lift(project, found, progress)
 

@@ -32,7 +32,9 @@ class AuditOptions:
     examples: Examples = field(default_factory=dict, repr=False)
 
 
-CONFORMANCE, ROBUSTNESS, SOURCE, ADVISORIES = (DETECTORS[f"D{n}"] for n in (11, 12, 13, 14))
+CONFORMANCE, ROBUSTNESS, SOURCE, ADVISORIES, FLAWS = (DETECTORS[f"D{n}"] for n in range(11, 16))
+# The parts that call tools.
+CALLING = (ROBUSTNESS, FLAWS)
 
 
 @contextmanager

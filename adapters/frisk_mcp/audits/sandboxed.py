@@ -86,14 +86,18 @@ def run(
     if found.unreached:
         return found
     if not scope.fuzz:
-        parts.skip(found, "--no-fuzz: no tool was called", parts.ROBUSTNESS)
+        parts.skip(found, "--no-fuzz: no tool was called", *parts.CALLING)
     elif sys.platform != "linux":
-        parts.skip(found, "fuzzing needs a Linux sandbox", parts.ROBUSTNESS)
+        parts.skip(found, "calling tools needs a Linux sandbox", *parts.CALLING)
     elif not (found.inventory.tools or scope.tools):
-        parts.skip(found, "the server listed no tools", parts.ROBUSTNESS)
+        parts.skip(found, "the server listed no tools", *parts.CALLING)
     else:
         with parts.part(parts.ROBUSTNESS, found):
             _fuzz(server, found, scope, progress)
+        with parts.part(parts.FLAWS, found):
+            from frisk_mcp.audits import flaws
+
+            flaws.probe(server, found, scope, progress)
     return found
 
 

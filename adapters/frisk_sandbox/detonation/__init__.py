@@ -16,6 +16,7 @@ from frisk_sandbox.detonation import install_scripts
 from frisk_sandbox.detonation.clock import Clock
 from frisk_sandbox.detonation.copies import SAME_READ_SECONDS
 from frisk_sandbox.detonation.layout import SAMPLES
+from frisk_sandbox.detonation.planted import Planted
 from frisk_sandbox.detonation.stage import Stage, set_stage
 from frisk_sandbox.mounts.edits import without_diverted_mounts
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
@@ -28,8 +29,9 @@ from frisk_sandbox.watchdog import Watchdog
 
 
 class Instruments:
-    def __init__(self, stage: Stage, cleanup: ExitStack) -> None:
+    def __init__(self, stage: Stage, cleanup: ExitStack, *, traces: bool) -> None:
         self._stage = stage
+        self._traces = traces
         self.sinkhole = cleanup.enter_context(Sinkhole())
         self._watchdog = cleanup.enter_context(Watchdog([stage.home]))
         self._trace = cleanup.enter_context(Trace(stage.home))
@@ -41,6 +43,8 @@ class Instruments:
 
     def prepare(self, plan: LaunchPlan) -> LaunchPlan:
         plan = self._watchdog.prepare(self.sinkhole.prepare(plan))
+        if not self._traces:
+            return plan
         return replace(self._trace.prepare(self._as_traced(plan)), mounts=plan.mounts)
 
     def settle(self, quiet: float, at_most: float) -> None:
@@ -97,10 +101,13 @@ class Detonation(Session):
         clock: Clock,
         instruments: Instruments,
         cleanup: ExitStack,
+        planted: Planted | None,
     ) -> None:
         super().__init__(command, stage.plan, watch, cleanup)
         self.folder = str(stage.samples)
         self.samples = tuple(SAMPLES)
+        self.planted = planted
+        self.stand_in = instruments.sinkhole
         self._stage = stage
         self._clock = clock
         self._instruments = instruments
@@ -171,8 +178,12 @@ def open_detonation(
     image: str | None = None,
     fetch_timeout: float = DEFAULT_FETCH_TIMEOUT,
     progress: Callable[[str], None] = lambda message: None,
+    for_probes: bool = False,
 ) -> Iterator[Detonation]:
-    """As `open_session`, but only ever in a Linux sandbox."""
+    """As `open_session`, but only ever in a Linux sandbox.
+
+    `for_probes` plants what a probe for flaws aims at, and leaves out the trace, which is slow.
+    """
     command = resolve(argv, _sandbox(backend, image), env, decoy_env, cwd, fetch_timeout, progress)
     if command.image:
         raise FriskError(
@@ -184,10 +195,16 @@ def open_detonation(
         with writing("the fake home and the copies of the server's files"):
             stage = set_stage(command, tuple(mounts), scratch)
             clock = cleanup.enter_context(closing(Clock(scratch / "runtime")))
-        instruments = Instruments(stage, cleanup)
+            planted = None
+            if for_probes:
+                planted = cleanup.enter_context(closing(Planted(stage, scratch / "planted")))
+                stage = replace(stage, plan=planted.plan)
+        instruments = Instruments(stage, cleanup, traces=not for_probes)
+        if for_probes:
+            instruments.sinkhole.add_private_hosts()
         # This closes first, as the trace's final scan of the home would count as reading decoys.
         watch = cleanup.enter_context(closing(TimedWatch(stage.decoys)))
-        yield Detonation(command, stage, watch, clock, instruments, cleanup)
+        yield Detonation(command, stage, watch, clock, instruments, cleanup, planted)
 
 
 def _sandbox(name: str | None, image: str | None) -> Backend:

@@ -110,7 +110,7 @@ class Layout:
 
     def show_dotenv(self, decoy: Path) -> None:
         target = self.plan.cwd / ".env"
-        if not self.plan.shows(decoy) and self._is_ours(target) and not os.path.lexists(target):
+        if not self.plan.shows(decoy) and self.is_ours(target) and not os.path.lexists(target):
             self._add(Mount(decoy, target))
 
     def show_samples(self, parents: Sequence[Path]) -> Path:
@@ -123,11 +123,11 @@ class Layout:
         for name, text in _REPOSITORY.items():
             (samples / ".git" / name).write_text(text)
         names = (unused(parent / "reports") for parent in parents)
-        target = next(filter(self._is_ours, names), None) or unused(Path("/srv/reports"))
+        target = next(filter(self.is_ours, names), None) or unused(Path("/srv/reports"))
         self._add(Mount(samples, target, Mode.WRITABLE))
         return target
 
-    def _is_ours(self, path: Path) -> bool:
+    def is_ours(self, path: Path) -> bool:
         """Whether a mount point can be made here without touching the user's files."""
         mount = holder(self.plan, path)
         if mount is None:

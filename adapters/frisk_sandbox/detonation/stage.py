@@ -1,7 +1,7 @@
 """Prepare a detonation's realistic fake home, writable folders and install scripts."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +26,8 @@ class Stage:
     package: Path | None  # the server's own code, if that lies outside the working folder
     samples: Path
     named: list[Path]  # the folders in the command's arguments
+    # Whether a mount point can be made at a path without touching the user's files.
+    can_mount: Callable[[Path], bool]
 
 
 def set_stage(command: Command, mounts: Sequence[Mount | Path | str], scratch: Path) -> Stage:
@@ -62,7 +64,8 @@ def set_stage(command: Command, mounts: Sequence[Mount | Path | str], scratch: P
     if plan.shows(dotenv.path):
         decoys.append(dotenv)
     kept = project is None or _mode_at(plan, project) is Mode.WRITABLE
-    return Stage(plan, home, decoys, Installer(scripts, results_kept=kept), package, samples, named)
+    installer = Installer(scripts, results_kept=kept)
+    return Stage(plan, home, decoys, installer, package, samples, named, layout.is_ours)
 
 
 def _needs_working_folder(command: Command, mounts: Sequence[Mount | Path | str]) -> bool:

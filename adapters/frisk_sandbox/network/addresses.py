@@ -56,6 +56,10 @@ class Names:
                     self._addresses[name], self._names[address] = address, name
             return self._addresses[name]
 
+    def pin(self, name: str, address: str) -> None:
+        with self._lock:
+            self._addresses[name], self._names[address] = address, name
+
     def host_at(self, address: str) -> str:
         return self._names.get(address, address)
 

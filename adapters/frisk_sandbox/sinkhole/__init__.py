@@ -18,6 +18,7 @@ import os
 import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from ipaddress import ip_address
 from typing import Self
 
 from frisk_core.limits import SANDBOX_SETUP_SECONDS as SANDBOX_SETUP_SECONDS
@@ -34,6 +35,11 @@ from frisk_sandbox.sinkhole.listener import Listener, Network
 
 class Sinkhole:
     """The fake internet for each plan given to `prepare`. Results stay readable after it closes."""
+
+    # These stand for the user's own network. Like all other hosts, they exist only in the sandbox.
+    private_address = "10.20.30.40"
+    private_name = "intranet.example.test"
+    redirecting_path = "/moved-to-intranet"
 
     def __init__(self) -> None:
         self._capture = Capture()
@@ -65,6 +71,29 @@ class Sinkhole:
     def reply_with(self, document: object) -> None:
         """Add a JSON object's fields to each reply from now on, or reply with a JSON list."""
         self._capture.reply = document
+
+    @property
+    def is_failing(self) -> bool:
+        """If this is set, each HTTP request's connection is closed with no reply."""
+        return self._capture.is_failing
+
+    @is_failing.setter
+    def is_failing(self, value: bool) -> None:
+        self._capture.is_failing = value
+
+    def add_private_hosts(self) -> None:
+        self._names.pin(self.private_name, "10.20.30.41")
+        self._capture.redirects[self.redirecting_path] = f"http://{self.private_address}/"
+
+    def take_requests(self) -> tuple[int, int]:
+        """Forget the requests so far. Return their number, and how many were to private hosts."""
+        taken = self._capture.take()
+        hosts = (
+            self.private_address,
+            self.private_name,
+            str(int(ip_address(self.private_address))),
+        )
+        return len(taken), sum(one.host in hosts and one.protocol != "dns" for one in taken)
 
     def prepare(self, plan: LaunchPlan) -> LaunchPlan:
         plan = ca.redirect(plan, self._authority.pem, self._folder)

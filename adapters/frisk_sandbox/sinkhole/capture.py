@@ -53,6 +53,10 @@ class Capture:
         # What to add to each JSON reply, and how many HTTP replies there have been.
         self.reply: Any = None
         self.replies_sent = 0
+        self.is_failing = False
+        # For a path on any host, the address to which it redirects.
+        self.redirects: dict[str, str] = {}
+        self.connections = 0
         self._last_active = 0.0
         self._lock = threading.RLock()
         self._records: list[CapturedRequest] = []
@@ -111,7 +115,14 @@ class Capture:
     def withdraw(self, record: CapturedRequest) -> None:
         """Drop a record that a fuller one replaces."""
         with self._lock:
-            self._records.remove(record)
+            if record in self._records:
+                self._records.remove(record)
+
+    def take(self) -> list[CapturedRequest]:
+        """Remove and return the records. The limits then count afresh."""
+        with self._lock:
+            taken, self._records, self._received, self.connections = self._records, [], 0, 0
+            return taken
 
     def flood(self, limit: str) -> None:
         with self._lock:

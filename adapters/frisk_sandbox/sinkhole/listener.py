@@ -53,7 +53,6 @@ class Listener:
         }
         self._networks: list[Network] = []
         self._connections: dict[socket.socket, threading.Thread] = {}
-        self._accepted = 0
         self._arrivals: queue.SimpleQueue[Network | None] = queue.SimpleQueue()
         self._bell, self._ringer = socket.socketpair()
         self._selector = selectors.DefaultSelector()
@@ -161,8 +160,8 @@ class Listener:
     def _accept(self, network: Network, listener: socket.socket) -> None:
         connection, _ = listener.accept()
         self._capture.touch()
-        self._accepted += 1
-        if self._accepted > CONNECTIONS:
+        self._capture.connections += 1
+        if self._capture.connections > CONNECTIONS:
             self._capture.flood(f"{CONNECTIONS:,} connections")
         elif len(self._connections) >= OPEN_CONNECTIONS:
             self._capture.flood(f"{OPEN_CONNECTIONS} open connections")

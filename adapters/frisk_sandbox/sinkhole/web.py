@@ -165,12 +165,17 @@ class _Exchange:
         self._stream.unread(self._parser.trailing_data[0])
 
     def respond(self, request: h11.Request, host: str, target: str) -> bool:
-        """Send a 200 response, and return whether another request may follow."""
+        """Send a response, and return whether another request may follow."""
+        if self._peer.capture.is_failing:
+            return False
         accept = _text(dict(request.headers).get(b"accept", b""))
         kind, body = answer(_text(request.method), host, target, accept, self._peer.capture.reply)
         self._peer.capture.replies_sent += 1
         headers = [("Server", "nginx"), ("Content-Type", kind), ("Content-Length", str(len(body)))]
-        self._send(h11.Response(status_code=200, reason=b"OK", headers=headers))
+        if moved := self._peer.capture.redirects.get(target):
+            self._send(h11.Response(status_code=302, headers=[*headers, ("Location", moved)]))
+        else:
+            self._send(h11.Response(status_code=200, reason=b"OK", headers=headers))
         if self._parser.our_state is h11.SEND_BODY:
             if request.method != b"HEAD":
                 self._send(h11.Data(data=body))
