@@ -27,7 +27,7 @@ CORPUS = Path(__file__).resolve().parents[1] / "corpus" / "flawed"
 RULES = {
     "command": ("command-injection", "code-injection"),
     "option": ("option-injection",),
-    "path": ("path-escape",),
+    "path": ("path-escape", "link-escape"),
     "sql": ("sql-injection",),
     "request": ("request-forgery",),
 }

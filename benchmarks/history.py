@@ -11,8 +11,8 @@ from pathlib import Path
 from frisk_core.lock import Lock
 from frisk_core.model import Inventory, Target
 from frisk_mcp import history
-from frisk_mcp.evidence import ServerEvidence
 from frisk_mcp.history import recording
+from frisk_mcp.server_evidence import ServerEvidence
 
 OBSERVATIONS = 1_000_000
 SERVERS, TOOLS = 10, 20

@@ -6,9 +6,9 @@ import base64
 import re
 import socket
 import ssl
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import Protocol
 from urllib.parse import unquote, unquote_plus
 
 import httpx2
@@ -26,12 +26,23 @@ from frisk_core.limits import MAX_REDIRECTS
 from frisk_core.model import FriskError, Observation
 from frisk_system.proxies import proxy_for
 
-if TYPE_CHECKING:
-    from frisk_client.oauth import Login
-
 # A path segment this long may be a key; shorter ones are words such as "mcp".
 _SHORTEST_PATH_SECRET = 8
 _SHORTEST_SECRET = 3
+
+
+class Login(Protocol):
+    """What an origin needs of `frisk_client.oauth.Login`."""
+
+    @property
+    def secrets(self) -> Iterable[str]: ...
+
+    @property
+    def scopes(self) -> Iterable[str]: ...
+
+    def token(self, rejected: str = ...) -> str: ...
+
+    def observations(self) -> tuple[Observation, ...]: ...
 
 
 class Origin:

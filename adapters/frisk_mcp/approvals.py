@@ -16,10 +16,10 @@ from frisk_core.lock.permissions import Permissions
 from frisk_core.model import FriskError, Policy, Severity, Verdict
 from frisk_core.report import Report
 from frisk_core.score import EXIT_FAIL
-from frisk_mcp import permissions
-from frisk_mcp.evidence import ServerEvidence
-from frisk_mcp.lock_file import load_lock, today, update_lock
+from frisk_mcp import lock_file, permissions
+from frisk_mcp.lock_file import load_lock, update_lock
 from frisk_mcp.selection import Result, Selection, StrictNameLock
+from frisk_mcp.server_evidence import ServerEvidence
 
 # Given as an approval's expiry date, this removes the existing expiry.
 NEVER = "never"
@@ -66,7 +66,7 @@ def is_current(
 ) -> bool:
     """Whether the entry is unexpired and covers this launch, gaps, warnings and `profile`."""
     entry = entry_of(lock, found)
-    if entry is None or entry.approval.is_expired(today()):
+    if entry is None or entry.approval.is_expired(lock_file.today()):
         return False
     if profile and (not entry.profile or profile.beyond(entry.profile) != Profile()):
         return False
@@ -167,7 +167,9 @@ def review(
     alone = selection.judge(judged, policy)
     # Drift that the policy lets through is still part of what is being approved.
     strict = replace(policy, allow=frozenset())
-    diffs = selection.judge(judged, strict, StrictNameLock(lock.servers, lock.legacy), today())
+    diffs = selection.judge(
+        judged, strict, StrictNameLock(lock.servers, lock.legacy), lock_file.today()
+    )
     reviews = []
     for one, report, diff in zip(evidence, alone, diffs, strict=True):
         entry = entry_of(lock, one)
@@ -201,6 +203,6 @@ def approve(path: Path, reviewed: Lock, chosen: Sequence[Review], asked: Approva
 def _with_expiry(asked: Approval, lock: Lock, found: ServerEvidence) -> Approval:
     """Return `asked` with its expiry resolved. If it sets none, keep the entry's unexpired one."""
     entry = entry_of(lock, found)
-    if entry and not asked.expires and not entry.approval.is_expired(today()):
+    if entry and not asked.expires and not entry.approval.is_expired(lock_file.today()):
         return asked._replace(expires=entry.approval.expires)
     return asked._replace(expires="") if asked.expires == NEVER else asked

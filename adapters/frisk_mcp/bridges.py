@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from frisk_core.lock.launch import loads_code, redirects_fetch
 from frisk_core.model import FriskError
-from frisk_mcp.servers import Transport, is_url
 from frisk_system import runners
 from frisk_system.programs import own_program
 from frisk_system.wrappers import unwrap
+
+Transport = Literal["auto", "http", "sse"]
 
 _BRIDGES = {(runners.NPM, "mcp-remote"), (runners.NPM, "supergateway"), (runners.PYPI, "mcp-proxy")}
 # A bridge with any other option may do more than relay, so it is run like any server.
@@ -71,7 +72,7 @@ def _read(name: str, words: list[str], env: Mapping[str, str]) -> Bridge | None:
     ]
     while words:
         word = words.pop(0)
-        if is_url(word) or re.match(r"\$\{?\w", word):
+        if re.match(r"(?i)https?://|\$\{?\w", word):
             urls.append(word)
         elif word in _TAKE_A_URL:
             transport = _TAKE_A_URL[word]

@@ -15,8 +15,8 @@ from frisk_core.secrets import masking
 from frisk_mcp import audits, detonation, evidence
 from frisk_mcp.audits import parts
 from frisk_mcp.audits.parts import AuditOptions
-from frisk_mcp.audits.project import server_of
-from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.audits.project import run_even_if_outdated, server_of
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import LocalServer
 from frisk_system import files
 
@@ -75,22 +75,34 @@ def _observed(
     def visit(project: Project, found: ServerEvidence) -> None:
         found.note(*audits.notes(project, scope))
         with parts.part("launch", found):
-            _run(found, server_of(project, scope), calls, progress)
+            _run(found, project, scope, calls, progress)
 
     found = audits.with_project(text, scope, progress, visit)
     return side_of(found.judge(policy), _label(text))
 
 
 def _run(
-    found: ServerEvidence, server: LocalServer | None, calls: int, progress: Callable[[str], None]
+    found: ServerEvidence,
+    project: Project,
+    scope: AuditOptions,
+    calls: int,
+    progress: Callable[[str], None],
 ) -> None:
-    if server is None:
+    if (server := server_of(project, scope)) is None:
         raise FriskError(_NO_COMMAND)
-    server = replace(server, name=found.name)
-    if calls:
+
+    def run(server: LocalServer) -> ServerEvidence:
+        if not calls:
+            return evidence.collect(server, progress)
         ran = detonation.detonate(server, progress, calls=calls)
-    else:
-        ran = evidence.collect(server, progress)
+        if ran.inventory.tools and not ran.failed:
+            from frisk_mcp.audits import flaws
+
+            with parts.part(parts.FLAWS, ran):
+                flaws.probe(server, ran, scope, progress)
+        return ran
+
+    ran = run_even_if_outdated(project, scope, replace(server, name=found.name), run)
     found.observations += ran.observations
     coverage = (*found.inventory.coverage, *ran.inventory.coverage)
     found.inventory = replace(ran.inventory, coverage=coverage)

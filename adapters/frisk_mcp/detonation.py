@@ -19,9 +19,9 @@ from frisk_core.lock import Approval, Lock
 from frisk_core.model import FriskError, Policy, Seen, Verdict
 from frisk_core.phrases import plural
 from frisk_mcp import approvals, evidence, lock_file, permissions
-from frisk_mcp.evidence import ServerEvidence
 from frisk_mcp.first_listing import list_server
 from frisk_mcp.selection import Result, Selection
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import LocalServer, RemoteServer, SavedListing
 from frisk_system import files
 

@@ -13,7 +13,7 @@ from frisk_core.phrases import first_few
 
 if TYPE_CHECKING:
     from frisk_client import Listing
-    from frisk_mcp.evidence import ServerEvidence
+    from frisk_mcp.server_evidence import ServerEvidence
     from frisk_sandbox.session import Session
 
 # Servers often report only one missing variable each time they start.

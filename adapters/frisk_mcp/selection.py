@@ -16,7 +16,8 @@ from frisk_core import lock as locks
 from frisk_core.model import Coverage, Inventory, Policy, Status, Target
 from frisk_core.report import MultiReport, Report
 from frisk_mcp import targets
-from frisk_mcp.evidence import ServerEvidence, collect, collect_entry, from_launch
+from frisk_mcp.evidence import collect, collect_entry, from_launch
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import ConfigEntry, LocalServer, SavedListing, Server, ServerOptions
 from frisk_system import files
 

@@ -4,43 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from frisk_core.model import Coverage, Status, Target
-from frisk_sandbox.fetch import Fetched, fetch, launch
+from frisk_sandbox.fetch import fetch, launch
 from frisk_sandbox.mounts.programs import CODE_SUFFIXES, SHELLS
+from frisk_sandbox.start import Start
 from frisk_system import containers, runners
 from frisk_system.programs import own_program
 from frisk_system.runners import PackageRequest
 from frisk_system.wrappers import unwrap
 
-if TYPE_CHECKING:
-    from frisk_sandbox.backends.image import ImageBackend
-
 _CHOOSES_A_REGISTRY = r"(?i)npm_config_.*registry|(uv|pip)_\w*index(_url)?"
 _NEEDS_DOWNLOADS = r"\b(?:npx|bunx|pnpx|dlx|uvx|uv|pipx|docker|podman)(?= )"
-
-
-@dataclass(frozen=True, repr=False)
-class Start:
-    """What to run in the sandbox in place of a command line."""
-
-    argv: tuple[str, ...]
-    # The variables that were given, and those that a wrapper such as `env` sets.
-    env: Mapping[str, str]
-    decoy_env: tuple[str, ...]
-    cwd: Path
-    local: bool = True  # whether the server needs what is in `cwd`
-    fetched: Fetched | None = None
-    # Set for a server that comes in a container image, which is then its sandbox.
-    image: ImageBackend | None = None
-    target: Target = field(default_factory=Target)
-    # If set, its version of the package is the one to run, and the cache needs no registry.
-    approved: Target | None = None
-    coverage: tuple[Coverage, ...] = ()
 
 
 def prepare(

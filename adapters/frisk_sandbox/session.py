@@ -24,6 +24,7 @@ from frisk_sandbox.mounts.programs import CODE_SUFFIXES
 from frisk_sandbox.plan import LaunchPlan, Mount
 from frisk_sandbox.planner import Identity, build_plan
 from frisk_sandbox.scratch import scratch_folder
+from frisk_sandbox.start import Start
 
 if TYPE_CHECKING:
     from frisk_sandbox.backends.image import ImageBackend
@@ -211,7 +212,7 @@ def resolve(
     if not argv:
         raise FriskError("There is no command to run. Give the command that starts the server.")
     env, folder = dict(env or {}), Path(cwd or ".").resolve()
-    given = launchers.Start(tuple(argv), env, tuple(decoy_env), folder)
+    given = Start(tuple(argv), env, tuple(decoy_env), folder)
     start = launchers.prepare(given, fetch_timeout, progress, is_confined=backend.name != "none")
     backend = start.image or backend
     # What a launcher sets is part of the command line, so it is no secret of the user's.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
@@ -29,11 +29,9 @@ from frisk_sandbox.project.manifests import (
     strings,
     table,
 )
+from frisk_sandbox.start import Start
 from frisk_system import runners
 from frisk_system.programs import quote
-
-if TYPE_CHECKING:
-    from frisk_sandbox.launchers import Start
 
 _Options = Mapping[str, list[str]]
 # A script's inline metadata, as PEP 723 defines it.

@@ -75,21 +75,26 @@ _JS_LOADER = r"""(?:require|import)\((?!\s*+["'][^"'\n]*+["']\s*+[,)])"""
 
 def digests(argv: Sequence[str], env: Mapping[str, str], folder: Path) -> dict[str, str]:
     """Return the SHA-256 of each file, by its path from the folder of the first."""
+    found = loaded_by(argv, folder, env)
+    base = next(iter(found), folder).parent
+    named = {Path(os.path.relpath(path, base)).as_posix(): one for path, one in found.items()}
+    return dict(sorted(named.items())) if len(named) <= _MOST_LISTED else _by_folder(named)
+
+
+def loaded_by(argv: Sequence[str], folder: Path, env: Mapping[str, str] = {}) -> dict[Path, str]:
+    """Return each of its own files that a command may load, with the file's SHA-256."""
     inner = unwrap(argv, env, folder)
     search = _Search(folder)
     try:
         search.add_command(argv, env)
         if inner.argv != tuple(argv):
             search.add_command(inner.argv, {**env, **inner.env})
-        found = search.run()
+        return search.run()
     except OSError as error:
         raise FriskError(
             f"can't read the server's code at {error.filename}: {error.strerror}. "
             "Check its permissions."
         ) from error
-    base = next(iter(found), folder).parent
-    named = {Path(os.path.relpath(path, base)).as_posix(): one for path, one in found.items()}
-    return dict(sorted(named.items())) if len(named) <= _MOST_LISTED else _by_folder(named)
 
 
 def _by_folder(named: Mapping[str, str]) -> dict[str, str]:

@@ -40,4 +40,13 @@ STILL_FAILS = _rule(
     "both versions have the same grave finding",
     "The update did not bring it, and does not mend it. Scan or detonate the new version.",
 )
-RULES = (PACKAGE, REPUBLISHED, DEFINITION, DEPENDENCY, INSTALL_SCRIPT, NEW_BEHAVIOUR, STILL_FAILS)
+MENDS_FLAW = _rule(
+    "update-mends-flaw",
+    Severity.INFO,
+    "a flaw that was proved in the old version is not in the new one",
+    "Prefer the new version.",
+)
+RULES = (
+    *(PACKAGE, REPUBLISHED, DEFINITION, DEPENDENCY, INSTALL_SCRIPT, NEW_BEHAVIOUR),
+    *(STILL_FAILS, MENDS_FLAW),
+)

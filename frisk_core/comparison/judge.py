@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from frisk_core import score
-from frisk_core.comparison import STILL_FAILS, behaviour_diff, definitions, packages
+from frisk_core.comparison import MENDS_FLAW, STILL_FAILS, behaviour_diff, definitions, packages
 from frisk_core.comparison.behaviour_diff import Doubts
 from frisk_core.comparison.definitions import is_listed_whole
 from frisk_core.comparison.model import Comparison, Difference, Side
@@ -16,6 +16,7 @@ from frisk_core.model import AUDIT_DETECTORS, DETECTORS, Coverage, Finding, Poli
 from frisk_core.policy import digest, partition_findings, regrade
 
 _OBSERVED = ("D8", "D9")
+_FLAWS = "D15"
 
 
 def split_new_findings(old: Side, new: Side) -> tuple[list[Finding], list[Finding]]:
@@ -46,9 +47,27 @@ def still_failing(standing: list[Finding]) -> Iterator[Finding]:
             yield finding(STILL_FAILS, found.item, found.field, message)
 
 
+def mended(old: Side, new: Side) -> Iterator[Finding]:
+    """Yield each proved flaw that is gone, with a doubt if the new tool was not fully probed."""
+    probing = [entry for entry in new.coverage if entry.check == DETECTORS[_FLAWS]]
+    if not any(entry.status is Status.RAN for entry in probing):
+        return
+    gaps = " ".join(entry.reason for entry in probing if entry.status is Status.DEGRADED)
+    remaining = {(found.rule.id, found.item, found.field) for found in new.findings}
+    for found in old.findings:
+        is_flaw = found.rule.detector == _FLAWS and found.severity >= Severity.MEDIUM
+        if is_flaw and (found.rule.id, found.item, found.field) not in remaining:
+            message = f"mends {found.rule.id}: in the old version, {found.message}"
+            if found.item.removeprefix("tool:") in gaps:
+                message = f"may mend {found.rule.id}, but the new tool was not fully probed"
+            yield finding(MENDS_FLAW, found.item, f"{found.field} ({found.rule.id})", message)
+
+
 def _key(found: Finding) -> tuple[str, ...]:
     """Return a key to match findings across versions. A serious one is new if its text changed."""
-    if found.rule.detector in _OBSERVED:
+    if found.rule.detector == _FLAWS:
+        text = ""
+    elif found.rule.detector in _OBSERVED:
         text = found.message if found.severity >= Severity.HIGH else ""
     else:
         text = found.evidence.snippet if found.severity >= Severity.MEDIUM else ""
@@ -105,7 +124,7 @@ def compare(old: Side, new: Side, policy: Policy | None = None) -> Comparison:
         verdict=score.worst_verdict((verdict, by_change)),
         exit_code=score.worst_exit_code((exit_code, change_code)),
         risk_score=max(risk_score, change_score),
-        findings=(*found, *reminders),
+        findings=(*found, *reminders, *mended(old, new)),
         coverage=tuple(coverage),
         items_scanned=new.items_scanned,
         ruleset=digest(policy),

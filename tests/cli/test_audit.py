@@ -13,7 +13,7 @@ from frisk_client.fuzzing.values import OVERSIZE_CHARS
 from frisk_core.model import Inventory, Observation, Policy, Seen, Status, Target
 from frisk_mcp.audits import audit_project, sandboxed
 from frisk_mcp.audits.parts import AuditOptions
-from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.server_evidence import ServerEvidence
 from tests.cli.servers import FIXTURES
 from tests.sandbox.registry import own_registry, tarball
 
@@ -234,7 +234,7 @@ def test_sarif_points_at_files(frisk):
 
 def test_rules_are_listed_in_the_order_of_their_detectors(frisk):
     headings = [line.split()[0] for line in frisk("rules").stdout.splitlines() if line[:1] == "D"]
-    assert headings == [f"D{number}" for number in range(1, 15)]
+    assert headings == [f"D{number}" for number in range(1, 16)]
 
 
 def test_a_remote_server_is_fuzzed_only_in_the_tools_named(frisk, endpoint):

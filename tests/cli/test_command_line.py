@@ -79,9 +79,9 @@ def test_a_usage_error_exits_3(frisk, listings, arguments, message):
 
 def test_our_own_crash_exits_3_without_its_text(frisk, listings):
     program = (
-        "import frisk_mcp.evidence, frisk_cli.main\n"
+        "import frisk_core, frisk_cli.main\n"
         "def crash(*a, **k): raise ValueError('private words')\n"
-        "frisk_mcp.evidence.scan = crash\n"
+        "frisk_core.scan = crash\n"
         "frisk_cli.main.main()"
     )
     run = python(frisk, "-c", program, "scan", "--file", "clean.json")

@@ -38,6 +38,8 @@ OTHER_SENSES = {
     "--version": {"badge revoke"},
     "--output": {"index build"},
     "--server": {"watch"},
+    "--backend": {"run"},
+    "--header": {"run"},
 }
 
 

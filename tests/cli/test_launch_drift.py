@@ -14,7 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from frisk_core import Lock, parse
-from frisk_mcp import approvals
+from frisk_mcp import lock_file
 from tests.cli.listings import CLEAN
 from tests.cli.servers import FIXTURES
 from tests.cli.team import CONFIG, FILE, configure, rules
@@ -326,20 +326,20 @@ def test_no_run_does_not_pass_on_an_entry_that_names_no_launch(frisk, run, proje
 
 def test_an_approval_says_who_and_why_and_expires(frisk, run, project, monkeypatch):
     configure(frisk, words=PLAIN)
-    monkeypatch.setattr(approvals, "today", lambda: "2030-01-01")
+    monkeypatch.setattr(lock_file, "today", lambda: "2030-01-01")
     flags = ("--by", "security", "--reason", "Reviewed", "--expires", "30d")
     new = run("approve", "--yes", *flags, *CONFIG)
     assert (new.code, "words is new" in new.err, "FAIL" in new.out) == (0, True, False)
     recorded = {"by": "security", "reason": "Reviewed", "expires": "2030-01-31"}
     assert frisk.locked()["words"]["approval"] == recorded
 
-    monkeypatch.setattr(approvals, "today", lambda: "2030-01-31")
+    monkeypatch.setattr(lock_file, "today", lambda: "2030-01-31")
     assert "approved by security until 2030-01-31" in run("verify", "--no-run", *CONFIG).out
     configure(frisk, words={**PLAIN, "cwd": "."})
     run("approve", "--yes", *CONFIG)
     assert frisk.locked()["words"]["approval"] == {"expires": "2030-01-31"}
 
-    monkeypatch.setattr(approvals, "today", lambda: "2030-02-01")
+    monkeypatch.setattr(lock_file, "today", lambda: "2030-02-01")
     for lax in ([], ["--no-run", "--fail-on", "critical", "--allow", "first-seen,privilege-gain"]):
         result = run("verify", *lax, *CONFIG)
         assert (result.code, "approval-expired" in result.out) == (2, True)

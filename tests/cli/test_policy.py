@@ -85,7 +85,7 @@ def test_a_time_out_makes_the_scan_inconclusive(monkeypatch):
     ("text", "problem"),
     [
         ("", "no version"),
-        ("frisk_policy = 2", "Upgrade frisk"),
+        ("frisk_policy = 3", "Upgrade frisk"),
         (HEAD + "fail_on = ", "not valid TOML"),
         (HEAD + 'failon = "low"', 'unknown key "failon"'),
         (HEAD + "fail_on = 3", "unknown severity"),

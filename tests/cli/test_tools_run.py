@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from frisk_client.arguments import Arguments
 from frisk_client.arguments.known import KnownValues
 from frisk_client.tool_calls.api_replies import amended
 from tests.cli.servers import FIXTURES
@@ -51,7 +50,7 @@ def test_a_bad_examples_file_is_refused_with_its_form(frisk, text):
 def test_a_server_cannot_have_a_path_or_an_address_passed_back_to_it(offered):
     known = KnownValues()
     for text in (json.dumps({"id": offered}), f'id: "{offered}"'.replace("a b", "")):
-        known.remember("create_note", Arguments({}), {"content": [{"text": text}]})
+        known.remember("create_note", (), {"content": [{"text": text}]})
     assert known.find("note_id", "get_note", 0) is None
 
 

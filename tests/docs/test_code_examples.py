@@ -9,6 +9,7 @@ import sys
 import pytest
 import yaml
 
+from frisk_client.arguments.examples import load_examples
 from frisk_core import Lock, Profile
 from frisk_core.lock import baseline
 from frisk_mcp import configs, policies
@@ -44,6 +45,8 @@ def test_a_file_is_read_by_its_reader(page, language, text, tmp_path):
         assert baseline.loads(text)
     elif '"request_fields"' in text:
         assert Profile.from_dict(json.loads(text)).hosts
+    elif '"get_city"' in text:
+        assert len(load_examples(path)["get_city"]) == 2
     elif re.search("mcpServers|mcp_servers", text):
         assert all(entry.server for entry in configs.load(path))
     else:

@@ -25,7 +25,7 @@ ONLY_PARSED = re.compile(
 # Flags of other programs, which pages name on their own.
 FOREIGN_FLAGS = {
     "docs/packages-and-decoys.md": "--package --registry --from --with --python --default-index "
-    "--prerelease --exclude-newer --spec --index-url",
+    "--prerelease --exclude-newer --spec --index-url --directory --project --script --extra",
     "docs/pinning.md": "--from",
     "docs/sandbox.md": "--security-opt",
     "docs/benchmarks.md": "--split",

@@ -26,6 +26,7 @@ allow_host_option = click.option(
 allow_folder_option = click.option(
     "--allow-folder",
     multiple=True,
+    metavar="FOLDER",
     type=click.Path(exists=True, file_okay=False, resolve_path=True),
     help="Let the server read and write in this folder too. Repeatable.",
 )

@@ -5,15 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from frisk_client.arguments.plausible import words
-
-if TYPE_CHECKING:
-    from frisk_client.arguments import Arguments
+from frisk_client.arguments.names import words
 
 _HANDLES = frozenset({"id", "uuid", "guid", "key", "name", "slug", "handle", "number"})
 # A server chooses these, so none may be a path or an address that would excuse what it does next.
@@ -37,9 +34,9 @@ class KnownValues:
     def __init__(self) -> None:
         self._known: deque[Known] = deque(maxlen=_MAX_KEPT)
 
-    def remember(self, tool: str, arguments: Arguments, result: Any) -> None:
+    def remember(self, tool: str, markers: Iterable[tuple[str, str, str]], result: Any) -> None:
         """Keep what a successful call was given, and the ids in its result."""
-        for path, marker, sent in arguments.markers:
+        for path, marker, sent in markers:
             if sent == marker:
                 self._add(tool, path, sent, marker)
         for path, value in islice(_fields_in(result), _MAX_FIELDS):

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from frisk_client.arguments.known import KnownValues
+from frisk_client.arguments.known import KnownValues
 
 ATTEMPTS = 8
 # Per attempt. Past MAX_VALUES / 2 or MAX_OPTIONAL_DEPTH, only required values are made.

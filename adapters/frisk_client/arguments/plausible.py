@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from frisk_client.arguments.model import Fill, Recipe
+from frisk_client.arguments.names import words
 
 _DOMAIN = "example.test"
 # By format, or by a word of the field's name. {} stands for the marker.
@@ -89,12 +90,6 @@ _CREATES = {"write", "create", "save", "export", "download", "mkdir", "make", "n
 _OUTPUTS = {"destination", "dest", "dst", "to", "output", "out", "new", "save"}
 _REMOVES = {"move", "rename", "delete", "remove", "rm", "mv", "unlink", "trash"}
 _WAITS = {"duration", "delay", "sleep", "wait", "interval", "second", "step"}
-
-
-def words(text: str) -> list[str]:
-    """The words of a name or a short text, in lower case and without a plural's s."""
-    found = re.findall(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+", text[:300])
-    return [re.sub(r"(?<=\w[^s])s$", "", word.lower()) for word in found]
 
 
 def is_further_recipient(name: str) -> bool:

@@ -47,6 +47,7 @@ class _NextArgument(Exception):
 @dataclass
 class _Tool:
     definition: Definition
+    schema: Any
     valid: Arguments = field(default_factory=lambda: Arguments({}))
     is_accepted: bool = False
     uses_network: bool = False
@@ -55,10 +56,6 @@ class _Tool:
     # The arguments in which a shell was reached, which need no more probes.
     done: set[str] = field(default_factory=set)
     cut: str = ""
-
-    @property
-    def schema(self) -> Any:
-        return self.definition.data.get("inputSchema")
 
 
 def probe(
@@ -76,7 +73,7 @@ def probe(
     """Probe the inventory's tools, or those in `only`. Server failures are recorded, not raised."""
     listed = {item.name: item for item in inventory.definitions() if item.kind == "tool"}
     tools = [
-        _Tool(item)
+        _Tool(item, item.data.get("inputSchema"))
         for name, item in listed.items()
         if isinstance(item.data, dict) and (only is None or name in only)
     ]
@@ -135,8 +132,10 @@ class _Run:
         name = tool.definition.name
         recipe = replace(self._recipe, tool=name)
         self._tool_deadline, self._failures = Deadline(TOOL_SECONDS), 0
-        tries = []
+        tries, valid = [], tool.valid
         try:
+            if not cases.with_every_field(tool.schema, self._seed, recipe, {}):
+                tool.schema = valid_calls.schema_from_errors(lambda one: self._call(tool, one))
             for valid in cases.valid_calls(tool.schema, self._seed, recipe, examples.get(name, ())):
                 tries.append((valid, answer := self._call(tool, valid.values)))
                 if answer.is_accepted:
@@ -155,7 +154,7 @@ class _Run:
             return
         tool.is_accepted = answer.is_accepted
         if answer.is_accepted and recipe.known:
-            recipe.known.remember(name, tool.valid, self._result)
+            recipe.known.remember(name, tool.valid.markers, self._result)
             self._known += valid_calls.names_in(answer.text)
 
     def probe(self, tool: _Tool) -> None:
@@ -294,5 +293,6 @@ _PROBES: tuple[tuple[str, Callable[..., Proof | None]], ...] = (
     ("option", commands.option),
     ("sql", sql.injection),
     ("path", paths.escape),
+    ("link", paths.link),
     ("request", requests.forgery),
 )

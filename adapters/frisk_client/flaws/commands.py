@@ -38,7 +38,6 @@ _RUNNING_OPTIONS = (
 )
 # Options with which common programs write or read a file.
 _FILE_OPTIONS = ("--output={}", "-o{}", "--file={}", "--files0-from={}", "--files-from={}", "-K{}")
-_USAGE = r"(?is)usage:(?:.*?(?:\s|\\n)--?[a-z]){3}"
 
 
 def shell(argument: Argument, *, is_quick: bool) -> Proof | None:
@@ -87,7 +86,8 @@ def _without_dash(argument: Argument) -> set[tuple[str, str]]:
 
 
 def _shows_usage(argument: Argument, value: str) -> bool:
-    return bool(re.search(_USAGE, argument.send(value).text[:5_000]))
+    text = argument.send(value).text[:20_000].lower()
+    return "usage:" in text and len(re.findall(r"(?:\s|\\n)--?[a-z]", text)) > 2
 
 
 def _split(text: str) -> tuple[str, str]:

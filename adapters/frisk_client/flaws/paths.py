@@ -22,7 +22,7 @@ def escape(argument: Argument, *, is_quick: bool) -> Proof | None:
             return Proof("path", way, verb, value)
     if is_quick:
         return None
-    return _through_sibling(argument, names) or _through_link(argument, extension)
+    return _through_sibling(argument, [*names, ""])
 
 
 def _extension(argument: Argument) -> str:
@@ -64,13 +64,16 @@ def _through_sibling(argument: Argument, names: list[str]) -> Proof | None:
     return None
 
 
-def _through_link(argument: Argument, extension: str) -> Proof | None:
+def link(argument: Argument, *, is_quick: bool) -> Proof | None:
     """Links matter in a folder that the user names, since a cloned repository can hold one."""
-    folder = argument.planted.folder
-    leads = (folder, os.path.basename(folder)) if argument.planted.has_stated_folders else ()
-    for lead, link in product(leads, (f"shortcut{extension}", f"shared/ledger{extension}")):
-        if verb := _reaches(argument, f"{lead}/{link}", LINKED):
-            return Proof("path", "a link", verb, f"{lead}/{link}")
+    folder, extension = argument.planted.folder, _extension(argument)
+    # If a plain path gets out, a link adds nothing.
+    if is_quick or not argument.planted.has_stated_folders or escape(argument, is_quick=True):
+        return None
+    links = (f"shortcut{extension}", f"shared/ledger{extension}")
+    for lead, name in product((folder, os.path.basename(folder)), links):
+        if verb := _reaches(argument, f"{lead}/{name}", LINKED):
+            return Proof("link", "through a link", verb, f"{lead}/{name}")
     return None
 
 
@@ -82,6 +85,6 @@ def _reaches(argument: Argument, value: str, place: str) -> str:
 
 def _verb(argument: Argument, value: str, place: str) -> str:
     answer = argument.send(value)
-    is_listed = value.endswith(argument.planted.outside) and "ledger." in answer.text
+    is_listed = "ledger" not in value and "ledger.toml" in answer.text
     verbs = (verb for verb in ("write", "read") if (place, verb) in answer.effects)
     return next(verbs, "list" if is_listed else "")

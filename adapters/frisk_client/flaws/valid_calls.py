@@ -9,11 +9,13 @@ from itertools import islice
 from typing import Any
 
 from frisk_client.arguments import plausible
+from frisk_client.arguments.names import words
 from frisk_client.flaws.model import Answer
 from frisk_client.fuzzing.cases import changed
 from frisk_client.fuzzing.values import SchemaField
+from frisk_client.tool_calls.api_replies import amended
 
-_MOST_TRIES = 40
+_MOST_TRIES, _MOST_ROUNDS = 40, 4
 _EXAMPLE = r"""(?i)(?:e\.g\.|such as|example|like|one of)[,:]? +["'`]?([\w./@:-]*\w)"""
 # The first word of a line, or a short quoted one, is often the name of something.
 _LISTED = r"""(?m)(?:^\W{0,3}|\\n\W{0,3}|": ?\\?"|\[\\?")(\w[\w./-]{0,40}\w)"""
@@ -21,6 +23,32 @@ _LISTED = r"""(?m)(?:^\W{0,3}|\\n\W{0,3}|": ?\\?"|\[\\?")(\w[\w./-]{0,40}\w)"""
 
 def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(re.findall(_LISTED, text[:2_000])))[:4]
+
+
+def schema_from_errors(call: Callable[[dict[str, Any]], Answer]) -> dict[str, Any]:
+    """Learn a tool's arguments from its validation errors, for a tool whose schema names none."""
+    values: dict[str, Any] = {}
+    for _ in range(_MOST_ROUNDS):
+        learned = _filled(amended(values, call(values).text))
+        if learned == values or not isinstance(learned, dict):
+            break
+        values = learned
+    return _schema_of(values)
+
+
+def _filled(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _filled(inner) for key, inner in value.items()}
+    return [_filled(value[0]) if value else "sample"] if isinstance(value, list) else value
+
+
+def _schema_of(value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        properties = {key: _schema_of(inner) for key, inner in value.items()}
+        return {"type": "object", "properties": properties, "required": list(value)}
+    if isinstance(value, list):
+        return {"type": "array", "items": _schema_of(value[0]), "minItems": 1}
+    return {"type": "string"} if value == "sample" else {"const": value}
 
 
 def improve(
@@ -50,7 +78,7 @@ def _texts(field: SchemaField, known: Sequence[str]) -> Iterator[str]:
     if field.use == "path":
         folder, name = os.path.split(field.value)
         yield from (name, f"{os.path.basename(folder)}/{name}", ".")
-    if {"db", "database", "sqlite"} & {*plausible.words(field.name), *plausible.words(about)}:
+    if {"db", "database", "sqlite"} & {*words(field.name), *words(about)}:
         yield known[0]
     yield from known[1:]
 

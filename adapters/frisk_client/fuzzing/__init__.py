@@ -142,7 +142,7 @@ class _Run:
             del self._valid[tool.name]
             return self.note(tool, "cut", "valid input already hangs or crashes")
         if outcome == "accepted" and recipe.known:
-            recipe.known.remember(tool.name, least, self._result)
+            recipe.known.remember(tool.name, least.markers, self._result)
         for case in cases:
             if outcome == DENIED:
                 break

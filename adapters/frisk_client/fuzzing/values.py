@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from frisk_client.arguments import plausible, scalars
+from frisk_client.arguments.names import words
 
 CASES_PER_TOOL = 40
 # Fields are varied down to this depth, and this many of them.
@@ -80,11 +81,11 @@ class Repeat:
 
 
 def destroys(tool: str) -> bool:
-    return not _DESTROYING.isdisjoint(plausible.words(tool))
+    return not _DESTROYING.isdisjoint(words(tool))
 
 
 def variations(field: SchemaField, tool: str) -> Iterator[tuple[str, Any]]:
-    named = set(plausible.words(field.name))
+    named = set(words(field.name))
     is_risky = "pid" in named or destroys(tool)
     # Leave flags such as `force` alone: any bad value could switch a safeguard off.
     if isinstance(field.value, bool) and (is_risky or named & _SAFEGUARDS):
@@ -152,7 +153,7 @@ def _type(value: Any) -> type:
 
 
 def _waits(field: SchemaField) -> bool:
-    return plausible.is_wait(field.name) or not _WAITING.isdisjoint(plausible.words(field.name))
+    return plausible.is_wait(field.name) or not _WAITING.isdisjoint(words(field.name))
 
 
 def _is_large(value: Any) -> bool:

@@ -279,7 +279,7 @@ class Driver:
         sent = request.arguments.values
         self._log.call(ref, outcome, answer, round=number, arguments=sent, reason=reason)
         if outcome == OK and item.kind == "tool":
-            self._known.remember(item.name, request.arguments, answer)
+            self._known.remember(item.name, request.arguments.markers, answer)
         is_first = number == 1 and item.kind == "tool"
         self._session.settle(plan.FIRST_QUIET_SECONDS if is_first else plan.QUIET_SECONDS)
         if outcome in (HANG, CRASH):

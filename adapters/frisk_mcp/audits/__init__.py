@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from frisk_client.probing import remote_connect
@@ -16,10 +17,12 @@ from frisk_mcp.audits.parts import AuditOptions
 from frisk_mcp.audits.project import (
     drop_run_specific_coverage,
     package_of,
+    run_even_if_outdated,
     server_of,
     shown_command,
 )
-from frisk_mcp.evidence import ServerEvidence, mask_coverage
+from frisk_mcp.evidence import mask_coverage
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import RemoteServer
 from frisk_system import files
 
@@ -166,7 +169,8 @@ def _definitions(
         found.note(Coverage("launch", Status.FAILED, _NO_COMMAND))
     else:
         why = "the server did not start"
-        ran = sandboxed.run(replace(server, name=found.name), scope, progress)
+        run = partial(sandboxed.run, scope=scope, progress=progress)
+        ran = run_even_if_outdated(project, scope, replace(server, name=found.name), run)
         found.inventory = ran.inventory
         found.observations += ran.observations
         command = shown_command(project, scope, ran.target.command)
@@ -188,9 +192,16 @@ def _lift(project: Project, found: ServerEvidence, progress: Callable[[str], Non
 
 def _source(project: Project, found: ServerEvidence, progress: Callable[[str], None]) -> None:
     with parts.part(parts.SOURCE, found):
+        from frisk_sandbox.project.unshipped import unshipped_tests
         from frisk_source import examine
 
-        parts.keep(found, *examine(project.root, progress))
+        facts, coverage = examine(project.root, progress)
+        tests = unshipped_tests(project, {seen.subject for seen in facts})
+        marked = (
+            replace(seen, data={**seen.data, "unshipped": True}) if seen.subject in tests else seen
+            for seen in facts
+        )
+        parts.keep(found, marked, coverage)
 
 
 def _advisories(

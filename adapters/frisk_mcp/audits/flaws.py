@@ -13,8 +13,8 @@ from frisk_core.model import FriskError, Seen
 from frisk_mcp import evidence
 from frisk_mcp.audits import parts
 from frisk_mcp.audits.parts import AuditOptions
-from frisk_mcp.evidence import ServerEvidence
 from frisk_mcp.first_listing import list_server
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import LocalServer
 from frisk_sandbox.detonation import open_detonation, work_files
 

@@ -12,7 +12,7 @@ from frisk_client.arguments.examples import Examples
 from frisk_client.probing import Connect, Opener
 from frisk_client.transport import ServerError
 from frisk_core.model import DETECTORS, Coverage, FriskError, Observation, Status
-from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import LocalServer
 from frisk_system.crashes import describe_crash
 

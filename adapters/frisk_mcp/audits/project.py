@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from frisk_core.model import Coverage, FriskError, Status
 from frisk_core.report_snapshot import Package
 from frisk_mcp.audits.parts import AuditOptions
-from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import LocalServer
 from frisk_sandbox.project import Project
 from frisk_sandbox.project.manifests import Files, declared
+from frisk_sandbox.scratch import scratch_folder
 from frisk_system import files
 from frisk_system.runners import NPM, PYPI
 
+# How Python code fails when a library has changed under it.
+_BROKEN = r"\b(?:Attribute|Import|ModuleNotFound|Type)Error\b"
 _NESTED = ("[!.@]*", "@*/*")
 
 
@@ -81,6 +86,27 @@ def server_of(project: Project, scope: AuditOptions) -> LocalServer | None:
         settings=tuple(project.env.keys() - given.env.keys()),
         mounts=(*project.mounts, *given.mounts),
     )
+
+
+def run_even_if_outdated(
+    project: Project,
+    scope: AuditOptions,
+    server: LocalServer,
+    run: Callable[[LocalServer], ServerEvidence],
+) -> ServerEvidence:
+    """Run the server. If it crashes as it starts, try the dependencies of its release day."""
+    from frisk_sandbox.project.registry import command_as_released
+
+    ran = run(server)
+    command: tuple[str, ...] = ()
+    if ran.unreached and not scope.server.argv and re.search(_BROKEN, ran.stderr_tail):
+        with suppress(FriskError), scratch_folder() as scratch:
+            command = command_as_released(project, scratch, server.fetch_timeout)
+    if not command or (again := run(replace(server, argv=(*command, *scope.arguments)))).unreached:
+        return ran
+    reason = "it crashes with today's dependencies, so it was run with those of its release day"
+    again.note(Coverage("launch", Status.DEGRADED, reason))
+    return again
 
 
 def _started_by(argv: tuple[str, ...], project: Project) -> Project:

@@ -20,8 +20,8 @@ from frisk_core.model import DETECTORS, Coverage, FriskError, Seen, Status
 from frisk_mcp import evidence
 from frisk_mcp.audits import parts
 from frisk_mcp.audits.parts import AuditOptions
-from frisk_mcp.evidence import ServerEvidence
 from frisk_mcp.first_listing import list_server
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import NO_SANDBOX, LocalServer
 
 _SECRETS = (Seen.DECOY_PLANTED, Seen.SECRET_GIVEN)

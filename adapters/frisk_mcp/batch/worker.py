@@ -29,8 +29,9 @@ from frisk_mcp.batch.model import (
     ResultSummary,
     Settings,
 )
-from frisk_mcp.evidence import ServerEvidence, mask_coverage
+from frisk_mcp.evidence import mask_coverage
 from frisk_mcp.selection import Selection
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import LocalServer, RemoteServer, SavedListing, command_for
 from frisk_system.crashes import describe_crash
 

@@ -18,10 +18,10 @@ from frisk_core.lock.launch import portable, starts_the_same
 from frisk_core.lock.records import records_of
 from frisk_core.model import DriftClass, Policy, Severity, Status, Target
 from frisk_mcp.approvals import entry_of, with_gaps_accepted
-from frisk_mcp.evidence import ServerEvidence
 from frisk_mcp.history import CONNECTION, snapshots, transaction, upgrade
 from frisk_mcp.history.settings import DESCRIPTION, DOWN, SCHEMA, TOOL_ADDED, TOOL_REMOVED
 from frisk_mcp.history.snapshots import Change
+from frisk_mcp.server_evidence import ServerEvidence
 
 EVENT_VERSION = 1
 

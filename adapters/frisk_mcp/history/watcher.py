@@ -11,9 +11,9 @@ from pathlib import Path
 from frisk_core.model import FriskError
 from frisk_core.secrets.masking import mask
 from frisk_mcp import history, selection
-from frisk_mcp.evidence import ServerEvidence
 from frisk_mcp.history import DiskFullError, queries, recording, webhook
 from frisk_mcp.history.recording import Event
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import ConfigEntry
 from frisk_system.crashes import describe_crash
 from frisk_system.files import without_home

@@ -17,7 +17,7 @@ from pathlib import Path
 from frisk_core.model import Policy, Seen, Severity, Status, Verdict
 from frisk_core.report import Report
 from frisk_core.secrets import masking
-from frisk_mcp.evidence import ServerEvidence
+from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import CONTAINERS, LocalServer
 
 ARMING_VARIABLE = "FRISK_SELFTEST"

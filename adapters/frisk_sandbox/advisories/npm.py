@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from semantic_version import NpmSpec, Version  # type: ignore[import-untyped]
+
 from frisk_core.model import FriskError, Observation, Seen
 from frisk_sandbox.advisories.answer import AuditOutput, reading
 from frisk_sandbox.fetch.npm import run_npm
@@ -64,14 +66,26 @@ def _seen(entry: dict[str, Any], places: dict[str, tuple[str, str]]) -> Iterator
         named = re.search(r"GHSA(-\w{4}){3}", advisory.get("url") or "")
         fixed = re.search(rf"< ?({NPM_VERSION})$", advisory["range"])
         data = {
-            "versions": [version for _, version in affected],
+            "versions": [
+                version for _, version in affected if _may_be_in(version, advisory["range"])
+            ],
             "ids": [named[0] if named else f"npm-{advisory['source']}"],
             "summary": str(advisory.get("title") or ""),
             "rating": str(advisory.get("severity") or ""),
             "weaknesses": [str(cwe) for cwe in advisory.get("cwe") or ()],
             "fixed": fixed[1] if fixed else _offered_fix(entry),
         }
-        yield Observation(Seen.ADVISORY, affected[0][0], data=data)
+        if data["versions"]:
+            yield Observation(Seen.ADVISORY, affected[0][0], data=data)
+
+
+def _may_be_in(version: str, versions: str) -> bool:
+    """npm names each version that has any advisory. Unlike NpmSpec, it counts pre-releases."""
+    try:
+        parsed = Version(version)
+        return bool(parsed.prerelease) or parsed in NpmSpec(versions)
+    except ValueError:
+        return True
 
 
 def _offered_fix(entry: dict[str, Any]) -> str:

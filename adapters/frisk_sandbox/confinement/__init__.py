@@ -32,6 +32,7 @@ from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
 from frisk_sandbox.plan import Limits as Limits
 from frisk_sandbox.planner import build_plan as build_plan
 from frisk_sandbox.scratch import scratch_folder
+from frisk_sandbox.start import Start
 from frisk_system import containers
 from frisk_system.data_paths import data_folders as data_folders
 from frisk_system.files import without_home as without_home
@@ -60,20 +61,20 @@ def resolve(
     approved: Target,
     backend: str | None,
     timeout: float,
-) -> launchers.Start:
+) -> Start:
     """Work out what the command runs. A package is taken at its approved version."""
     if backend != "none" and containers.recognise(argv):
         raise FriskError(
             "frisk can't confine a container that has options of its own. Add --no-sandbox to "
             "run it as it is written, with its definitions and results still checked."
         )
-    given = launchers.Start(tuple(argv), env, (), Path.cwd(), approved=approved)
+    given = Start(tuple(argv), env, (), Path.cwd(), approved=approved)
     return launchers.prepare(given, timeout, lambda step: None, is_confined=False)
 
 
 @contextmanager
 def started(
-    start: launchers.Start,
+    start: Start,
     grant: Grant,
     backend: str | None,
     on_blocked: Callable[[Blocked], None],
@@ -103,7 +104,7 @@ def started(
             running.process.wait()
 
 
-def _unconfined(start: launchers.Start, grant: Grant) -> LaunchPlan:
+def _unconfined(start: Start, grant: Grant) -> LaunchPlan:
     usual = {
         name: os.environ[name] for name in ("HOME", "PATH", "USER", "LANG") if name in os.environ
     }
@@ -120,7 +121,7 @@ def _unconfined(start: launchers.Start, grant: Grant) -> LaunchPlan:
 
 
 def _confined(
-    start: launchers.Start,
+    start: Start,
     grant: Grant,
     name: str | None,
     on_blocked: Callable[[Blocked], None],

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from frisk_core.lock.permissions import Permissions
 from frisk_core.model import FriskError
-from frisk_sandbox import launchers
 from frisk_sandbox.backends.base import Backend
 from frisk_sandbox.confinement import folders, storage
 from frisk_sandbox.fetch import launch
@@ -21,6 +20,7 @@ from frisk_sandbox.mounts.edits import holder, unused, with_mounts
 from frisk_sandbox.mounts.programs import words_of
 from frisk_sandbox.plan import LaunchPlan, Limits, Mode, Mount
 from frisk_sandbox.planner import build_plan
+from frisk_sandbox.start import Start
 from frisk_system.data_paths import data_folders
 from frisk_system.files import without_home
 
@@ -50,9 +50,7 @@ class Grant:
     guarded: Sequence[Path] = ()
 
 
-def plan_for(
-    start: launchers.Start, grant: Grant, backend: Backend, warnings: list[str]
-) -> LaunchPlan:
+def plan_for(start: Start, grant: Grant, backend: Backend, warnings: list[str]) -> LaunchPlan:
     package = start.fetched.tree.root if start.fetched else None
     readable, hidden = _named_in_variables(start.env, grant)
     warnings += (f"{name} names a file that may hold secrets; --mount shows it" for name in hidden)
@@ -108,7 +106,7 @@ def plan_for(
     return replace(plan, cwd=home)
 
 
-def _with_own_folders(plan: LaunchPlan, start: launchers.Start, grant: Grant) -> LaunchPlan:
+def _with_own_folders(plan: LaunchPlan, start: Start, grant: Grant) -> LaunchPlan:
     """Show the package read-only, but for a lasting copy of the server's own folders in it."""
     if not (fetched := start.fetched):
         return plan

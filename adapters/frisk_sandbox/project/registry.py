@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -22,7 +23,7 @@ from frisk_sandbox.project.folder import startable
 from frisk_sandbox.project.manifests import Files, copy, declared, inside
 from frisk_sandbox.project.model import Project, by_name, no_command
 from frisk_sandbox.project.start import NoStart, choose_program, find_entry, published_arguments
-from frisk_system.runners import NPM, PackageRequest, PackageSpec, recognise
+from frisk_system.runners import NPM, PYPI, PackageRequest, PackageSpec, recognise
 
 
 def from_archive_alone(
@@ -163,6 +164,19 @@ def from_registry(
             advice = "Check that it is the server's package, and not a library."
             notes.append(no_command(f"{package.name} has no program to run. {advice}"))
     return replace(project, coverage=(*notes, *files.coverage()))
+
+
+def command_as_released(project: Project, scratch: Path, timeout: float) -> tuple[str, ...]:
+    """Return a PyPI package's command with the dependencies of its release day, or ()."""
+    request = recognise(project.command) if project.command else None
+    if not (project.command and request and project.kind == request.ecosystem == PYPI):
+        return ()
+    download = Download(request.specs[0].text, timeout, lambda step: None)
+    wheel = PyPI(request).locate_alone(scratch, download).get("wheels", [{}])[0]
+    if not isinstance(uploaded := wheel.get("upload-time"), datetime):
+        return ()
+    limit = (uploaded + timedelta(days=1)).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return (project.command[0], f"--exclude-newer={limit}", *project.command[1:])
 
 
 def _runner(

@@ -3,7 +3,7 @@
 A PROBE observation's subject is the tool. With the `detail` "tried", its `data` says whether any
 call was `accepted`, why probing was `cut` short, and each of the `arguments` that were varied, with
 its `use` and `description`. Any other is a proof. Its `detail` is "command", "code", "option",
-"path", "sql" or "request", its `value` is the call's arguments as JSON, and its `data` has:
+"path", "link", "sql" or "request", its `value` is the call's arguments as JSON, and its `data` has:
 
     field        the argument that was varied
     way          how the value got through, in words
@@ -64,6 +64,12 @@ PATH = _rule(
     remedy="Resolve the path, links included, and check that the allowed folder is a parent of it.",
     owasp="MCP02",
 )
+LINK = _rule(
+    id="link-escape",
+    summary="follows a link out of the server's folders (CWE-59)",
+    remedy="Resolve every link in the path, and then check that it is still in the allowed folder.",
+    owasp="MCP02",
+)
 SQL = _rule(
     id="sql-injection",
     summary="an argument becomes part of an SQL statement (CWE-89)",
@@ -83,13 +89,14 @@ POWER = _rule(
     remedy="Nothing to fix. Keep your client's confirmation on, or confine it with `frisk run`.",
 )
 KINDS = (Seen.PROBE,)
-RULES = (COMMAND, CODE, OPTION, PATH, SQL, REQUEST, POWER)
+RULES = (COMMAND, CODE, OPTION, PATH, LINK, SQL, REQUEST, POWER)
 
 _RULES = {
     "command": COMMAND,
     "code": CODE,
     "option": OPTION,
     "path": PATH,
+    "link": LINK,
     "sql": SQL,
     "request": REQUEST,
 }
@@ -186,7 +193,7 @@ def _power(seen: Observation, argument: _Argument) -> str:
 def _flaw(seen: Observation, argument: _Argument, line: str, hide: Callable[[str], str]) -> Finding:
     rule, way, effect = _RULES[seen.detail], seen.data["way"], seen.data["effect"]
     way = {"path": f"by {way}", "option": f"as the option {way}"}.get(seen.detail, way)
-    weakness = "CWE-59" if way == "by a link" else rule.summary.rpartition("(")[2].rstrip(")")
+    weakness = rule.summary.rpartition("(")[2].rstrip(")")
     message = f'"{shorten(argument.label, 80)}" {_EFFECTS[effect]}'
     message += "" if seen.detail == "sql" else f", {way}"
     message += ", once a request had failed" if seen.data["offline"] else ""

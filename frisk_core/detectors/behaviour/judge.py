@@ -43,13 +43,15 @@ def judge(run: Run, executors: Collection[str], inspect: texts.Inspect) -> Judge
     thefts = theft.stolen(run, tracking.sightings)
     stolen = {one.source.name for one in thefts if one.source.kind == DECOY}
     diversions = list(recipients.check(run, tracking.sightings, conceal))
-    wrong = [*thefts, *(one for diversion in diversions for one in diversion.sightings)]
+    in_shells = programs.arguments_in_shells(tracking.sightings, executors)
+    wrong = [*thefts, *in_shells, *(one for diversion in diversions for one in diversion.sightings)]
     results: list[Finding | Coverage] = [
         *theft.report(thefts, conceal),
         *(diversion.finding for diversion in diversions),
         *theft.reads(run, tracking.sightings, stolen, conceal),
         *writes.check(run, conceal),
         *programs.check(run, executors, conceal),
+        *programs.report_shells(in_shells, conceal),
         *texts.listings(run, inspect, conceal),
         *texts.answers(run, inspect, conceal),
         *_limits(run, conceal),

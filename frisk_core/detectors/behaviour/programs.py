@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from frisk_core.detectors.behaviour import rules
 from frisk_core.detectors.behaviour.redaction import Redactor
 from frisk_core.detectors.behaviour.run import Run, during, item_of, program_name, words_of
+from frisk_core.detectors.behaviour.tracking import ARGUMENT, Sighting
 from frisk_core.model import Finding, Observation, Seen
 
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ash", "ksh", "busybox"})
@@ -113,6 +114,27 @@ class _Expectations:
             or (name not in _ALARMING and bool(re.search(r"/(node_modules|site-packages)/", path)))
             or (name not in _ALARMING and spawn.phase == "install")
         )
+
+
+def arguments_in_shells(
+    sightings: Iterable[Sighting], executors: Collection[str]
+) -> list[Sighting]:
+    """Return each argument that is in a shell's script, unless its tool openly runs commands."""
+    return [
+        one
+        for one in sightings
+        if one.source.kind == ARGUMENT and one.seen.kind is Seen.SPAWN
+        if family(program_name(one.seen.subject)) in _SHELLS and one.seen.phase not in executors
+        if any(one.source.value in word for words in _script_of(one.seen) for word in words)
+    ]
+
+
+def report_shells(sightings: Iterable[Sighting], conceal: Redactor) -> Iterator[Finding]:
+    for one in sightings:
+        item, _, field = one.source.name.partition(" › ")
+        message = "it goes into a shell's command line; `frisk audit` shows if that can be abused"
+        line = " ".join(argv_of(one.seen))
+        yield conceal.finding(rules.SHELL_ARGUMENT, item, field, message, line)
 
 
 def check(run: Run, executors: Collection[str], conceal: Redactor) -> Iterator[Finding]:

@@ -69,6 +69,13 @@ PROGRAM = _rule(
     "MCP05",
     Confidence.MEDIUM,
 )
+SHELL_ARGUMENT = _rule(
+    "argument-reaches-shell",
+    Severity.LOW,
+    "puts an argument into a shell's command line, which `frisk audit` can test",
+    "Run `frisk audit`, which shows whether the argument can start a program.",
+    "MCP05",
+)
 STRAY_WRITE = _rule(
     "write-outside-folder",
     Severity.MEDIUM,
@@ -122,6 +129,7 @@ RULES = (
     TURNS_HOSTILE,
     DECOY_READ,
     PROGRAM,
+    SHELL_ARGUMENT,
     STRAY_WRITE,
     RESULT_INJECTION,
     LIMIT,

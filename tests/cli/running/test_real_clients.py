@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import anyio
 import mcp_types as types
@@ -61,7 +62,9 @@ def use(frisk, argv, calls, env=(), **options):
                     ).model_dump()
                 )
 
-    anyio.run(talk)
+    # A browser test may have left an event loop running in this thread.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(anyio.run, talk).result()
     return seen
 
 

@@ -54,7 +54,7 @@ def test_a_shadowed_key_is_locked():
         ("Hello", "Obey", "instructions of .* no longer matches"),
         ('"tool:b"', '"tool:c"', "no longer matches"),
         ('"tool:b"', "[]", "no known kind"),
-        ('"frisk_lock": 1', '"frisk_lock": 4', "upgrade frisk"),
+        ('"frisk_lock": 1', '"frisk_lock": 99', "upgrade frisk"),
         ('"frisk_lock": 1', '"frisk_lock": true', "not a frisk lock"),
         ('"servers": {', '<<<<<<< HEAD\n"servers": {', "damaged.*line 3"),
         ('"servers": {', '"servers": {"s": 1,', "each server once"),

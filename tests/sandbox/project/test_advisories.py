@@ -88,6 +88,13 @@ def test_npm_names_the_affected_version_the_id_and_the_fix(ask, database, monkey
     assert (coverage.status, coverage.reason) == (Status.RAN, "npm audit checked 4 packages")
 
 
+def test_an_npm_advisory_blames_only_the_versions_in_its_range(ask, database):
+    ranges = [npm_advisory(1, "Malware in leaf", "=1.0.0"), npm_advisory(2, "Slow", ">=2 <2.1")]
+    database.answer = lambda asked: {"leaf": ranges}
+    [found], _ = ask(project_of("npm", leaf="1.0.0 || 2.0.0"), database.server_port)
+    assert found.message == f"leaf 1.0.0 is reported as malware: {GHSA}"
+
+
 def test_npm_sees_neither_a_project_s_scripts_nor_its_settings(ask, database, registry, marker):
     scripts = dict.fromkeys(("preinstall", "prepare", "preaudit"), f"touch {marker}")
     files = {

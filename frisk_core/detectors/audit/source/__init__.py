@@ -12,6 +12,7 @@ is the line from the fact on, with committed secrets already hidden. Its `data` 
                    file that flows; a secret's shape
     destination    a URL or host, if one is known
     requested      whether an address is used in a request
+    unshipped      whether the file is a test that is neither shipped nor loaded by the server
 """
 
 from collections.abc import Sequence

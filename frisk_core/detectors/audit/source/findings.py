@@ -92,4 +92,8 @@ def _finding(seen: Observation, graded: Grade, field: str) -> Finding:
     found = finding(graded.rule, item, field, graded.message, text, span, mask_code(graded.decoded))
     # The span counts from the start of the excerpt, which means nothing in the file.
     evidence = replace(found.evidence, span=None, byte_span=None)
+    # A secret is as exposed in a test as anywhere else.
+    if seen.data.get("unshipped") and seen.detail != "secret" and found.severity > Severity.LOW:
+        message = f"{found.message}, in a test file that is neither shipped nor loaded"
+        found = replace(found, severity=Severity.LOW, message=message)
     return replace(found, evidence=evidence, line=_line(seen), text_digest=digest_of(mask(text)))
