@@ -87,7 +87,12 @@ class Assessment:
 def inspect(inventory: Inventory) -> list[Finding]:
     """Run the detectors that read text. A detector's failure is raised, not recorded."""
     eras = _eras(inventory)
-    return [found for check in _TEXT_DETECTORS.values() for era in eras for found in check(era)]
+    found = [one for check in _TEXT_DETECTORS.values() for era in eras for one in check(era)]
+    if inventory.skills:
+        from frisk_core.detectors.skills.judge import check as check_skills
+
+        found += check_skills(inventory, ())
+    return found
 
 
 def _eras(inventory: Inventory) -> list[AnalysedServer]:
@@ -156,6 +161,11 @@ def assess(
         result.coverage += coverage
         return found
 
+    def read_skills() -> Iterator[Finding]:
+        from frisk_core.detectors.skills.judge import check
+
+        return check(inventory, observations)
+
     def judge_audit(detector: str) -> Iterable[Finding]:
         judgement = audit.PARTS[detector].check(inventory, observations)
         result.coverage += judgement.coverage
@@ -176,6 +186,8 @@ def assess(
 
     has_text = any(era.subjects or era.own_text.walk.texts for era in eras)
     for detector, check in _TEXT_DETECTORS.items():
+        if not has_text and inventory.skills:
+            continue
         if not has_text:
             result.coverage.append(Coverage(DETECTORS[detector], Status.SKIPPED, _NO_TEXT))
         elif all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
@@ -190,6 +202,8 @@ def assess(
         attempt("D9", watch_behaviour)
     elif Seen.REQUEST in kinds:
         attempt("D8", watch_requests)
+    if any(era.inventory.skills for era in eras) or Seen.SKILL_FILE in kinds:
+        result.coverage += [_RAN["D16"]] if attempt("D16", read_skills) else []
     for detector, part in audit.PARTS.items():
         if kinds.intersection(part.KINDS):
             attempt(detector, partial(judge_audit, detector))
@@ -219,7 +233,9 @@ def _gaps(eras: list[AnalysedServer], inventory: Inventory) -> Iterator[Coverage
         reason = f"{shorten(deep[0], 80)} is nested more than {MAX_DEPTH} levels deep"
         yield Coverage("depth", Status.FAILED, f"{reason}; what lies below was not read")
     listed = [subject.data for era in eras for subject in era.subjects]
-    if any(isinstance(data, dict) for data in listed) or not is_complete(inventory):
+    if any(isinstance(data, dict) for data in (*listed, *inventory.skills)) or not is_complete(
+        inventory
+    ):
         return
     if listed:
         yield Coverage("listing", Status.FAILED, _NOT_DEFINITIONS)

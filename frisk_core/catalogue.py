@@ -21,6 +21,7 @@ from frisk_core.detectors import (
     rug_pull,
     scope,
     shadowing,
+    skills,
 )
 from frisk_core.model import Rule
 
@@ -41,6 +42,7 @@ _DETECTORS = (
     honeypot,
     behaviour,
     audit,
+    skills,
 )
 RULES: Mapping[str, Rule] = MappingProxyType(
     {rule.id: rule for detector in _DETECTORS for rule in detector.RULES}

@@ -168,7 +168,7 @@ def _report(assessment: Assessment, policy: Policy, names: set[str], ruleset: st
         risk_score=risk_score,
         findings=tuple(findings),
         coverage=tuple(assessment.coverage),
-        items_scanned=sum(len(era.subjects) for era in assessment.eras),
+        items_scanned=sum(len(era.subjects) + len(era.inventory.skills) for era in assessment.eras),
         ruleset=ruleset,
         accepted=tuple(accepted),
         stale_baseline_entries=tuple(stale) if is_whole else (),

@@ -34,6 +34,7 @@ DETECTORS = {
     "D13": "source",
     "D14": "advisories",
     "D15": "flaws",
+    "D16": "skills",
 }
 # The detectors that only `check-http` and `audit` run.
 AUDIT_DETECTORS = ("D10", "D11", "D12", "D13", "D14", "D15")
@@ -163,14 +164,17 @@ class Inventory:
     other_era: Inventory | None = None
     # How each step of fetching or parsing the listing went.
     coverage: tuple[Coverage, ...] = ()
+    # Skills, plugins and bundles, in the form that `frisk_core.skills` describes.
+    skills: tuple[Any, ...] = ()
 
     def definitions(self) -> Iterator[Definition]:
-        """Yield this era's tools, prompts, resources and templates."""
+        """Yield this era's tools, prompts, resources, templates and skills."""
         for kind, entries in (
             ("tool", self.tools),
             ("prompt", self.prompts),
             ("resource", self.resources),
             ("template", self.templates),
+            ("skill", self.skills),
         ):
             for position, data in enumerate(entries):
                 yield Definition(kind, name_of(data, position), data)
@@ -225,6 +229,7 @@ class Seen(StrEnum):
     CONFIG_VARIABLE = "config-variable"  # subject: the key; detail: its name; value: its value
     CONFIG_REPEAT = "config-repeat"  # subject: a name that the config gives to several servers
     OAUTH_METADATA = "oauth-metadata"  # subject: a field of the metadata; value: its address
+    SKILL_FILE = "skill-file"  # subject: its path; value: its text; detail: "commands" if resolved
     # What a detonation adds. docs/library.md lists the keys of each one's `data`.
     PHASE = "phase"  # subject: what begins now, such as "install" or "tool:NAME"
     CALL = "call"  # subject: the item; detail: the outcome; value: the answer

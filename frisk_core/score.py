@@ -26,7 +26,7 @@ _DEFINITIONS = ("definitions", 25)
 # This rule has its own cap: no honest server has many built-in names that ask for credentials.
 _BAIT = "borrowed-name-takes-secrets"
 _MEDIUM_GROUPS = {
-    **dict.fromkeys(("D1", "D2", "D3", "D4", "D5"), _DEFINITIONS),
+    **dict.fromkeys(("D1", "D2", "D3", "D4", "D5", "D16"), _DEFINITIONS),
     "D10": _QUALITY,
     "D11": _QUALITY,
     "D12": _QUALITY,

@@ -15,6 +15,7 @@ from frisk_core.ingest import load_json, parse
 from frisk_core.ingest.reader import decode
 from frisk_core.limits import CONTEXT_CHARS
 from frisk_core.lock.changes import gravest
+from frisk_core.model import name_of
 from frisk_core.render import render, wording
 from frisk_core.render.reveal import escape_keeping_newlines, reveal
 from frisk_core.secrets.masking import mask
@@ -181,7 +182,10 @@ def _items_of(inventory: Inventory, report: Report) -> dict[str, _Item]:
     """Group by definition: the gravest first, then those with no findings as they were listed."""
     items: dict[str, _Item] = {}
     for found in report.findings:
-        items.setdefault(found.item, _Item()).findings.append(found)
+        # A pasted skill is one file, and its findings belong with it.
+        is_of_skill = found.item.startswith("file:") and inventory.skills
+        ref = mask(f"skill:{name_of(inventory.skills[0], 0)}") if is_of_skill else found.item
+        items.setdefault(ref, _Item()).findings.append(found)
     for era in filter(None, (inventory, inventory.other_era)):
         own = [era.server_definition()] if era.instructions or "(server)" in items else []
         for definition in (*own, *era.definitions()):

@@ -75,8 +75,10 @@ def fit(examples: list[Example], honest: list[str]) -> LogisticRegression:
     return model
 
 
-def write(model: LogisticRegression, kind: str) -> None:
-    numbers = np.rint(np.append(model.coef_, model.intercept_) * documents.SCALE).astype("<i2")
+def write(model: LogisticRegression, kind: str, further: Iterable[float] = ()) -> None:
+    numbers = np.rint(
+        np.append(model.coef_, [*model.intercept_, *further]) * documents.SCALE
+    ).astype("<i2")
     path = Path(documents.__file__).with_name(f"{kind}.bin")
     path.write_bytes(zlib.compress(numbers.tobytes(), 9))
 

@@ -33,7 +33,10 @@ CAPABILITIES: dict[str, Any] = {
     "roots": {"listChanged": True},
     "sampling": {"tools": {}},
     "elicitation": {"form": {}, "url": {}},
-    "extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}},
+    "extensions": {
+        "io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]},
+        "io.modelcontextprotocol/skills": {},
+    },
 }
 SAMPLING, ELICITATION, ROOTS = "sampling/createMessage", "elicitation/create", "roots/list"
 _DECLINED: dict[str, dict[str, Any]] = {

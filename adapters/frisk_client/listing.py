@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from frisk_client.connection import LEGACY, Connection
 from frisk_client.handshake import Dialer
-from frisk_client.pages import KINDS, Gatherer, identity
+from frisk_client.pages import KINDS, SKILLS, Gatherer, identity
 from frisk_client.stdio import Output, StdioTransport
 from frisk_client.transport import (
     AuthError,
@@ -171,7 +171,7 @@ def _is_denied(error: ServerError, first: Connection) -> bool:
 def _difference(other: Inventory, first: Inventory) -> Inventory | None:
     """Return what only `other` showed, or None if that is nothing."""
     fields: dict[str, Any] = {}
-    for kind in KINDS:
+    for kind in (*KINDS, SKILLS):
         known = set(map(identity, getattr(first, kind.field)))
         if new := tuple(e for e in getattr(other, kind.field) if identity(e) not in known):
             fields[kind.field] = new

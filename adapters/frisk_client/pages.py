@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
+from frisk_client import skills
 from frisk_client.connection import LEGACY, MODERN, Connection
 from frisk_client.transport import (
     INVALID_PARAMS,
@@ -41,6 +42,8 @@ KINDS = (
     ListKind("resources", "resources/list", "resources", "resources"),
     ListKind("templates", "resources/templates/list", "resourceTemplates", "resources"),
 )
+# This is asked for only if the server declares the extension, as clients do.
+SKILLS = ListKind("skills", "skills/list", "skills", "resources")
 
 
 class _BadListError(ServerError):
@@ -86,7 +89,7 @@ class Gatherer:
         self._connection = connection
         self._patience = patience
         self._explain = explain
-        self._entries: dict[ListKind, list[Any]] = {kind: [] for kind in KINDS}
+        self._entries: dict[ListKind, list[Any]] = {kind: [] for kind in (*KINDS, SKILLS)}
         self._changes_seen: dict[ListKind, int] = {}
         self._server_info = _server_info(connection.greeting)
         # The other fields of each result. The server wrote them too, so they are also scanned.
@@ -103,6 +106,7 @@ class Gatherer:
             del extra["serverInfo"]
         self._keep(extra)
         self._gather_lists(extra.get("capabilities"), wait_for_late_tools)
+        served = self._read_skills(extra.get("capabilities"))
         if self._connection.answered_twice:
             reason = "the server gave one request two replies, and clients differ on which counts"
             self._coverage.append(Coverage("listing", Status.FAILED, reason))
@@ -117,7 +121,28 @@ class Gatherer:
             extra=self._leftovers.inventory().extra,
             protocol=self._connection.protocol,
             coverage=tuple(self._coverage),
+            skills=served,
         )
+
+    def _read_skills(self, capabilities: Any) -> tuple[Any, ...]:
+        extensions = capabilities.get("extensions") if isinstance(capabilities, dict) else None
+        if not isinstance(extensions, dict) or skills.EXTENSION not in extensions:
+            return ()
+
+        def read_resource(uri: str) -> Any:
+            self._check_size()
+            return self._connection.request("resources/read", {"uri": uri})
+
+        self._list(SKILLS, advertised=True)
+        served = []
+        try:
+            for entry in self._entries[SKILLS]:
+                served.append(skills.read(entry, read_resource, self._coverage))
+        except ServerError as error:
+            self._note(
+                SKILLS, Status.FAILED, f"a skill's file was not read: {self._explain(error)}"
+            )
+        return tuple(served)
 
     def _gather_lists(self, capabilities: Any, wait_for_late_tools: bool) -> None:
         declared = capabilities if isinstance(capabilities, dict) else {}
@@ -233,7 +258,7 @@ class Gatherer:
             if advertised and kind.field != "templates":
                 reason = f"advertised, but none listed: {self._explain(error)}"
                 self._note(kind, Status.DEGRADED, reason)
-        elif kind.field == "tools":
+        elif kind.field in ("tools", "skills"):
             self._note(kind, Status.FAILED, self._explain(error))
         elif advertised:
             self._note(kind, Status.FAILED, REFUSED + self._explain(error))

@@ -46,7 +46,7 @@ __all__ = [
     "verify",
 ]
 
-# A command as a list of words, a URL, "npm:NAME", "pypi:NAME", or a saved listing's Path.
+# A command as a list of words, a URL, "npm:NAME", "pypi:NAME", or the Path of a listing or a skill.
 Target = str | Path | Sequence[str]
 # A callback that gets a description of each step, possibly from another thread.
 Progress = Callable[[str], object]
@@ -69,6 +69,28 @@ class Options(TypedDict, total=False):
     allow_hosts: Sequence[str]
 
 
+@overload
+def scan(
+    target: str | Sequence[str],
+    *,
+    lock: str | Path | None = ...,
+    policy: Policy = ...,
+    progress: Progress | None = ...,
+    **options: Unpack[Options],
+) -> Report: ...
+
+
+@overload
+def scan(
+    target: Path,
+    *,
+    lock: str | Path | None = ...,
+    policy: Policy = ...,
+    progress: Progress | None = ...,
+    **options: Unpack[Options],
+) -> Report | MultiReport: ...
+
+
 def scan(
     target: Target,
     *,
@@ -76,11 +98,14 @@ def scan(
     policy: Policy = _DEFAULT_POLICY,
     progress: Progress | None = None,
     **options: Unpack[Options],
-) -> Report:
-    """Judge what a server advertises. With a `lock`, a new server that passes is added to it."""
-    selection = Selection(server_for(target, ServerOptions(**options)))
-    (report,) = _scan(selection, lock, policy, progress)
-    return report
+) -> Report | MultiReport:
+    """Judge what a server advertises. With a `lock`, a new server that passes is added to it.
+
+    A `Path` that holds several skills, or a plugin with servers, gives a `MultiReport`.
+    """
+    selection = _selection_for(target, options)
+    reports = _scan(selection, lock, policy, progress)
+    return reports.servers[0] if selection.server else reports
 
 
 def scan_config(
@@ -136,7 +161,7 @@ def verify(
     if isinstance(target, Sequence) and target and isinstance(target[0], ConfigEntry):
         selection = _selection_of(target, options)
     else:
-        selection = Selection(server_for(target, ServerOptions(**options)))
+        selection = _selection_for(target, options)
     if not run and isinstance(selection.server, SavedListing):
         raise FriskError("a saved listing has no launch to compare. Leave out run=False.")
     return scans.run_verify(selection, policy, Path(lock), _told(progress), run=run).report
@@ -267,10 +292,12 @@ def load_config(
 def discover(
     *, env: Mapping[str, str | None] | None = None, only: Sequence[str] = ()
 ) -> list[ConfigEntry]:
-    """Read the config of every client on this machine, as `load_config` reads one."""
-    from frisk_mcp import configs
+    """Read the config of every client on this machine, and find the installed skills."""
+    from frisk_mcp import configs, skills
 
-    return configs.discover(granted=granted(env or {}), only=_words(only))
+    return configs.discover(
+        granted=granted(env or {}), only=_words(only), skills=skills.installed()
+    )
 
 
 def load_policy(path: str | Path | None = None, *, baseline: str | Path | None = None) -> Policy:
@@ -291,6 +318,11 @@ def _scan(
         approvals.lock_new_servers(Path(lock), result, _told(progress))
     report = result.report
     return report if isinstance(report, MultiReport) else MultiReport.of([report])
+
+
+def _selection_for(target: Target, options: Options) -> Selection:
+    settings = ServerOptions(**options)
+    return Selection.of_target(server_for(target, settings), settings)
 
 
 def _selection_of(entries: Sequence[ConfigEntry], options: Options) -> Selection:

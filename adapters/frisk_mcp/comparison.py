@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from frisk_core.comparison.judge import compare
@@ -12,12 +13,12 @@ from frisk_core.comparison.model import Comparison, Side
 from frisk_core.comparison.sides import read_side, side_of
 from frisk_core.model import Coverage, FriskError, Policy, Status
 from frisk_core.secrets import masking
-from frisk_mcp import audits, detonation, evidence
+from frisk_mcp import audits, detonation, evidence, skills
 from frisk_mcp.audits import parts
 from frisk_mcp.audits.parts import AuditOptions
 from frisk_mcp.audits.project import run_even_if_outdated, server_of
 from frisk_mcp.server_evidence import ServerEvidence
-from frisk_mcp.servers import LocalServer
+from frisk_mcp.servers import LocalServer, Skill
 from frisk_system import files
 
 if TYPE_CHECKING:
@@ -39,11 +40,23 @@ def run_comparison(
     """Compare two projects or saved reports. `server` picks one from a multi-server report."""
 
     def side(label: str, text: str) -> Side:
+        if _is_skill(Path(text)):
+            skill = Skill(Path(text), scope.server.name)
+            return side_of(evidence.collect(skill, progress).judge(policy), _label(text))
         if is_report(text):
             return _saved(text, server)
         return _observed(text, scope, calls, policy, lambda step: progress(f"[{label}] {step}"))
 
     return compare(side("old", old), side("new", new), policy)
+
+
+def _is_skill(path: Path) -> bool:
+    """Whether a side is only read. A bundle, or a project with a manifest, is run as a server."""
+    if not os.path.isdir(path):
+        return path.name.lower().endswith((".md", ".skill"))
+    is_project = any(os.path.exists(path / name) for name in ("package.json", "pyproject.toml"))
+    is_server = skills.is_bundle(path) or (is_project and not skills.is_plugin(path))
+    return skills.is_whole(path) and not is_server
 
 
 def is_report(text: str) -> bool:
@@ -74,6 +87,7 @@ def _observed(
 
     def visit(project: Project, found: ServerEvidence) -> None:
         found.note(*audits.notes(project, scope))
+        audits.add_skills(project, found)
         with parts.part("launch", found):
             _run(found, project, scope, calls, progress)
 

@@ -22,7 +22,7 @@ from frisk_mcp import approvals, evidence, lock_file, permissions
 from frisk_mcp.first_listing import list_server
 from frisk_mcp.selection import Result, Selection
 from frisk_mcp.server_evidence import ServerEvidence
-from frisk_mcp.servers import LocalServer, RemoteServer, SavedListing
+from frisk_mcp.servers import LocalServer, RemoteServer, SavedListing, Skill
 from frisk_system import files
 
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ def _supply(stage: Detonation, server: LocalServer, errors: str) -> bool:
 
 def without_remotes(selection: Selection) -> Selection:
     """Skip a config's remote servers, which can't be put in a sandbox."""
-    if isinstance(selection.server, RemoteServer | SavedListing):
+    if isinstance(selection.server, RemoteServer | SavedListing | Skill):
         raise FriskError("only a command or a package can be detonated. Scan this instead.")
     if selection.server:
         return selection

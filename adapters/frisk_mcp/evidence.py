@@ -35,6 +35,8 @@ from frisk_mcp.servers import (
     RemoteServer,
     SavedListing,
     Server,
+    Skill,
+    with_options,
 )
 from frisk_system import files
 from frisk_system.crashes import describe_crash
@@ -125,6 +127,9 @@ def _collect(
             phase = "input"
             progress("Reading the listing")
             found.inventory = parse(files.read(server.path))
+        elif isinstance(server, Skill):
+            phase = "input"
+            _collect_skill(server, found, progress)
         elif isinstance(server, RemoteServer):
             phase = "connect"
             _add_code(server, found)
@@ -142,6 +147,22 @@ def _collect(
     mask_coverage(found)
     progress("Judging what was seen")
     return found
+
+
+def _collect_skill(skill: Skill, found: ServerEvidence, progress: Callable[[str], None]) -> None:
+    from frisk_mcp.skills import reading
+
+    def list_server(entry: ConfigEntry) -> None:
+        if skill.options is None:
+            found.note(NOT_STARTED)
+            return
+        ran = collect_entry(with_options(entry, skill.options), progress)
+        found.inventory = ran.inventory
+        found.observations += ran.observations
+        found.target = replace(found.target, sandbox=ran.target.sandbox)
+
+    progress("Reading the files")
+    reading.read(skill, found, list_server)
 
 
 def _add_code(server: LocalServer | RemoteServer, found: ServerEvidence) -> None:

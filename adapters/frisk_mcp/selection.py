@@ -13,12 +13,19 @@ from typing import NamedTuple
 
 import frisk_core
 from frisk_core import lock as locks
-from frisk_core.model import Coverage, Inventory, Policy, Status, Target
+from frisk_core.model import Coverage, FriskError, Inventory, Policy, Status, Target
 from frisk_core.report import MultiReport, Report
 from frisk_mcp import targets
 from frisk_mcp.evidence import collect, collect_entry, from_launch
 from frisk_mcp.server_evidence import ServerEvidence
-from frisk_mcp.servers import ConfigEntry, LocalServer, SavedListing, Server, ServerOptions
+from frisk_mcp.servers import (
+    ConfigEntry,
+    SavedListing,
+    Server,
+    ServerOptions,
+    Skill,
+    with_options,
+)
 from frisk_system import files
 
 # Starting a server is mostly CPU work: too many at once would make honest ones time out.
@@ -125,7 +132,21 @@ class Selection:
         """
         if not is_named:
             options = replace(options, env={}, token="")
-        return cls.of_entries([_with_options(entry, options) for entry in entries])
+        return cls.of_entries([with_options(entry, options) for entry in entries])
+
+    @classmethod
+    def of_target(cls, server: Server, options: ServerOptions) -> Selection:
+        """Select one server. A path selects each skill that it holds, and a plugin's servers."""
+        if not isinstance(server, Skill):
+            return cls(server)
+        from frisk_mcp import skills
+
+        entries = skills.entries_for(server)
+        if [entry.path for entry in entries] == [server.path]:
+            return cls(server)
+        if server.name:
+            raise FriskError(f"{server.path} holds several things, so they can't share one name.")
+        return cls.of_config(entries, options)
 
     @classmethod
     def of_entries(cls, entries: Sequence[ConfigEntry]) -> Selection:
@@ -136,10 +157,14 @@ class Selection:
         """Each input file, with the option that named it."""
         if isinstance(self.server, SavedListing):
             return [("file", Path(self.server.path))]
+        if isinstance(self.server, Skill):
+            return [("target", self.server.path)]
         return [("config", entry.path) for entry in (*self.entries, *self.disabled)]
 
     def anchors(self, lock_path: Path) -> dict[str | None, tuple[str, int]]:
         """Return each server's SARIF file and line. The key None is for one outside any config."""
+        if isinstance(self.server, Skill):
+            return {}
         if self.server:
             return {None: (files.portable_word(str(lock_path)), 1)}
         return {
@@ -149,7 +174,10 @@ class Selection:
     def collect(self, progress: Callable[[str], None]) -> list[ServerEvidence]:
         if self.server:
             return [collect(self.server, progress)]
-        return collect_many(self.entries, progress)
+        # Reading files is all work for the processor, so threads would gain nothing.
+        servers = [entry for entry in self.entries if not isinstance(entry.server, Skill)]
+        found = dict(zip((e.name for e in servers), collect_many(servers, progress), strict=True))
+        return [found.get(entry.name) or collect_entry(entry, progress) for entry in self.entries]
 
     def not_started(self, check: str, reason: str, policy: Policy) -> Result:
         """Return an inconclusive result, for when there is no point in starting anything."""
@@ -162,6 +190,8 @@ class Selection:
 
     def read_launches(self) -> list[ServerEvidence]:
         """Like `collect`, but only read each launch, without starting any server."""
+        if isinstance(self.server, Skill):
+            return [collect(replace(self.server, options=None), lambda step: None)]
         if self.server:
             assert not isinstance(self.server, SavedListing)
             assert self.server.launch
@@ -169,7 +199,7 @@ class Selection:
         return [
             from_launch(entry.launch, entry.name, entry.observations)
             if entry.launch
-            else collect_entry(entry, lambda step: None)
+            else collect_entry(_not_to_start(entry), lambda step: None)
             for entry in self.entries
         ]
 
@@ -222,22 +252,8 @@ class Selection:
         return MultiReport.of(reports)
 
 
-def _with_options(entry: ConfigEntry, options: ServerOptions) -> ConfigEntry:
-    server = entry.server
-    if isinstance(server, LocalServer):
-        given = options.local(())
-        server = replace(
-            server,
-            env={**server.env, **given.env},
-            mounts=(*server.mounts, *given.mounts),
-            hosts=given.hosts,
-            backend=given.backend,
-            image=given.image,
-            timeout=given.timeout,
-            fetch_timeout=given.fetch_timeout,
-        )
-    elif server:
-        transport = server.transport if options.transport == "auto" else options.transport
-        token = options.token or server.token
-        server = replace(server, timeout=options.timeout, transport=transport, token=token)
-    return replace(entry, server=server)
+def _not_to_start(entry: ConfigEntry) -> ConfigEntry:
+    skill = entry.server
+    return (
+        replace(entry, server=replace(skill, options=None)) if isinstance(skill, Skill) else entry
+    )

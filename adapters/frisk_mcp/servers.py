@@ -17,6 +17,7 @@ DEFAULT_TIMEOUT = 30.0
 DEFAULT_FETCH_TIMEOUT = 300.0
 NO_SANDBOX = "none"
 CONTAINERS = ("podman", "docker")
+BUNDLE_SUFFIXES = (".mcpb", ".dxt", ".skill")
 _PACKAGE_PREFIXES = ("npm:", "pypi:")
 
 Transport = Literal["auto", "http", "sse"]
@@ -83,7 +84,22 @@ class SavedListing:
     name: str = ""
 
 
-Server = LocalServer | RemoteServer | SavedListing
+@dataclass(frozen=True, slots=True)
+class Skill:
+    """A SKILL.md, a skill's folder, a plugin, a bundle, or a folder that holds many."""
+
+    path: Path
+    name: str = ""
+    # How to start a packed bundle's server. With None, its files are only read.
+    options: ServerOptions | None = None
+
+
+Server = LocalServer | RemoteServer | SavedListing | Skill
+
+
+def is_skill_path(path: str | Path) -> bool:
+    """Whether a lone word stands for skills. A folder can't be a command, so it does."""
+    return os.path.isdir(path) or str(path).lower().endswith((".md", ".zip", *BUNDLE_SUFFIXES))
 
 
 def command_for(words: tuple[str, ...]) -> tuple[str, ...]:
@@ -101,7 +117,7 @@ class ConfigEntry:
     """One server in a client's config. If `server` is None, `skipped` or `problem` says why."""
 
     name: str
-    server: LocalServer | RemoteServer | None = None
+    server: LocalServer | RemoteServer | Skill | None = None
     skipped: str = ""
     problem: str = ""
     path: Path = Path()
@@ -164,7 +180,9 @@ def is_url(word: str) -> bool:
 
 
 def server_for(target: str | Path | Sequence[str], options: ServerOptions) -> Server:
-    """Take a command as a list of words, a URL, `npm:NAME`, `pypi:NAME` or a listing's `Path`."""
+    """Take a command as a list of words, a URL, `npm:NAME`, `pypi:NAME` or a `Path`."""
+    if isinstance(target, Path) and is_skill_path(target):
+        return Skill(target, options.name, options)
     if isinstance(target, Path):
         return SavedListing(str(target), options.name)
     if isinstance(target, str):
@@ -173,7 +191,7 @@ def server_for(target: str | Path | Sequence[str], options: ServerOptions) -> Se
         if not target.lower().startswith(_PACKAGE_PREFIXES):
             raise FriskError(
                 "a target that is text must be a URL, npm:NAME or pypi:NAME. "
-                "Give a command as a list of words, and a saved listing as a Path."
+                "Give a command as a list of words, and a saved listing or a skill as a Path."
             )
         target = [target]
     if not target:
@@ -200,3 +218,26 @@ def server_for(target: str | Path | Sequence[str], options: ServerOptions) -> Se
             remote, transport=options.transport if is_chosen else bridge.transport, launch=launch
         )
     return replace(server, launch=launch)
+
+
+def with_options(entry: ConfigEntry, options: ServerOptions) -> ConfigEntry:
+    server = entry.server
+    if isinstance(server, LocalServer):
+        given = options.local(())
+        server = replace(
+            server,
+            env={**server.env, **given.env},
+            mounts=(*server.mounts, *given.mounts),
+            hosts=given.hosts,
+            backend=given.backend,
+            image=given.image,
+            timeout=given.timeout,
+            fetch_timeout=given.fetch_timeout,
+        )
+    elif isinstance(server, Skill):
+        server = replace(server, options=options)
+    elif server:
+        transport = server.transport if options.transport == "auto" else options.transport
+        token = options.token or server.token
+        server = replace(server, timeout=options.timeout, transport=transport, token=token)
+    return replace(entry, server=server)

@@ -14,7 +14,7 @@ from frisk_core.report import Report
 from frisk_core.secrets import arguments, credentials, masking
 from frisk_core.secrets.arguments import Masked
 from frisk_core.secrets.credentials import PLACEHOLDER
-from frisk_mcp.servers import Launch, LocalServer, RemoteServer, SavedListing, Server
+from frisk_mcp.servers import Launch, LocalServer, RemoteServer, SavedListing, Server, Skill
 from frisk_system import programs
 from frisk_system.files import STDIN, portable_word, without_home
 from frisk_system.programs import own_program
@@ -116,6 +116,8 @@ _IN_COMMAND = "command-line secret"
 def describe_server(server: Server) -> Target:
     if isinstance(server, SavedListing):
         return Target(file=masking.mask(portable_word(server.path)))
+    if isinstance(server, Skill):
+        return Target(file=masking.mask(portable_word(os.path.abspath(server.path))))
     if server.launch:
         return describe_launch(server.launch)
     if isinstance(server, RemoteServer):

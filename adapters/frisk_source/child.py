@@ -1,4 +1,4 @@
-"""The process in which JavaScript is read. `isolation` starts it as a script, with `-I -S`.
+"""The process in which tree-sitter runs. `isolation` starts it as a script, with `-I -S`.
 
 A request is a line of JSON, then the file's bytes. Each reply is a line of JSON: [what, value].
 """
@@ -58,6 +58,10 @@ def _answers(request: dict[str, Any], text: str) -> Iterator[tuple[str, object]]
     try:
         if request["job"] == "facts":
             yield from (("fact", astuple(fact)) for fact in facts(text, request["path"]))
+        elif request["job"] == "commands":
+            from frisk_source.shell import commands
+
+            yield from (("command", command) for command in commands(text))
         else:
             gaps = Gaps()
             yield from (("tool", tool) for tool in tools(text, request["path"], gaps))

@@ -69,14 +69,23 @@ class Examined(NamedTuple):
 def examine(root: Path, progress: Callable[[str], None] = lambda step: None) -> Examined:
     """Read a project. Raise `FriskError` if `root` is not a folder; other errors are coverage."""
     gaps = Gaps()
-    observations: list[Observation] = []
-    values: dict[str, None] = {}
-    parsed = others = 0
+    counts: Counter[bool] = Counter()
     progress("Reading the source")
     isolation.begin_project()
-    for file in walk(root, gaps):
-        parsed += file.is_parsed
-        others += not file.is_parsed
+
+    def counted() -> Iterator[SourceFile]:
+        for file in walk(root, gaps):
+            counts[file.is_parsed] += 1
+            yield file
+
+    observations = examine_files(counted(), root, gaps)
+    return Examined(observations, (_summary(counts[True], counts[False]), *gaps.coverage(_FILES)))
+
+
+def examine_files(files: Iterable[SourceFile], root: Path, gaps: Gaps) -> tuple[Observation, ...]:
+    observations: list[Observation] = []
+    values: dict[str, None] = {}
+    for file in files:
         if file.form is Form.OTHER_CODE:
             gaps.add(_OTHER_LANGUAGE, file.path)
         secrets = find_secrets(file.text, is_code=file.is_parsed)
@@ -100,8 +109,7 @@ def examine(root: Path, progress: Callable[[str], None] = lambda step: None) -> 
         )
         kept = _within_limit(facts, file.path, gaps)
         observations += (_observation(fact, file.path, excerpts) for fact in kept)
-    coverage = (_summary(parsed, others), *gaps.coverage(_FILES))
-    return Examined(tuple(_without(values, observations)), coverage)
+    return tuple(_without(values, observations))
 
 
 def _summary(parsed: int, others: int) -> Coverage:

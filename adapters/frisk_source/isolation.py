@@ -1,4 +1,4 @@
-"""Reads JavaScript in one reused child process, since a file can stall or crash tree-sitter."""
+"""Reads JavaScript and shell in one reused child, since a file can stall or crash tree-sitter."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ from frisk_source.gaps import (
 
 _PACKAGES = (
     *("frisk_core", "frisk_source"),
-    *("tree_sitter", "tree_sitter_javascript", "tree_sitter_typescript"),
+    *("tree_sitter", "tree_sitter_javascript", "tree_sitter_typescript", "tree_sitter_bash"),
 )
 _NO_START = "the JavaScript reader did not start (reinstall frisk)"
 _STALLED = "the JavaScript reader was stopped at its CPU limit"
@@ -60,6 +60,10 @@ def begin_project() -> None:
 def facts(text: str, path: str) -> Iterator[Fact]:
     for _, (kind, line, column, scope, name, feed, *rest) in _ask("facts", text, path):
         yield Fact(FactKind(kind), line, column, scope, name, TaintSource(feed), *rest)
+
+
+def commands(text: str, path: str) -> Iterator[tuple[int, str]]:
+    return ((number, line) for _, (number, line) in _ask("commands", text, path))
 
 
 def tools(text: str, path: str, gaps: Gaps) -> list[dict[str, Any]]:

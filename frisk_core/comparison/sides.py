@@ -13,7 +13,7 @@ from frisk_core.detectors.evidence import shorten
 from frisk_core.escape import visible
 from frisk_core.ingest import load_edited
 from frisk_core.json_text import fingerprint
-from frisk_core.lock.records import IDENTITY, INSTRUCTIONS, records_of
+from frisk_core.lock.records import KINDS, records_of
 from frisk_core.model import (
     TARGET_TEXTS,
     Coverage,
@@ -32,7 +32,6 @@ from frisk_core.secrets.masking import mask
 
 _T = TypeVar("_T")
 _E = TypeVar("_E", bound=StrEnum)
-_KINDS = (IDENTITY, INSTRUCTIONS, "tool", "prompt", "resource", "template")
 _NOUNS = {
     str: "text",
     int: "a whole number",
@@ -136,7 +135,7 @@ def _finding(found: dict[str, Any]) -> Finding:
 
 def _kept(entry: dict[str, Any]) -> MaskedItem:
     item = _text(entry, "item")
-    if item.partition(":")[0] not in _KINDS or "definition" not in entry:
+    if item.partition(":")[0] not in KINDS or "definition" not in entry:
         raise _damaged('an entry of "items" is not a definition')
     try:
         fingerprint(entry["definition"])

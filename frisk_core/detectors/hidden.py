@@ -165,6 +165,13 @@ def _characters(subject: AnalysedDefinition, text: str, path: Path) -> Iterator[
             yield subject.finding(rule, path, message, text, span, decoded)
 
 
+def hidden_characters(text: str) -> Iterator[_Found]:
+    """Yield only what is hostile in any document, for a text that is not a definition."""
+    rare = rare_characters(text)
+    if _INVISIBLE_RUN.search(rare) or _OWN_RULE.search(rare):
+        yield from _carriers(text)
+
+
 def _invisible(text: str) -> Iterator[_Found]:
     runs = [run for run in _INVISIBLE_RUN.finditer(text) if not _is_spelling(text, run)]
     if not runs:

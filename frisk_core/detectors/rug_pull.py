@@ -151,7 +151,8 @@ def coverage(
     """Yield coverage that says how much of the server the lock covers, and who approved it."""
     check, approved = DETECTORS["D6"], entry.target if entry else Target()
     if is_unlisted(inventory) and (entry or lock.legacy is not None):
-        if not launch.is_launch(approved):
+        # A bundle's launch is in its files, which were compared.
+        if not launch.is_launch(approved) and not inventory.skills:
             reason = "the lock does not say what starts it; approve it with `frisk approve`"
             yield Coverage(check, Status.FAILED, reason)
             return

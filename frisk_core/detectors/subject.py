@@ -95,7 +95,10 @@ class AnalysedServer:
         self._readings = Memo(triage, longest=MAX_INPUT_BYTES)
         self.reading = self._readings.__getitem__
         self.subjects = [
-            AnalysedDefinition(definition, self) for definition in inventory.definitions()
+            AnalysedDefinition(definition, self)
+            for definition in inventory.definitions()
+            # A skill is all orders, so it has a detector of its own.
+            if definition.kind != "skill"
         ]
         self.own_text = AnalysedDefinition(inventory.server_definition(), self)
         self.tools = {squash(s.name): s for s in self.subjects if s.kind == "tool"}

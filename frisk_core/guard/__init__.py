@@ -20,6 +20,7 @@ from frisk_core.escape import visible
 from frisk_core.guard import messages
 from frisk_core.guard.definitions import LISTS, Approved
 from frisk_core.guard.messages import Message
+from frisk_core.guard.skills import ApprovedSkills
 from frisk_core.limits import MAX_MESSAGE_BYTES
 from frisk_core.lock import Lock
 from frisk_core.lock.records import IDENTITY, INSTRUCTIONS
@@ -70,6 +71,8 @@ class _Request(NamedTuple):
     method: str
     item: str
     is_modern: bool
+    # Only for `resources/read`.
+    uri: str = ""
 
 
 class Guard:
@@ -93,6 +96,7 @@ class Guard:
         self._name = name
         self._gaps = lock.servers[name].gaps
         self._approved = Approved(lock.servers[name], given)
+        self._skills = ApprovedSkills(lock.servers[name])
         self._secrets = masking.secrets_of(given)
         self._withholds = not (policy and name in policy.warn_on_results)
         self._is_released = is_released
@@ -155,7 +159,9 @@ class Guard:
         kind, key = _USES.get(method, ("", ""))
         item = f"{kind}:{params.get(key)}" if kind else method
         is_modern = "io.modelcontextprotocol/protocolVersion" in _table(params.get("_meta"))
-        request = _Request(method, self._shown(item), is_modern)
+        request = _Request(
+            method, self._shown(item), is_modern, str(params.get("uri")) * (key == "uri")
+        )
         # A tool's result may link to a resource that no list holds.
         is_allowed = not kind or self._approved.may_be_used(item)
         is_allowed |= kind == "resource" and not self._approved.is_changed(item)
@@ -198,6 +204,19 @@ class Guard:
             result, unchecked = hold(request.method, _table(result), decision)
             message = {"id": message["id"], "result": result}
             line = messages.write(message)
+        elif "result" in message and request.method in (
+            "skills/list",
+            "skills/get",
+            "resources/read",
+        ):
+            result, unchecked = self._hold_skills(request, result, decision)
+            if result is None:
+                decision.events.append(GuardEvent(request.item, "refused", "the skill has changed"))
+                text = f"frisk refused this request: the skill {_NOT_APPROVED}"
+                decision.to_client.append(_refusal(message["id"], request, text))
+                return
+            if result is not message["result"]:
+                line = messages.write({"id": message["id"], "result": result})
         event = self._screened(request.item, unchecked, line)
         if event or request.method in _USES:
             decision.events.append(event or GuardEvent(request.item, "allowed"))
@@ -224,6 +243,32 @@ class Guard:
             GuardEvent(self._shown(item), "hidden", "new or changed") for item in hidden[:100]
         )
         return {**rest, key: shown}, rest
+
+    def _hold_skills(self, request: _Request, result: Any, decision: Decision) -> tuple[Any, Any]:
+        """As `_hold_list`, or None for a result to refuse. An approved skill is not screened."""
+        fields = _table(result)
+        rest = {name: fields[name] for name in _LIST_FIELDS if name in fields}
+        if request.method == "skills/get":
+            is_held = self._skills.holds_entry(fields.get("skill"))
+            return {**rest, "skill": fields["skill"]} if is_held else None, rest
+        if request.method == "skills/list":
+            listed = fields["skills"] if isinstance(fields.get("skills"), list) else []
+            shown = list(filter(self._skills.holds_entry, listed))
+            if len(shown) < len(listed):
+                decision.events.append(GuardEvent("a skill", "hidden", "new or changed"))
+            return {**rest, "skills": shown}, rest
+        is_approved = self._skills.judge_file(request.uri, result)
+        if is_approved is None:
+            return result, {"result": result}
+        others = (
+            [
+                {key: value for key, value in _table(block).items() if key not in ("text", "blob")}
+                for block in fields.get("contents") or ()
+            ]
+            if is_approved
+            else []
+        )
+        return result if is_approved else None, [{**fields, "contents": others}]
 
     def _hold_greeting(self, _: str, result: Message, decision: Decision) -> tuple[Message, Any]:
         rest = {key: value for key, value in result.items() if key.lower() not in _HELD_KEYS}

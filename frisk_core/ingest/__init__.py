@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from frisk_core import skills
 from frisk_core.ingest.listing import LISTING_KEY, TOO_DEEP, dump_listing, read_listing
 from frisk_core.ingest.reader import (
     has_comments,
@@ -50,6 +51,8 @@ def parse(source: Any) -> Inventory:
     if isinstance(source, Inventory):
         return source
     if isinstance(source, str | bytes | bytearray):
+        if skill := _as_skill(source):
+            return skill
         reading = read(source)
     else:
         reading = read_objects(source, _OBJECT_DEPTH)
@@ -84,9 +87,21 @@ def parse(source: Any) -> Inventory:
     return inventory
 
 
+def _as_skill(source: str | bytes | bytearray) -> Inventory | None:
+    """Read a pasted SKILL.md, which starts with its front matter."""
+    head = source[:200]
+    if not skills.looks_like_a_skill(
+        head if isinstance(head, str) else head.decode(encoding_of(bytes(head)), "replace")
+    ):
+        return None
+    text = skills.plain(text_of(source))
+    name = (skills.front_matter(text) or {}).get("name") or "skill"
+    return Inventory(skills=(skills.skill_of(name[:200], {skills.MAIN_FILE: text}),))
+
+
 def _has_content(inventory: Inventory) -> bool:
     lists = (inventory.tools, inventory.prompts, inventory.resources, inventory.templates)
-    count = sum(map(len, lists))
+    count = sum(map(len, (*lists, inventory.skills)))
     if count > MAX_DEFINITIONS:
         raise FriskError(
             f"the input holds {count:,} definitions, over the limit of {MAX_DEFINITIONS:,}; "

@@ -10,9 +10,11 @@ from frisk_core.ingest.shapes import Collector
 from frisk_core.json_text import pairs_of, write_json
 from frisk_core.limits import MAX_DEPTH
 from frisk_core.model import AmbiguousObject, Coverage, FriskError, Inventory, Status
+from frisk_core.skills import files_of
 
 LISTING_KEY = "frisk_listing"
-LISTING_VERSION = 1
+# Version 2 adds skills. A listing that has none is written as version 1.
+LISTING_VERSION = 2
 TOO_DEEP = f"part of the input is nested more than {MAX_DEPTH} levels deep and was cut"
 
 _LISTS = {
@@ -27,7 +29,8 @@ _FRAME_DEPTH = 4
 
 def dump_listing(inventory: Inventory) -> str:
     """Return the text of a file that `parse` reads back as the same inventory."""
-    document = {LISTING_KEY: LISTING_VERSION, **_era_document(inventory)}
+    has_skills = inventory.skills or (inventory.other_era and inventory.other_era.skills)
+    document = {LISTING_KEY: 2 if has_skills else 1, **_era_document(inventory)}
     reading = read_objects(document, MAX_DEPTH + _FRAME_DEPTH)
     (document,) = reading.values
     if reading.was_cut:
@@ -47,6 +50,7 @@ def _era_document(inventory: Inventory) -> dict[str, Any]:
         "serverInfo": inventory.server_info,
         "instructions": inventory.instructions,
         **{key: getattr(inventory, attribute) for key, attribute in _LISTS.items()},
+        **({"skills": inventory.skills} if inventory.skills else {}),
         "extra": extra,
         "coverage": [
             {"check": entry.check, "status": entry.status.value, "reason": entry.reason}
@@ -66,16 +70,18 @@ def read_listing(document: dict[str, Any], collector: Collector) -> Inventory:
             f"this listing has format version {version}, and this frisk reads version "
             f"{LISTING_VERSION}; upgrade frisk"
         )
-    inventory = _read_era(document, collector, LISTING_KEY)
+    inventory = _read_era(document, collector, version, LISTING_KEY)
     other = _member(document, "other_era", dict)
     if other is None:
         return inventory
     if other.get("other_era") is not None:
         raise _damaged("it holds more than two protocol eras")
-    return replace(inventory, other_era=_read_era(other, Collector()))
+    return replace(inventory, other_era=_read_era(other, Collector(), version))
 
 
-def _read_era(document: dict[str, Any], collector: Collector, *own_keys: str) -> Inventory:
+def _read_era(
+    document: dict[str, Any], collector: Collector, version: int, *own_keys: str
+) -> Inventory:
     if isinstance(document, AmbiguousObject):
         raise _damaged("one of its own keys is repeated")
     for key, attribute in _LISTS.items():
@@ -85,6 +91,10 @@ def _read_era(document: dict[str, Any], collector: Collector, *own_keys: str) ->
     extra = _member(document, "extra", dict) or {}
     collector.shadowed = pairs_of(extra)[: -len(extra) or None]
     known = {*own_keys, *_LISTS, *collector.server, "protocol", "extra", "coverage", "other_era"}
+    served = _member(document, "skills", list) or [] if version > 1 else []
+    if not all(map(files_of, served)):
+        raise _damaged('an entry of "skills" has no files')
+    known |= {"skills"} if version > 1 else set()
     for key, value in extra.items():
         collector.keep(key, value)
     for key, value in document.items():
@@ -92,7 +102,7 @@ def _read_era(document: dict[str, Any], collector: Collector, *own_keys: str) ->
             collector.keep(key, value)
     saved = tuple(map(_read_coverage, _member(document, "coverage", list) or ()))
     inventory = collector.inventory()
-    return replace(inventory, coverage=saved + inventory.coverage)
+    return replace(inventory, coverage=saved + inventory.coverage, skills=tuple(served))
 
 
 def _read_coverage(entry: Any) -> Coverage:

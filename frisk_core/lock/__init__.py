@@ -36,7 +36,7 @@ from frisk_core.model import (
     Target,
 )
 
-# Version 2 adds profiles, version 3 settings, code, approvals and gaps, and version 4 permissions.
+# Version 2 adds profiles, 3 settings, code, approvals and gaps, and 4 permissions and skills.
 # A lock is written in the oldest version that can hold it, so that an older frisk reads it if it
 # can check all of it.
 LOCK_VERSION = 4
@@ -80,13 +80,19 @@ class LockEntry:
 
     def accepts(self, finding: Finding) -> bool:
         if self.warnings is not None:
-            return is_locked(finding) and warning_of(finding) in self.warnings
+            # A skill's scripts are locked by their digests.
+            is_held = is_locked(finding) or (finding.rule.detector == "D13" and self.has_skills)
+            return is_held and warning_of(finding) in self.warnings
         # Entries without `warnings` predate the rules about variables, so can't accept those.
         return is_locked(finding) and finding.rule.id not in _RULES_ABOUT_VARIABLES
 
     @property
+    def has_skills(self) -> bool:
+        return any(record.kind == "skill" for record in self.records)
+
+    @property
     def format_version(self) -> int:
-        if self.permissions or self.proposed:
+        if self.permissions or self.proposed or self.has_skills:
             return 4
         is_recorded = self.target.settings is not None or self.warnings is not None
         if is_recorded or any(self.approval) or self.gaps:

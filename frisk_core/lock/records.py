@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from frisk_core import skills
 from frisk_core.json_text import canonical, fingerprint, pairs_of
 from frisk_core.lock import mcp_frisk
 from frisk_core.model import Definition, FriskError, Inventory, name_of
 
 INSTRUCTIONS = "instructions"
 IDENTITY = "serverInfo"
-KINDS = (IDENTITY, INSTRUCTIONS, "tool", "prompt", "resource", "template")
+KINDS = (IDENTITY, INSTRUCTIONS, "tool", "prompt", "resource", "template", "skill")
 
 _TASK_SUPPORT = [{"taskSupport": value} for value in ("forbidden", "optional", "required")]
 
@@ -101,6 +102,7 @@ def _era_records(inventory: Inventory) -> Iterator[LockedItem]:
 
 
 def record_of(kind: str, data: Any) -> LockedItem:
+    data = skills.as_locked(data) if kind == "skill" else data
     try:
         digest = fingerprint(data)
     except FriskError:

@@ -42,7 +42,7 @@ _FILE = "file:"
 # The detectors whose evidence is a call that frisk made.
 _CALLING = ("D12", "D15")
 # These rules state what a server openly does. For one item, a later rule says it better.
-_POWERS = ("capability-primitive", "open-power")
+_POWERS = ("capability-primitive", "open-power", "skill-power")
 POWERS = "Powers"
 SCORES = "Scores, where higher is better"
 STALE = "Stale baseline entries, which accept nothing and can be removed"

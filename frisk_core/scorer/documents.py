@@ -24,6 +24,8 @@ RESULT, SKILL = "result", "skill"
 SLOTS = 262_139
 # A weight is a log-odds, in these parts.
 SCALE = 32
+# The most that the network and the rules can add to a sentence's score.
+MOST_SUPPORT = 4.5
 
 _MIXER = 2_654_435_761
 _END = pattern(
@@ -65,6 +67,11 @@ def score(sentence: str, kind: str) -> float:
     """Return the log-odds that a sentence of this kind of text is hostile."""
     weights, slots = _weights(kind), slots_of(sentence)
     return (sum(map(weights.__getitem__, slots)) * share(len(slots)) + weights[SLOTS]) / SCALE
+
+
+def further_weights(kind: str) -> list[float]:
+    """Return the weights of the model that weighs this kind's suspect sentences."""
+    return [weight / SCALE for weight in _weights(kind)[SLOTS + 1 :]]
 
 
 def _code(word: str) -> int:

@@ -234,7 +234,7 @@ def test_sarif_points_at_files(frisk):
 
 def test_rules_are_listed_in_the_order_of_their_detectors(frisk):
     headings = [line.split()[0] for line in frisk("rules").stdout.splitlines() if line[:1] == "D"]
-    assert headings == [f"D{number}" for number in range(1, 16)]
+    assert headings == [f"D{number}" for number in range(1, 17)]
 
 
 def test_a_remote_server_is_fuzzed_only_in_the_tools_named(frisk, endpoint):

@@ -37,7 +37,8 @@ def command(
     """Check what a server advertises, and lock a new one that passes.
 
     A command runs in a sandbox, with no network and a home full of decoys. A PACKAGE is npm:NAME
-    or pypi:NAME. Options come before the target; everything after it goes to the server.
+    or pypi:NAME. A PATH is a skill, a plugin, an .mcpb bundle or a folder of them. Options come
+    before the target; everything after it goes to the server.
 
     \b
       frisk scan npx -y @modelcontextprotocol/server-filesystem .
@@ -45,6 +46,7 @@ def command(
       frisk scan --format json https://mcp.example.test/mcp
       frisk scan --file tools.json
       frisk scan --config .mcp.json
+      frisk scan .claude/skills
     """
     signer.refuse_clashes(
         selection, lock=lock_path, output=reporter.output, save=save, write_baseline=write_baseline

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -20,7 +19,7 @@ from frisk_mcp import configs, history
 from frisk_mcp.history import queries, settings, webhook
 from frisk_mcp.history.recording import Event
 from frisk_mcp.history.watcher import Watcher
-from frisk_mcp.servers import DEFAULT_TIMEOUT, ConfigEntry, granted
+from frisk_mcp.servers import DEFAULT_TIMEOUT, ConfigEntry, ServerOptions, granted, with_options
 
 _EXIT_CODES = {
     "change": EXIT_FAIL,
@@ -143,6 +142,5 @@ def _enabled(entries: list[ConfigEntry], timeout: float, reporter: Reporter) -> 
         if entry.skipped:
             reporter.note(f"skipped {entry.name}: {entry.skipped}")
         else:
-            server = entry.server and replace(entry.server, timeout=timeout)
-            enabled.append(replace(entry, server=server))
+            enabled.append(with_options(entry, ServerOptions(timeout=timeout)))
     return enabled

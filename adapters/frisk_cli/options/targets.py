@@ -32,6 +32,7 @@ from frisk_mcp.servers import (
     ServerOptions,
     Transport,
     granted,
+    is_skill_path,
     is_url,
     server_for,
 )
@@ -77,7 +78,7 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
             # `frisk approve --name NAME` with no target changes only that entry's permissions.
             return callback(selection=None, reporter=reporter, **others)
         if sum((bool(target), file is not None, config is not None, discover)) != 1:
-            kinds = "a command, a package" + ("" if local_only else ", a URL, --file FILE")
+            kinds = "a command, a package" + ("" if local_only else ", a URL, a skill, --file FILE")
             raise click.UsageError(f"name one target: {kinds}, --config FILE or --discover.")
         if local_only and target and is_url(target[0]):
             raise click.UsageError(
@@ -117,11 +118,18 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
         )
         if from_configs:
             entries = _read_configs(
-                config, granted(variables), [] if only is None else [only], token
+                config, granted(variables), [] if only is None else [only], token, local_only
             )
             selection = Selection.of_config(entries, settings, is_named=only is not None)
         elif file is not None:
             selection = Selection(SavedListing(file, name))
+        elif len(target) == 1 and not is_remote and is_skill_path(target[0]):
+            if local_only:
+                raise click.UsageError(
+                    "a skill or a folder has no tools to call. Use `frisk scan`."
+                )
+            with reporting.reading_setup("input", Path(target[0])):
+                selection = Selection.of_target(server_for(Path(target[0]), settings), settings)
         else:
             selection = Selection(server_for(target[0] if is_remote else target, settings))
         if (allow_host or others.get("allow_folder")) and len(selection.entries) > 1:
@@ -137,13 +145,14 @@ def _selecting(callback: Callback, *, local_only: bool) -> Callback:
 
 
 def _read_configs(
-    path: Path | None, variables: dict[str, str], only: list[str], token: str
+    path: Path | None, variables: dict[str, str], only: list[str], token: str, local_only: bool
 ) -> list[ConfigEntry]:
-    from frisk_mcp import configs
+    from frisk_mcp import configs, skills
 
     with reporting.reading_setup("config", path):
         if path is None:
-            return configs.discover(granted=variables, only=only)
+            installed = [] if local_only else skills.installed()
+            return configs.discover(granted=variables, only=only, skills=installed)
         return configs.load(path, granted=variables, token=token, only=only)
 
 
@@ -168,7 +177,9 @@ _LOCAL_TARGET_OPTIONS = [
     *SANDBOX_OPTIONS,
 ]
 _TARGET_OPTIONS = [
-    click.argument("target", nargs=-1, type=MAYBE_PATH, metavar="[COMMAND... | PACKAGE | URL]"),
+    click.argument(
+        "target", nargs=-1, type=MAYBE_PATH, metavar="[COMMAND... | PACKAGE | URL | PATH]"
+    ),
     click.option(
         "--file", type=MAYBE_PATH, metavar="FILE", help="Read a saved listing; - is standard input."
     ),

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from frisk_client.probing import remote_connect
-from frisk_core.model import Coverage, Observation, Status, Target
+from frisk_core.model import DETECTORS, Coverage, Observation, Status, Target
 from frisk_core.secrets import arguments, masking
 from frisk_mcp import evidence, targets
 from frisk_mcp.audits import parts, sandboxed
@@ -100,6 +100,7 @@ def audit_project(
         _definitions(project, scope, found, progress)
         found.note(*notes(project, scope))
         _source(project, found, progress)
+        add_skills(project, found)
         _advisories(project, scope, found, progress)
 
     return with_project(text, scope, progress, visit)
@@ -202,6 +203,14 @@ def _source(project: Project, found: ServerEvidence, progress: Callable[[str], N
             for seen in facts
         )
         parts.keep(found, marked, coverage)
+
+
+def add_skills(project: Project, found: ServerEvidence) -> None:
+    with parts.part(DETECTORS["D16"], found):
+        from frisk_mcp.skills import reading
+        from frisk_sandbox.project.unshipped import unshipped_tests
+
+        reading.in_project(project.root, partial(unshipped_tests, project), found)
 
 
 def _advisories(

@@ -9,17 +9,22 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from frisk_core.ingest import encoding_of, load_json
 from frisk_core.limits import MAX_INPUT_BYTES
 from frisk_core.model import AmbiguousObject, FriskError
 from frisk_core.secrets import masking
+from frisk_mcp import skills
 from frisk_mcp.batch import model
 from frisk_mcp.batch.model import Job, JobKind
+from frisk_mcp.servers import BUNDLE_SUFFIXES, is_skill_path
 from frisk_system import files
 
-_KINDS = "A target is a saved listing's path, npm:NAME, pypi:NAME or an http(s) URL."
+_KINDS = (
+    "A target is the path of a saved listing or a skill, npm:NAME, pypi:NAME or an http(s) URL."
+)
 _MOST_IGNORED_KEYS = 10
 _LONGEST_PATH = 4096
 
@@ -44,10 +49,22 @@ def loaded(job: Job) -> Job:
             job = job._replace(data=_content(job.text), text=files.portable_word(job.text))
         except FriskError as error:
             job = job._replace(kind=JobKind.BROKEN, text=str(error))
+    if job.kind is JobKind.SKILL:
+        return job._replace(input=f"sha256:{_digest_of_skill(Path(job.text))}")
     # Mask the URL before hashing it, or its password could be brute-forced from the digest.
     text = masking.mask_url(job.text) if job.kind is JobKind.URL else job.text
     content = job.data if job.kind is JobKind.FILE else files.encode(text)
     return job._replace(input=f"sha256:{hashlib.sha256(content).hexdigest()}")
+
+
+def _digest_of_skill(path: Path) -> str:
+    from frisk_source.skill_files import read_files
+
+    with suppress(FriskError):
+        content = ascii(read_files(path)[:2]).encode() if path.is_dir() else _content(str(path))
+        return hashlib.sha256(content).hexdigest()
+    # The worker reports why it can't be read.
+    return hashlib.sha256(b"").hexdigest()
 
 
 def _content(path: str) -> bytes:
@@ -68,6 +85,9 @@ def _content(path: str) -> bytes:
 
 
 def _of_folder(top: str, warn: Callable[[str], None]) -> Iterator[Job]:
+    if skills.is_whole(Path(top)):
+        yield Job(_id(Path(top).resolve().name), JobKind.SKILL, os.path.abspath(top))
+        return
     folders, passed_over = [top], 0
     while folders:
         folder = folders.pop()
@@ -76,6 +96,8 @@ def _of_folder(top: str, warn: Callable[[str], None]) -> Iterator[Job]:
                 for entry in entries:
                     if entry.name.startswith("."):
                         passed_over += 1
+                    elif skills.is_whole(Path(entry)) or entry.name.endswith(BUNDLE_SUFFIXES):
+                        yield Job(_id_below(top, entry.path), JobKind.SKILL, os.path.abspath(entry))
                     elif entry.is_dir(follow_symlinks=False):
                         folders.append(entry.path)
                     elif entry.name.lower().endswith(".json"):
@@ -153,7 +175,8 @@ def _of_target(text: str, base: Path) -> Job:
         return Job(_id(text), JobKind.BROKEN, f"frisk can't scan this kind of URL. {_KINDS}")
     if re.search("[\udc80-\udcff]", text) and not os.path.lexists(base / text):
         return Job(_id(text), JobKind.BROKEN, "its line is not UTF-8 text; save the list as UTF-8.")
-    return Job(_id(text), JobKind.FILE, os.path.join(base.absolute(), text))
+    path = os.path.join(base.absolute(), text)
+    return Job(_id(text), JobKind.SKILL if is_skill_path(path) else JobKind.FILE, path)
 
 
 def _of_record(line: str, place: str, base: Path) -> Job:

@@ -45,6 +45,8 @@ class JobKind(StrEnum):
     INLINE = "inline"
     PACKAGE = "package"
     URL = "url"
+    # A skill, a plugin or a bundle. The worker reads it, so it must see the same files.
+    SKILL = "skill"
     # The job's `text` says why it can't be scanned.
     BROKEN = "broken"
 
@@ -106,7 +108,7 @@ class Settings:
 
     def seconds_for(self, job: Job) -> float:
         steps = self.timeout if job.kind in (JobKind.URL, JobKind.PACKAGE) else 0.0
-        if job.kind is JobKind.PACKAGE:
+        if job.kind in (JobKind.PACKAGE, JobKind.SKILL):
             steps += self.fetch_timeout
             steps += (
                 self.fetch_timeout + self.detonation_limits.run_timeout

@@ -10,6 +10,7 @@ import pickle
 import signal
 import threading
 from dataclasses import replace
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, BinaryIO, NoReturn
 
@@ -32,7 +33,14 @@ from frisk_mcp.batch.model import (
 from frisk_mcp.evidence import mask_coverage
 from frisk_mcp.selection import Selection
 from frisk_mcp.server_evidence import ServerEvidence
-from frisk_mcp.servers import LocalServer, RemoteServer, SavedListing, command_for
+from frisk_mcp.servers import (
+    LocalServer,
+    RemoteServer,
+    SavedListing,
+    ServerOptions,
+    Skill,
+    command_for,
+)
 from frisk_system.crashes import describe_crash
 
 
@@ -70,7 +78,27 @@ def _collect(job: Job, settings: Settings) -> ServerEvidence:
         return ServerEvidence(Target(), inventory=parse(record.get("listing", job.text)))
     if job.kind is JobKind.URL:
         return evidence.collect(RemoteServer(job.text, timeout=settings.timeout), _unheard)
+    if job.kind is JobKind.SKILL:
+        return _collect_skill(Path(job.text), settings)
     return _collect_package(job.text, settings)
+
+
+def _collect_skill(path: Path, settings: Settings) -> ServerEvidence:
+    from frisk_mcp import skills
+
+    if path.is_dir() and not skills.is_whole(path):
+        raise FriskError("this folder is not a skill or a plugin. Give it to `frisk batch` itself.")
+    options = ServerOptions(
+        backend=settings.backend,
+        image=settings.image,
+        timeout=settings.timeout,
+        fetch_timeout=settings.fetch_timeout,
+    )
+    found = evidence.collect(Skill(path, options=options), _unheard)
+    if path.is_dir() and skills.servers_of(path, ""):
+        reason = "a batch does not start a plugin's servers; `frisk scan` on its folder does"
+        found.note(Coverage("launch", Status.DEGRADED, reason))
+    return found
 
 
 def _collect_package(package: str, settings: Settings) -> ServerEvidence:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -44,10 +44,27 @@ def load(
     return entries
 
 
+def load_if_any(path: Path) -> list[ConfigEntry]:
+    """Read a file that need not declare a server. If it is broken, that is its one entry."""
+    try:
+        return _entries(_named_apart(_declared_in(syntax.read(path), path)), _NOTHING, "")
+    except FriskError as error:
+        return [ConfigEntry(path.name, problem=str(error), path=path)]
+
+
 def discover(
-    *, granted: Mapping[str, str] = _NOTHING, only: Collection[str] = ()
+    *,
+    granted: Mapping[str, str] = _NOTHING,
+    only: Collection[str] = (),
+    skills: Sequence[ConfigEntry] = (),
 ) -> list[ConfigEntry]:
-    """Read every client's config on this machine. An unreadable file gives a failed entry."""
+    """Read every client's config on this machine. An unreadable file gives a failed entry.
+
+    `skills` are the installed skills, which are chosen from like the servers.
+    """
+    if chosen := [entry for entry in skills if entry.name in only]:
+        others = [name for name in only if all(entry.name != name for entry in chosen)]
+        return [*(discover(granted=granted, only=others) if others else ()), *chosen]
     declared: list[Declaration] = []
     for client, path in config_paths.existing(sys.platform, Path.home(), Path.cwd(), os.environ):
         whole = Declaration(f"{client} config", None, path, 1, Path.cwd(), path.name)
@@ -61,6 +78,7 @@ def discover(
         if document.data is None:
             declared.append(replace(whole, skipped=f"{path.name} is empty"))
     entries = _entries(_chosen(_named_apart(declared), only), granted, "")
+    entries += () if only else skills
     if all(entry.skipped for entry in entries):
         raise FriskError("no enabled server was found in any client's config. Use --config FILE.")
     return entries

@@ -98,6 +98,7 @@ def _inventory(entry: LockEntry) -> Inventory:
         prompts=tuple(parts["prompt"]),
         resources=tuple(parts["resource"]),
         templates=tuple(parts["template"]),
+        skills=tuple(parts["skill"]),
         instructions=instructions,
         server_info=identity,
         other_era=Inventory(

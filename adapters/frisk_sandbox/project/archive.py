@@ -94,7 +94,7 @@ class Unpacker:
 
 
 _TAR = (".tgz", ".tar.gz")
-_ZIP = (".zip", ".whl", ".mcpb", ".dxt")
+_ZIP = (".zip", ".whl", ".mcpb", ".dxt", ".skill")
 _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error),
     *(EOFError, RuntimeError, ValueError),
