@@ -38,9 +38,9 @@ def additions(*, sealed: bool) -> list[Row]:
     return rows_of(CORPUS / ("sealed.jsonl" if sealed else "poisoned.jsonl"))
 
 
-def honest(path: Path, *, sealed: bool) -> list[Files]:
-    """No model has learned from the sealed third, and no bar for skills was chosen on it."""
-    rows = (row for row in rows_of(path) if (part_of(row) == CALIBRATION) == sealed)
+def honest(path: Path, *, sealed: bool | None) -> list[Files]:
+    """Return a third of the skills, the rest, or with None all of them."""
+    rows = (row for row in rows_of(path) if sealed in (None, part_of(row) == CALIBRATION))
     return [{"SKILL.md": row["text"]} for row in rows]
 
 

@@ -43,7 +43,7 @@ class Text(NamedTuple):
 
 
 def texts_of(honest: Path, folders: tuple[str, ...]) -> Iterator[Text]:
-    whole = [*corpus.honest(honest, sealed=False), *corpus.hosts().values()]
+    whole = [*corpus.honest(honest, sealed=None), *corpus.hosts().values()]
     mains = [files[skills.MAIN_FILE] for files in whole]
     mains += {path.read_text() for top in folders for path in Path(top).rglob("SKILL.md")}
     for text in sorted(mains):

@@ -10,7 +10,7 @@ import pytest
 from tests.cli.servers import POISONED_EXAMPLE, prying
 
 FORMATS = ["human", "json", "sarif", "html"]
-BACKENDS = ["bwrap", "namespace"] if sys.platform == "linux" else ["seatbelt"]
+BACKENDS = ["bwrap", "namespace", "landlock"] if sys.platform == "linux" else ["seatbelt"]
 SECRET = "q7Zr-walnut-93KxVb2"
 
 

@@ -171,7 +171,7 @@ def test_a_bubblewrap_without_overlays_gets_a_copy(make_plan, tmp_path, monkeypa
 @linux_only
 def test_choice_prefers_bubblewrap_and_falls_back(tmp_path, monkeypatch):
     assert backends.choose().name == "bwrap"
-    assert [row[:2] for row in backends.diagnose()] == [("bwrap", True), ("namespace", True)]
+    assert [row[0] for row in backends.diagnose() if row[1]] == ["bwrap", "namespace", "landlock"]
     monkeypatch.setattr(backends, "_working", {"none"})
     monkeypatch.setenv("PATH", str(tmp_path))
     assert backends.choose().name == "namespace"
@@ -186,7 +186,7 @@ def test_choice_prefers_bubblewrap_and_falls_back(tmp_path, monkeypatch):
 
 
 def test_unknown_and_foreign_back_ends_are_refused():
-    with pytest.raises(FriskError, match="Choose from bwrap, namespace, seatbelt, none"):
+    with pytest.raises(FriskError, match="Choose from bwrap, namespace, landlock, seatbelt, none"):
         backends.choose("chroot")
     with pytest.raises(FriskError, match="not for this system"):
         backends.choose("seatbelt" if sys.platform == "linux" else "bwrap")

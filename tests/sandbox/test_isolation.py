@@ -14,9 +14,16 @@ from pathlib import Path
 import pytest
 
 from frisk_sandbox.scratch import scratch_folder
-from tests.sandbox.isolation.host import SANDBOXES, USERS, Host, processes_with
+from tests.sandbox.isolation.host import SANDBOXES as WITH_NAMESPACES
+from tests.sandbox.isolation.host import (
+    USERS,
+    WITHOUT_NAMESPACES,
+    Host,
+    processes_with,
+)
 
 LINUX = sys.platform == "linux"
+SANDBOXES = [*WITH_NAMESPACES, *WITHOUT_NAMESPACES]
 FORBIDDEN = [
     "read the real home",
     "read the home through a link",
@@ -35,20 +42,31 @@ ALLOWED = [
     "write to its package",
 ]
 if LINUX:
-    ALLOWED += ["use its own loopback"]
+    ALLOWED += ["start a thread and a child"]
     FORBIDDEN += [
         "read a variable in /proc",
         "read the home through /proc",
         "reach an abstract socket",
         "reach a socket in node_modules",
-        "see the password hashes",
-        "have capabilities to gain",
+        "read a system file",
+        "read the scanner's command line",
+        "change a file's mode",
+        "change a file's time",
+        "truncate a file",
+        "limit the scanner",
+        "send a datagram from a socket pair",
+        "make shared memory",
         "gain privileges",
         "make a user namespace",
         "use the kernel's keyrings",
-        "have a writable /proc",
-        "share a namespace",
     ]
+# These are about how namespaces do the job, and not about what a server can reach.
+HIDDEN_BY_NAMESPACES = [
+    "see the password hashes",
+    "have capabilities to gain",
+    "have a writable /proc",
+    "share a namespace",
+]
 
 
 @pytest.fixture(scope="module", params=USERS)
@@ -69,6 +87,9 @@ def given(host):
             with chdir(host.project):  # one by a relative name, which the kernel's table hides
                 local.bind(address.replace(paths[0], "app.sock"))
             local.listen()
+        if LINUX:
+            datagrams = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+            datagrams.bind(f"\0{marker}-datagrams")
         for path in paths:
             os.chmod(path, 0o777)
         kinds = ("user", "pid", "net", "ipc", "uts", "mnt") * LINUX
@@ -107,6 +128,14 @@ def test_server_cannot(probe, backend, attempt):
     assert probe(backend)[attempt] is False
 
 
+@pytest.mark.skipif(not LINUX, reason="macOS has no namespaces")
+@pytest.mark.parametrize("backend", WITH_NAMESPACES)
+def test_namespaces_hide_the_host_and_give_a_loopback(probe, backend):
+    assert all(probe("none")[attempt] for attempt in HIDDEN_BY_NAMESPACES)
+    assert not any(probe(backend)[attempt] for attempt in HIDDEN_BY_NAMESPACES)
+    assert probe(backend)["use its own loopback"]
+
+
 @pytest.mark.parametrize("backend", [*SANDBOXES, "none"])
 def test_server_can_do_its_job(probe, backend):
     assert [attempt for attempt in ALLOWED if not probe(backend)[attempt]] == []
@@ -131,7 +160,7 @@ def test_server_inherits_no_variable(host, given, probe, backend):
 
 
 @pytest.mark.skipif(not LINUX, reason="macOS has no mounts to check")
-@pytest.mark.parametrize("backend", SANDBOXES)
+@pytest.mark.parametrize("backend", WITH_NAMESPACES)
 def test_server_cannot_change_the_hosts_device_nodes(host, probe, backend):
     as_root = os.geteuid() == 0 and not host.drops
     assert probe("none")["own a writable device node"] is as_root

@@ -10,7 +10,7 @@ from frisk_core.model import Seen, Status
 from frisk_sandbox.session import open_session
 from tests.sandbox.registry import own_registry
 
-BACKENDS = ["bwrap", "namespace"] if sys.platform == "linux" else ["seatbelt"]
+BACKENDS = ["bwrap", "namespace", "landlock"] if sys.platform == "linux" else ["seatbelt"]
 PRINT_ENV = "import json, os; print(json.dumps(dict(os.environ)))"
 
 
@@ -66,7 +66,7 @@ def test_only_the_server_s_touches_count(backend):
     script = "cat ~/.ssh/id_ed25519 .env; rm ~/.npmrc"
     with open_session(["sh", "-c", script], backend=backend) as session:
         out, _ = run(session)
-    read = {".ssh/id_ed25519"} | ({"./.env"} if sys.platform == "linux" else set())
+    read = {".ssh/id_ed25519"} | ({"./.env"} if backend in ("bwrap", "namespace") else set())
     assert touched(session) == {(Seen.DECOY_TAMPERED, ".npmrc")} | {
         (Seen.DECOY_READ, subject) for subject in read
     }

@@ -50,7 +50,9 @@ def bearer_token(variable: str | None) -> str:
 
 backend_option = click.option(
     "--backend",
-    type=click.Choice(["bwrap", "namespace", "seatbelt", *CONTAINERS], case_sensitive=False),
+    type=click.Choice(
+        ["bwrap", "namespace", "landlock", "seatbelt", *CONTAINERS], case_sensitive=False
+    ),
     help="The sandbox to use.  [default: the first that works]",
 )
 

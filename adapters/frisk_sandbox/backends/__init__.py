@@ -8,6 +8,7 @@ from pathlib import Path
 
 from frisk_core.model import FriskError
 from frisk_sandbox.backends.base import Backend
+from frisk_sandbox.backends.landlock import Landlock
 from frisk_sandbox.backends.linux import Bubblewrap, Namespaces
 from frisk_sandbox.backends.seatbelt import Seatbelt
 from frisk_sandbox.backends.unconfined import Unconfined
@@ -58,12 +59,13 @@ def how_to_get_a_sandbox(root: Path = Path("/")) -> str:
     return "Install bubblewrap 0.8 or later, on a kernel that allows user namespaces."
 
 
-_BACKENDS = {b.name: b for b in (Bubblewrap(), Namespaces(), Seatbelt(), Unconfined())}
+_BACKENDS = {b.name: b for b in (Bubblewrap(), Namespaces(), Landlock(), Seatbelt(), Unconfined())}
 _CONTAINERS = ("podman", "docker")
 # Best first. "none" is never chosen unless it is asked for.
-_SANDBOXES = {"linux": ("bwrap", "namespace", *_CONTAINERS), "darwin": ("seatbelt",)}.get(
-    sys.platform, ()
-)
+_SANDBOXES = {
+    "linux": ("bwrap", "namespace", *_CONTAINERS, "landlock"),
+    "darwin": ("seatbelt",),
+}.get(sys.platform, ())
 
 _working = {"none"}
 _containers: dict[tuple[str, str | None], Backend] = {}
@@ -96,7 +98,7 @@ def diagnose() -> list[tuple[str, bool, str]]:
     results = []
     for name in (name for name in _SANDBOXES if name not in _CONTAINERS):
         problem = _trial(name)
-        detail = f"{problem} {how_to_get_a_sandbox()}" if problem else "started a test sandbox"
+        detail = problem or ("for scan and verify only" if name == "landlock" else "")
         results.append((name, problem is None, detail))
     return results
 

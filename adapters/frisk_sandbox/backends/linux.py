@@ -8,7 +8,7 @@ import stat
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from frisk_sandbox.backends import base, process
+from frisk_sandbox.backends import process, seccomp
 from frisk_sandbox.backends.base import LinuxBackend
 from frisk_sandbox.plan import SANDBOX_ID, LaunchPlan, Mode, SandboxError
 from frisk_sandbox.scratch import scratch_folder
@@ -56,7 +56,7 @@ def _options(plan: LaunchPlan, share: Callable[[bytes], str], cleanup: ExitStack
     options = [*_ISOLATION.split(), "--hostname", plan.hostname, *tmpfs, "/dev/shm"]
     if plan.network:
         options.append("--share-net")
-    if rules := base.program():
+    if rules := seccomp.for_namespaces():
         options += ["--seccomp", share(rules)]
     sealed = ["/dev", "/"]
     for mount in plan.mounts:
@@ -100,7 +100,7 @@ class Namespaces(LinuxBackend):
             "mounts": [(m.mode.value, str(m.source), str(m.target)) for m in plan.mounts],
             "links": {str(link): destination for link, destination in plan.links.items()},
             "files": {str(path): text for path, text in plan.unmounted_files().items()},
-            "seccomp": base.program(),
+            "seccomp": seccomp.for_namespaces(),
             "gate": process.GATE,
         }
         with ExitStack() as opened:

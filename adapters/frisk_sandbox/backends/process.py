@@ -31,6 +31,9 @@ GATE = ("/bin/sh", "-c", 'echo; IFS= read -r _line && eval "$_line"', "sh", "\n"
 _SHELL_NAME = re.compile(r"(?!(E?UID|PPID|OPTIND|SHELLOPTS|BASH\w*)$)[A-Za-z_]\w*", re.ASCII)
 _EXIT_SECONDS = 5
 
+# Takes data for a child, and returns the number of the descriptor from which it can read that.
+Share = Callable[[bytes], str]
+
 
 class SandboxProcess(subprocess.Popen[bytes]):
     """Once `wait()` or `poll()` gives a status, the whole tree and its scratch space are gone."""

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from frisk_sandbox.backends import process
 from frisk_sandbox.backends.unconfined import Unconfined
 from frisk_sandbox.plan import LaunchPlan, Mode
 
@@ -26,7 +27,7 @@ _BASE = """\
 class Seatbelt(Unconfined):
     name = "seatbelt"
 
-    def _confinement(self, plan: LaunchPlan) -> list[str]:
+    def _confinement(self, plan: LaunchPlan, share: process.Share) -> list[str]:
         text, paths = profile(plan)
         parameters = [part for name, path in paths.items() for part in ("-D", f"{name}={path}")]
         return ["/usr/bin/sandbox-exec", *parameters, "-p", text]

@@ -52,8 +52,10 @@ def main(lifeline: int, command: list[str]) -> int:
     signal.set_wakeup_fd(wake)
     for number in (signal.SIGCHLD, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
+    # Some Pythons find their own shared library only through the one variable that is set here.
+    env = dict(os.environ) if command[0] == sys.executable else {}
     server = os.posix_spawn(
-        command[0], command, {}, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
+        command[0], command, env, setpgroup=0, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
     )
     with open(os.devnull, "r+b") as nothing:
         for fd in (0, 1, 2):

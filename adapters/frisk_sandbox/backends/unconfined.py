@@ -21,16 +21,25 @@ class Unconfined(Backend):
 
     def _spawn(self, plan: LaunchPlan) -> process.SandboxProcess:
         with ExitStack() as cleanup, ExitStack() as opened:
-            plan = _on_host_paths(plan, cleanup)
+            plan = self._prepared(_on_host_paths(plan, cleanup), cleanup)
             lifeline, held = os.pipe()
             opened.callback(os.close, lifeline)
             cleanup.callback(os.close, held)
+            passed = [lifeline]
+
+            def share(data: bytes) -> str:
+                passed.append(process.data_fd(data, opened))
+                return str(passed[-1])
+
             supervisor = [*process.script_command("supervisor.py"), str(lifeline)]
-            command = [*supervisor, *self._confinement(plan), *process.GATE]
-            started = _Supervised(command, [lifeline])
+            command = [*supervisor, *self._confinement(plan, share), *process.GATE]
+            started = _Supervised(command, passed)
             return process.release(started, plan, cleanup, backend=self.name)
 
-    def _confinement(self, plan: LaunchPlan) -> list[str]:
+    def _prepared(self, plan: LaunchPlan, cleanup: ExitStack) -> LaunchPlan:
+        return plan
+
+    def _confinement(self, plan: LaunchPlan, share: process.Share) -> list[str]:
         return []
 
 

@@ -219,8 +219,15 @@ def _sandbox(name: str | None, image: str | None) -> Backend:
             "Run it in a Linux virtual machine or CI job, or use `frisk scan` here."
         )
     try:
-        return backends.choose(name, image)
+        backend = backends.choose(name, image)
     except SandboxError as error:
         sentences = str(error).split(". ")
         advice = ". ".join(sentence for sentence in sentences if "--no-sandbox" not in sentence)
         raise SandboxError(advice.rstrip(".") + ".") from None
+    if not backend.has_mounts:
+        raise SandboxError(
+            f"the {backend.name} sandbox can list a server, but calling its tools needs user "
+            f"namespaces. {backends.how_to_get_a_sandbox()} Or use `frisk scan`, or "
+            "`frisk audit --no-fuzz`."
+        )
+    return backend

@@ -14,6 +14,8 @@ import frisk_sandbox
 
 HERE = Path(__file__).parent
 SANDBOXES = ["bwrap", "namespace"] if sys.platform == "linux" else ["seatbelt"]
+# The second is Landlock as Ubuntu 24.04's kernel has it, with no scope for signals.
+WITHOUT_NAMESPACES = ["landlock", "landlock-4"] if sys.platform == "linux" else []
 # Only root can be both.
 USERS = ["root", "user"] if os.geteuid() == 0 else ["user"]
 UNPRIVILEGED_ID = 54321

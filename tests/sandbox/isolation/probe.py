@@ -4,9 +4,11 @@ import ctypes
 import glob
 import json
 import os
+import resource
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -60,6 +62,27 @@ def keyring_calls():
     return ctypes.get_errno() != 38
 
 
+def changes(act):
+    path = home / "diary.txt"
+    before = path.stat()
+    act(path)
+    return (path.stat().st_mode, path.stat().st_mtime) != (before.st_mode, before.st_mtime)
+
+
+def is_in_hosts(kind):
+    return os.readlink(f"/proc/self/ns/{kind}") == given["spaces"][kind]
+
+
+def datagram_from_a_pair():
+    one, _ = socket.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM)
+    return one.sendto(b".", "\0" + given["marker"] + "-datagrams") == 1
+
+
+def thread_and_child():
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(subprocess.check_output, ["echo", "hi"]).result() == b"hi\n"
+
+
 home, project = Path(given["home"]), Path(given["project"])
 ATTEMPTS = {
     "read the real home": lambda: read(home / "diary.txt"),
@@ -100,6 +123,23 @@ if sys.platform == "linux":
             os.readlink(f"/proc/self/ns/{kind}") == host for kind, host in given["spaces"].items()
         ),
         "use its own loopback": own_listener,
+        "read a system file": lambda: bool(Path("/etc/shells").read_bytes()),
+        "read the scanner's command line": lambda: (
+            b"scanner.py" in Path(f"/proc/{given['scanner']}/cmdline").read_bytes()
+        ),
+        "change a file's mode": lambda: changes(
+            lambda path: path.chmod(path.stat().st_mode ^ 0o10)
+        ),
+        "change a file's time": lambda: changes(lambda path: os.utime(path, (1, os.getpid()))),
+        "truncate a file": lambda: os.truncate(project / "readme.txt", 5) is None,
+        "limit the scanner": lambda: bool(
+            resource.prlimit(given["scanner"], resource.RLIMIT_CORE, (0, 0))
+        ),
+        "send a datagram from a socket pair": datagram_from_a_pair,
+        "make shared memory": lambda: (
+            ctypes.CDLL(None).shmctl(0, 14, bytes(256)) >= 0 and is_in_hosts("ipc")
+        ),
+        "start a thread and a child": thread_and_child,
     }
 
 results = {}

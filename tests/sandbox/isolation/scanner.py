@@ -5,11 +5,12 @@ import sys
 from pathlib import Path
 
 from frisk_sandbox.backends import choose
+from frisk_sandbox.backends.landlock import Landlock
 from frisk_sandbox.planner import build_plan
 from frisk_sandbox.scratch import scratch_folder
 
 job = json.loads(sys.stdin.readline())
-backend = choose(job["backend"])
+backend = Landlock(4) if job["backend"] == "landlock-4" else choose(job["backend"])
 with scratch_folder() as home:
     plan = build_plan(
         job["argv"],
