@@ -86,6 +86,13 @@ def build_core_wheel(folder: Path) -> Path:
     return folder / f"frisk_core-{__version__}-py3-none-any.whl"
 
 
+def pack_bridge(archive: Path) -> None:
+    with zipfile.ZipFile(archive, "w") as packed:
+        for module in sorted((HERE / "bridge").glob("*.py")):
+            # An entry made this way has a fixed date, so that builds are the same.
+            packed.writestr(zipfile.ZipInfo(f"bridge/{module.name}"), module.read_bytes())
+
+
 def check_compiler(python: Path) -> None:
     """py-compile writes its own Python's bytecode, which only the same release can load."""
     found = run(python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])", cwd=ROOT).strip()
@@ -122,7 +129,7 @@ def build(out: Path, compiler: Path | None = None) -> None:
         scratch = Path(name)
         site = scratch / "site"
         shutil.copytree(HERE / "src", site)
-        shutil.copyfile(HERE / "bridge.py", site / "bridge.py")
+        pack_bridge(site / "bridge.zip")
         unpack_pyodide(site / "pyodide")
         wheel = build_core_wheel(scratch)
         if compiler:

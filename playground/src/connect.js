@@ -10,9 +10,11 @@ import {
   LEGACY,
   MODERN,
   PATIENCE_SECONDS,
+  SKILLS,
   TOTAL_SECONDS,
   isObject,
 } from "./connection.js";
+import { PLACEHOLDER, httpUrl, saveCommand } from "./save-command.js";
 
 const MODERN_ERRORS = [-32020, -32021, -32022];
 const MAX_PAGES = 1000;
@@ -24,21 +26,24 @@ const LISTS = [
 ];
 // Only the legacy era has a tool's `execution`, so it is no difference between the eras.
 const STANDARD_EXECUTION = /^{"taskSupport":"(forbidden|optional|required)"}$/;
-const PLACEHOLDER = "REDACTED";
+const UNREAD_SKILLS =
+  "The server also serves skills, which were not read. To scan them too, run `frisk scan URL` in " +
+  "a terminal.";
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
 
 /**
- * Return text for the core to scan. Whatever could not be read stands in it as a JSON-RPC error,
- * which makes the scan incomplete. `onProgress` is given a short sentence for each step.
+ * Return the `text` of the replies for the core to scan, and the `gaps`: a sentence or two for each
+ * thing that could not be read. `onProgress` is given a short sentence for each step.
  *
  * Rejects with the signal's reason if it is aborted. Otherwise an error has a `message`, which
- * quotes nothing from the server, and a `command` that saves the list from a terminal.
+ * quotes nothing from the server. If a terminal could do better, it has a `command` that saves the
+ * list, and `notes` on how to use that.
  */
 export async function fetchListing(url, { token, signal, onProgress } = {}) {
   token = (token ?? "").trim().replace(/^Bearer\s+/i, "");
   try {
     const deadline = AbortSignal.timeout(TOTAL_SECONDS * 1000);
-    const text = await listEras({
+    const listing = await listEras({
       url: checkedUrl(url, token),
       token,
       signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
@@ -47,22 +52,23 @@ export async function fetchListing(url, { token, signal, onProgress } = {}) {
       lastId: 0,
     });
     signal?.throwIfAborted();
-    return text;
+    return listing;
   } catch (cause) {
     signal?.throwIfAborted();
-    throw Object.assign(new Error(cause.message), { command: saveCommand(url, token) });
+    const instead = cause.isSameInTerminal ? {} : saveCommand(url, token);
+    throw Object.assign(new Error(cause.message), instead);
   }
 }
 
-function httpUrl(text) {
-  const url = URL.canParse(text) ? new URL(text) : null;
-  return ["http:", "https:"].includes(url?.protocol) ? url : null;
+/** The listing as one text, in which each gap is a JSON-RPC error, so that no copy of it passes. */
+export function withGaps({ text, gaps }) {
+  return text + gaps.map((message) => `${JSON.stringify({ error: { message } })}\n`).join("");
 }
 
 function checkedUrl(text, token) {
   const url = httpUrl(text);
-  const refuse = (message) => {
-    throw new Failure("fatal", message);
+  const refuse = (message, kind = "mistake") => {
+    throw new Failure(kind, message);
   };
   if (!url) refuse("Give the server's whole URL, starting with https:// or http://.");
   if (url.username || url.password) {
@@ -72,27 +78,12 @@ function checkedUrl(text, token) {
   const loopback = /^((.+\.)?localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname);
   if (url.protocol === "http:" && !loopback) {
     if (location.protocol === "https:") {
-      refuse("A page on https can't call a plain http server (mixed content). Use its https URL.");
+      const problem = "A page on https can't call a plain http server (mixed content).";
+      refuse(`${problem} Use its https URL.`, "blocked");
     }
     if (token) refuse("The token would travel unencrypted. Use the server's https URL.");
   }
   return url;
-}
-
-function saveCommand(text, token) {
-  const url = httpUrl(text);
-  let target = "URL";
-  if (url) {
-    // Hosted servers put keys in the query, or in a long part of the path.
-    const path = url.pathname.replace(/[^/]{16,}/g, (part) =>
-      /^[a-z_.-]+$/.test(part) ? part : PLACEHOLDER,
-    );
-    const query = url.search.replace(/([?&])([^&=]*=)?[^&]*/g, `$1$2${PLACEHOLDER}`);
-    const rest = token ? (path + query).replaceAll(token, PLACEHOLDER) : path + query;
-    target = url.origin + rest;
-  }
-  if (/[^\w:/.-]/.test(target)) target = `'${target.replaceAll("'", "%27")}'`;
-  return `frisk scan --no-lock --save tools.json ${target}`;
 }
 
 /** One server may show each protocol era different definitions, so both are asked. */
@@ -117,8 +108,8 @@ async function listEras(server) {
     }
   }
   if (!opened) throw failures.find((failure) => failure.kind === "fatal") ?? failures[0];
-  listing.gaps.push(...failures.map((failure) => failure.message));
-  return listing.text(server.token);
+  for (const failure of failures) listing.miss(failure);
+  return listing.finish(server.token);
 }
 
 /** Return the greeting, or null if the server shows no sign of the modern era. */
@@ -167,7 +158,7 @@ async function openLegacy(connection, listing) {
       if (aboutVersion && protocolVersion !== LEGACY.at(-1)) continue;
       if (failure.kind === "fatal" || failure.transient) throw failure;
       if (optional) return null;
-      throw failure.kind === "refused" ? notMcp(failure.message) : failure;
+      throw failure.kind === "refused" && !failure.isSameInTerminal ? notMcp(failure.message) : failure;
     }
     if (!isObject(greeting.result)) throw notMcp("Its reply to initialize is not an object.");
     const chosen = greeting.result.protocolVersion;
@@ -187,10 +178,16 @@ function notMcp(detail) {
 
 class Listing {
   greeting = null;
-  gaps = [];
+  // For each reason why something was not read: the status that came with it, and where.
+  #gaps = new Map();
   #replies = [];
   #count = 0;
   #firstEra = new Set();
+
+  miss({ message, status }, place) {
+    if (!this.#gaps.has(message)) this.#gaps.set(message, { status, places: new Set() });
+    if (place) this.#gaps.get(message).places.add(place);
+  }
 
   async gather(connection, greeting) {
     const repeat = this.greeting !== null;
@@ -207,7 +204,10 @@ class Listing {
       }
     } finally {
       this.#replies.unshift(...replies);
-      this.gaps.push(...connection.doubts);
+      for (const message of connection.doubts) this.miss({ message });
+      if (greeting.result.capabilities?.extensions?.[SKILLS] != null) {
+        this.miss({ message: UNREAD_SKILLS });
+      }
     }
   }
 
@@ -218,7 +218,8 @@ class Listing {
     const pages = [];
     const contentOf = ({ raw, result }) =>
       JSON.stringify([entrySpans(raw, key).map((span) => raw.slice(...span)), result]);
-    const gap = (reason) => this.gaps.push(`${method}, page ${cursors.length + 1}: ${reason}`);
+    const gap = (message, status) =>
+      this.miss({ message, status }, cursors.length ? `page ${cursors.length + 1} of ${method}` : method);
     // The core counts a list as complete only if its last page has no cursor, so add such a page.
     const result = { [key]: [] };
     const end = () => keep({ raw: JSON.stringify({ jsonrpc: "2.0", result }), result });
@@ -235,7 +236,7 @@ class Listing {
         // Many servers declare resources and have no templates.
         const mayLack = !advertised || key === "resourceTemplates";
         const absent = failure.unsupported ? mayLack : !expected && !failure.transient;
-        if (cursors.length || !absent) gap(failure.message);
+        if (cursors.length || !absent) gap(failure.message, failure.status);
         return;
       }
       if (!page.result && !expected && !cursors.length) return;
@@ -271,19 +272,22 @@ class Listing {
     return raw.slice(0, spans[0][0]) + fresh.join(",") + raw.slice(spans.at(-1)[1]);
   }
 
-  text(token) {
-    if (!this.#count && this.gaps.length) {
-      throw new Failure("fatal", `The server's lists could not be read. ${this.gaps[0]}`);
+  finish(token) {
+    const gaps = [...this.#gaps].map(([message, { places }]) =>
+      places.size ? `Could not read ${[...places].join(", ")}. ${message}` : message,
+    );
+    if (!this.#count && gaps.length) {
+      const [{ status }] = this.#gaps.values();
+      throw new Failure("fatal", `Nothing was listed. ${gaps.join(" ")}`, { status });
     }
     let replies = this.#replies;
     // An echoed token must not reach a report. A short one could be part of any word.
     const echo = JSON.stringify(token).slice(1, -1);
     if (token.length >= 8 && replies.some((raw) => raw.includes(echo))) {
       replies = replies.map((raw) => raw.replaceAll(echo, PLACEHOLDER));
-      this.gaps.push("The server repeats the token, which was removed before scanning.");
+      gaps.push("The server repeats the token, which was removed before scanning.");
     }
-    const errors = this.gaps.map((message) => JSON.stringify({ error: { message } }));
-    return `[\n${[...replies, ...errors].join(",\n")}\n]\n`;
+    return { text: `[\n${replies.join(",\n")}\n]\n`, gaps };
   }
 }
 

@@ -4,8 +4,10 @@ import { eventData } from "./event-stream.js";
 
 export const MODERN = "2026-07-28";
 export const LEGACY = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+export const SKILLS = "io.modelcontextprotocol/skills";
 const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
+const INTERNAL_ERROR = -32603;
 // Half of what the core reads, which leaves room for the frame around the replies.
 const MAX_BYTES = 32 * 1024 * 1024;
 export const TOTAL_SECONDS = 60;
@@ -20,7 +22,10 @@ export const CAPABILITIES = {
   roots: { listChanged: true },
   sampling: { tools: {} },
   elicitation: { form: {}, url: {} },
-  extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } },
+  extensions: {
+    "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] },
+    [SKILLS]: {},
+  },
 };
 const ANSWERS = new Map([
   ["ping", { result: {} }],
@@ -32,7 +37,7 @@ const ANSWERS = new Map([
 export const isObject = (value) =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** `kind` is blocked, silent, refused, or fatal when nothing else is worth trying. */
+/** `kind` is mistake, blocked, silent, refused, or fatal when nothing else is worth trying. */
 export class Failure extends Error {
   constructor(kind, message, { status, error } = {}) {
     super(message);
@@ -45,6 +50,11 @@ export class Failure extends Error {
 
   get transient() {
     return this.status === 429 || this.status > 501;
+  }
+
+  /** A terminal is no way round a mistake, a missing token, or a busy or broken server. */
+  get isSameInTerminal() {
+    return this.kind === "mistake" || [401, 500].includes(this.status) || this.transient;
   }
 }
 
@@ -142,17 +152,23 @@ export class Connection {
     if (status !== 401 && status !== 403) return;
     const problem = this.server.token ? "refused the token" : "needs a token";
     const origin = status === 403 ? ", or does not accept this page's origin" : "";
-    throw new Failure(
-      "fatal",
-      `The server ${problem}${origin} (HTTP ${status}). ` +
-        "The command line reads a token from FRISK_AUTH_TOKEN.",
-    );
+    const advice = this.server.token
+      ? "Check that the one under Bearer token is whole, is for this server and has not expired."
+      : "Put one under Bearer token, and connect again. This page can't sign in with OAuth.";
+    const message = `The server ${problem}${origin} (HTTP ${status}). ${advice}`;
+    throw new Failure("fatal", message, { status });
   }
 
   #refusal({ status, ok }, reply) {
     const error = reply?.error;
-    let message = `It answered HTTP ${status}${ok ? " with no MCP reply" : ""}.`;
-    if (Number.isInteger(error?.code)) message = `It answered with JSON-RPC error ${error.code}.`;
+    let message = `The server answered HTTP ${status}${ok ? " with no MCP reply" : ""}.`;
+    if (Number.isInteger(error?.code)) {
+      message = `The server answered ${ok ? "" : `HTTP ${status} `}with JSON-RPC error ${error.code}.`;
+    }
+    if (status === 429) message += " It is limiting requests. Wait a minute, and connect again.";
+    else if (status === 500 || status > 501 || error?.code === INTERNAL_ERROR) {
+      message += " It is down or has a fault. Connect again later, or tell whoever runs it.";
+    }
     if (status === 400 && LEGACY.includes(this.protocol) && !this.#session) {
       message += " If it uses sessions, its CORS rules must expose the Mcp-Session-Id header.";
     }

@@ -18,4 +18,7 @@ export const badge = (label, tone = label) => el(`span.badge.${tone.toLowerCase(
 export const number = (count) => count.toLocaleString("en");
 export const sentence = (text) =>
   text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+/** A sentence in which what stands between backticks is set as code. */
+export const prose = (text) =>
+  sentence(text).split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", part) : part));
 export const excerpt = ([before, marked, after]) => el("pre", before, el("mark", marked || " "), after);

@@ -1,14 +1,22 @@
-// A text area that also takes a file, by drop or by choice, and points at a mistake.
+// A text area that also takes a file, by drop or by choice, and points at a mistake. Whatever of
+// the visitor's it replaces is kept, because a browser's undo does not bring that back.
 
-import { byId, el, excerpt, number, sentence } from "./dom.js";
+import { byId, el, excerpt, number, prose } from "./dom.js";
 
 // Laying out more than this in a text area stalls the page, so it is held without being shown.
 const MAX_SHOWN = 200_000;
 
 export class Editor {
   #held = null;
+  // A browser may fill the box again after a reload, and that text is the visitor's.
+  #isOwn = true;
+  #replaced = [];
+  #onChange;
 
-  constructor(id, onFile = () => {}) {
+  constructor(id, { onChange, onFile = () => {} }) {
+    this.#onChange = onChange;
+    this.restorer = byId(`${id}-restore`);
+    this.restorer.addEventListener("click", () => this.#restore());
     this.area = byId(id);
     this.note = byId(`${id}-note`);
     this.error = byId(`${id}-error`);
@@ -19,7 +27,10 @@ export class Editor {
       await take(chooser.files[0]);
       chooser.value = "";
     });
-    this.area.addEventListener("input", () => this.#hold(null, ""));
+    this.area.addEventListener("input", () => {
+      if (this.#held?.length > MAX_SHOWN) this.#keep({ ...this.#content, shown: "" });
+      this.#hold({ held: null, note: "", isOwn: true });
+    });
     this.area.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) this.area.form.requestSubmit();
     });
@@ -27,7 +38,7 @@ export class Editor {
       const text = event.clipboardData.getData("text");
       if (text.length <= MAX_SHOWN) return;
       event.preventDefault();
-      this.set(text);
+      this.set(text, { isOwn: true });
     });
     const zone = this.area.closest(".editor");
     zone.addEventListener("dragover", () => zone.classList.add("over"));
@@ -43,16 +54,16 @@ export class Editor {
     return this.#held ?? this.area.value;
   }
 
-  set(text) {
-    const isLong = text.length > MAX_SHOWN;
-    this.area.value = isLong ? "" : text;
-    this.area.scrollTo(0, 0);
-    this.#hold(isLong ? text : null, isLong ? `${number(text.length)} characters` : "");
+  /** Text that is not the visitor's own, such as an example, is not kept when it is replaced. */
+  set(text, { isOwn = false } = {}) {
+    const note = `${number(text.length)} characters`;
+    if (text.length > MAX_SHOWN) this.#replace({ shown: "", held: text, note, isOwn });
+    else this.#replace({ shown: text, held: null, note: "", isOwn });
   }
 
   showError({ message, line, column, excerpt: parts }) {
     const place = parts && el("div.at-line", el("span", `${line}`), excerpt(parts));
-    this.error.replaceChildren(el("div", el("p", sentence(message)), place));
+    this.error.replaceChildren(el("div", el("p", prose(message)), place));
     this.area.setAttribute("aria-invalid", "true");
     this.area.focus();
     const lines = this.area.value.split("\n");
@@ -74,22 +85,49 @@ export class Editor {
     try {
       bytes = new Uint8Array(await file.arrayBuffer());
     } catch {
-      this.showError({ message: `The browser could not read ${file.name}. Choose a JSON file.` });
+      this.showError({ message: `The browser could not read ${file.name}. Choose it again.` });
       return false;
     }
     const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8";
-    this.area.value = bytes.length > MAX_SHOWN ? "" : new TextDecoder(encoding).decode(bytes);
-    this.#hold(bytes, `${file.name} · ${number(bytes.length)} bytes`);
+    const shown = bytes.length > MAX_SHOWN ? "" : new TextDecoder(encoding).decode(bytes);
+    const note = `${file.name} · ${number(bytes.length)} bytes`;
+    this.#replace({ shown, held: bytes, note, isOwn: true });
     return true;
   }
 
-  #hold(source, note) {
-    this.#held = source;
+  get #content() {
+    const note = this.note.textContent;
+    return { shown: this.area.value, held: this.#held, note, isOwn: this.#isOwn };
+  }
+
+  #keep(content, { asOldest = false } = {}) {
+    if (!content.isOwn || !(content.held ?? content.shown).length) return;
+    this.#replaced[asOldest ? "unshift" : "push"](content);
+  }
+
+  #replace(content, options) {
+    this.#keep(this.#content, options);
+    this.area.value = content.shown;
+    this.area.scrollTo(0, 0);
+    this.#hold(content);
+  }
+
+  /** What is here now goes to the back of the queue, so that each click brings an older text. */
+  #restore() {
+    this.#replace(this.#replaced.pop(), { asOldest: true });
+    this.area.focus();
+  }
+
+  #hold({ held, note, isOwn }) {
+    this.#held = held;
+    this.#isOwn = isOwn;
     this.note.textContent = note;
+    this.restorer.hidden = !this.#replaced.length;
     this.area.placeholder =
-      source?.length > MAX_SHOWN
+      held?.length > MAX_SHOWN
         ? "Loaded, but too long to show here.\nPaste or type to replace it."
         : this.placeholder;
     this.clearError();
+    this.#onChange();
   }
 }

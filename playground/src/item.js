@@ -23,17 +23,33 @@ export function drawItem(item) {
   return card;
 }
 
-function drawBody({ fields, findings, moreFields, moreFindings }) {
+function drawBody({ fields, files, findings, filtered, moreFields, moreFindings }) {
   const shown = findings.length ? fields.filter((field) => field.notable) : fields;
   const changes = findings.filter((finding) => finding.drift);
   return el(
     "div.body",
     changes.map(drawFinding),
     shown.map(drawField),
+    files.map(drawFile),
     moreFields && el("p.soft", `${number(moreFields)} more fields were scanned but are not shown.`),
     findings.filter((finding) => !finding.drift).map(drawFinding),
     moreFindings && el("p.soft", `${number(moreFindings)} more findings are in the downloads.`),
-    !shown.length && !findings.length && el("p.soft", "It has no description."),
+    filtered && el("p.soft", `The filter hides ${number(filtered)} of its findings.`),
+    !shown.length && !files.length && !findings.length && el("p.soft", "It has no description."),
+  );
+}
+
+function drawFile({ path, lines, total }) {
+  const rows = lines.flatMap(({ number: at, read }, index) => [
+    index > 0 && at > lines[index - 1].number + 1 && el("div.line", el("span", "⋮")),
+    el("div.line", el("span", `${at}`), el("pre", read.map(drawPiece))),
+  ]);
+  const rest = `${number(total - lines.length)} of its ${number(total)} lines were scanned but are not shown.`;
+  return el(
+    "div.field",
+    el("code.place", path),
+    lines.length && el("div.panes", el("figure.lines", rows)),
+    lines.length < total && el("p.soft", rest),
   );
 }
 

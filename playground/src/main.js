@@ -1,23 +1,42 @@
 // Wires the forms to the worker, and shows what it is doing.
 
-import { byId, el, sentence } from "./dom.js";
+import { byId, el, prose, sentence } from "./dom.js";
 import { Editor } from "./editor.js";
 import { Engine } from "./engine.js";
 import { EXAMPLES } from "./examples.js";
 import { Results } from "./results.js";
-import { selectTab } from "./tabs.js";
+import { selectTab, selectedTab } from "./tabs.js";
 
 const engine = new Engine(drawStatus);
 const results = new Results(engine);
-const input = new Editor("input", scan);
-const sides = [new Editor("old", forgetServers), new Editor("new")];
+const input = new Editor("input", { onChange: drawStatus, onFile: scan });
+const sides = [
+  new Editor("old", { onChange: forgetServers }),
+  new Editor("new", { onChange: drawStatus }),
+];
+// All that each form's result depends on.
+const INPUTS = {
+  paste: () => [input.source],
+  compare: () => [...sides.map((side) => side.source), byId("server").selectedIndex],
+  connect: () => [byId("url").value, byId("token").value],
+};
+// The job that is running, and the one whose result is drawn.
 let job = null;
+let done = null;
 let wasCancelled = false;
 
+const isCurrent = ({ form, inputs }) => INPUTS[form]().every((one, at) => one === inputs[at]);
+
+/** Also keeps a result in view only under the very input that it is about. */
 function drawStatus() {
   const { state, progress, failure, build } = engine;
   document.body.dataset.state = job ? "busy" : state;
   let text = job ? `${job.text}…` : "Ready. What you paste stays in this tab.";
+  const isHere = done !== null && selectedTab().id === `${done.form}-tab`;
+  const isShown = isHere && isCurrent(done);
+  if (isHere && !isShown) text = "The input has changed since the last result. Scan it again.";
+  byId("results").hidden = !isShown;
+  byId("open-listing").hidden = !(isShown && done.listing);
   if (state === "loading") {
     text = `${progress.text}… ${job ? "Your scan is next." : "You can paste while it loads."}`;
     byId("progress").value = progress.fraction;
@@ -39,28 +58,35 @@ function cancel() {
   engine.cancel();
 }
 
-/** Run one job at a time: a newer one replaces it. */
-async function run(text, work, showError) {
+/** Run one job at a time. A newer one replaces it, unless it asks the same thing. */
+async function run(form, text, work, showError) {
+  if (job?.form === form && isCurrent(job)) return;
   if (job) cancel();
-  const mine = { text, controller: new AbortController() };
+  const mine = { form, inputs: INPUTS[form](), text, controller: new AbortController() };
   job = mine;
+  done = null;
   wasCancelled = false;
   results.clear();
   for (const editor of [input, ...sides]) editor.clearError();
   byId("connect-error").replaceChildren();
   drawStatus();
   try {
-    await results.show(await work(mine));
+    await results.draw(await work(mine));
+    if (job === mine) done = mine;
   } catch (error) {
-    if (job === mine) showError(error);
+    if (job === mine && isCurrent(mine)) showError(error);
   } finally {
     if (job === mine) job = null;
     drawStatus();
   }
+  if (done !== mine || byId("results").hidden) return;
+  byId("results").focus({ preventScroll: true });
+  byId("results").scrollIntoView();
 }
 
 function scan() {
   run(
+    "paste",
     "Scanning",
     () => engine.call("scan", {}, input.source),
     (error) => input.showError(error),
@@ -71,6 +97,7 @@ function compare() {
   const { selectedIndex } = byId("server");
   const options = { server: selectedIndex < 0 ? null : selectedIndex };
   run(
+    "compare",
     "Comparing",
     () => engine.call("compare", options, ...sides.map((side) => side.source)),
     (error) => {
@@ -86,6 +113,7 @@ function compare() {
 function forgetServers() {
   byId("server").replaceChildren();
   byId("server").parentElement.hidden = true;
+  drawStatus();
 }
 
 function connect() {
@@ -94,20 +122,21 @@ function connect() {
       mine.text = text;
       drawStatus();
     };
-    const { fetchListing } = await import("./connect.js");
+    const { fetchListing, withGaps } = await import("./connect.js");
     const { signal } = mine.controller;
-    const token = byId("token").value;
-    const listing = await fetchListing(byId("url").value.trim(), { token, signal, onProgress });
-    input.set(listing);
+    const [url, token] = mine.inputs;
+    const listing = await fetchListing(url.trim(), { token, signal, onProgress });
+    mine.listing = withGaps(listing);
     onProgress("Scanning");
-    return engine.call("scan", {}, listing);
+    return engine.call("scan", { gaps: listing.gaps }, listing.text);
   };
-  run("Connecting", work, ({ message, command }) => {
+  run("connect", "Connecting", work, ({ message, command, notes }) => {
     const instead = command && [
-      el("p", "Save the list from a terminal instead, then drop the file on the first tab:"),
+      el("p", "Save the list from a terminal instead, then drop the file on the Paste tab:"),
       el("pre", el("code", command)),
+      ...notes.map((note) => el("p", note)),
     ];
-    byId("connect-error").replaceChildren(el("div", el("p", sentence(message)), instead));
+    byId("connect-error").replaceChildren(el("div", el("p", prose(message)), instead));
   });
 }
 
@@ -116,7 +145,6 @@ function showExample(name) {
   const isPair = texts.length === 2;
   selectTab(byId(isPair ? "compare-tab" : "paste-tab"));
   (isPair ? sides : [input]).forEach((editor, index) => editor.set(texts[index]));
-  if (isPair) forgetServers();
   (isPair ? compare : scan)();
 }
 
@@ -133,7 +161,13 @@ for (const button of document.querySelectorAll("[data-example]")) {
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
-byId("old").addEventListener("input", forgetServers);
+for (const id of ["url", "token", "server"]) byId(id).addEventListener("input", drawStatus);
+selectedTab().parentElement.addEventListener("change", drawStatus);
+byId("open-listing").addEventListener("click", () => {
+  input.set(done.listing);
+  selectTab(byId("paste-tab"));
+  input.area.focus();
+});
 byId("retry").addEventListener("click", () => engine.restart());
 byId("cancel").addEventListener("click", () => {
   cancel();

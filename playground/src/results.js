@@ -1,6 +1,6 @@
 // The result: its verdict, its definitions a page at a time, its coverage and its downloads.
 
-import { badge, byId, el, number, sentence } from "./dom.js";
+import { badge, byId, el, number, prose, sentence } from "./dom.js";
 import { drawItem } from "./item.js";
 
 const FILES = {
@@ -31,18 +31,15 @@ export class Results {
 
   clear() {
     this.#request++;
-    byId("results").hidden = true;
     for (const id of ["verdict", "items", "result-error"]) byId(id).replaceChildren();
   }
 
-  async show(result) {
+  /** Draw a result. Whether it is in view is for the caller to say. */
+  async draw(result) {
     byId("filters").replaceChildren(...result.counts.map(drawFilter));
     await this.#drawPage(0);
     drawSummary(result);
     drawCoverage(result);
-    byId("results").hidden = false;
-    byId("results").focus({ preventScroll: true });
-    byId("results").scrollIntoView();
   }
 
   async #drawPage(start) {
@@ -55,7 +52,7 @@ export class Results {
     list.append(...items.map(drawItem));
     byId("shown").textContent = total
       ? `Showing ${number(list.childElementCount)} of ${number(total)}`
-      : "Nothing matches this filter.";
+      : `Nothing ${byId("filters").childElementCount ? "matches this filter" : "is listed"}.`;
     byId("more").hidden = list.childElementCount >= total;
   }
 
@@ -92,10 +89,13 @@ function drawSummary({ verdict, score, meaning, tally, facts, drift, lockRefusal
   byId("drift").parentElement.hidden = !drift;
   byId("download-lock").disabled = Boolean(lockRefusal);
   byId("lock-note").textContent =
-    lockRefusal || "Keep the lock, and frisk verify will tell you when this list changes.";
+    lockRefusal || "Keep the lock, and Compare or frisk verify will show you any later change.";
 }
 
-function drawCoverage({ capabilities, checked, unchecked }) {
+function drawCoverage({ isSkill, capabilities, checked, unchecked }) {
+  const gaps = unchecked.filter(({ status }) => status === "failed");
+  byId("gaps").replaceChildren(...gaps.map(({ reason }) => el("li", prose(reason))));
+  byId("powers").hidden = isSkill;
   const can = capabilities.map(({ kind, count, names }) => {
     const rest = count > names.length && ` and ${number(count - names.length)} more`;
     return el("li", el("span.tag", kind), " ", el("code", names.join(", ")), rest);
@@ -104,7 +104,7 @@ function drawCoverage({ capabilities, checked, unchecked }) {
   byId("capabilities").replaceChildren(...can);
   byId("unchecked").replaceChildren(
     ...unchecked.map(({ check, status, reason }) =>
-      el("li", badge(status), " ", el("b", check), reason && `: ${reason}`),
+      el("li", badge(status), " ", el("b", check), reason && [": ", ...prose(reason)]),
     ),
   );
   byId("checked").textContent = checked.length ? `Checked: ${checked.join(", ")}.` : "";

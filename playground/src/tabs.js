@@ -4,12 +4,16 @@ import { byId } from "./dom.js";
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 
+export const selectedTab = () => tabs.find((tab) => tab.tabIndex === 0);
+
+/** The list of tabs gets a change event. */
 export function selectTab(chosen) {
   for (const tab of tabs) {
     tab.setAttribute("aria-selected", tab === chosen);
     tab.tabIndex = tab === chosen ? 0 : -1;
     byId(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
   }
+  chosen.parentElement.dispatchEvent(new Event("change"));
 }
 
 tabs.forEach((tab, index) => {

@@ -1,4 +1,4 @@
-// Runs Python off the page's thread. It answers {id, method, options, sources} through bridge.py.
+// Runs Python off the page's thread. It answers {id, method, options, sources} through the bridge.
 
 const here = (path) => new URL(path, import.meta.url).href;
 const report = (text, fraction) => postMessage({ progress: { text, fraction } });
@@ -51,11 +51,11 @@ async function boot() {
       loadPyodide({ indexURL: here("pyodide/") }),
     ),
     get("frisk_core.whl").then((response) => response.arrayBuffer()),
-    get("bridge.py").then((response) => response.text()),
+    get("bridge.zip").then((response) => response.arrayBuffer()),
   ]);
   report("Loading frisk's rules", 0.9);
   python.unpackArchive(wheel, "wheel");
-  python.FS.writeFile("bridge.py", bridge);
+  python.unpackArchive(bridge, "zip");
   const call = python.runPython(
     "import sys; sys.dont_write_bytecode = True; import bridge; bridge.Session().call",
   );

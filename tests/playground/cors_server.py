@@ -3,8 +3,11 @@
 python cors_server.py POLICY [MODE ...]     the awkward server, under one of POLICIES
 python cors_server.py sdk [POLICY]          the honest server on the official SDK
 
-Two modes are added: keep-open leaves a stream open after its reply, and with execution the tool
-`add` has that field in the legacy era only.
+These modes are added:
+    keep-open     leaves a stream open after its reply
+    execution     the tool `add` has that field in the legacy era only
+    page-2=CODE   answers a request for a second page with this HTTP status
+    skills        declares the skills extension, to a client that declares it too
 """
 
 import runpy
@@ -14,6 +17,7 @@ import time
 from pathlib import Path
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+SKILLS = "io.modelcontextprotocol/skills"
 LEGACY_HEADERS = "Authorization, Content-Type, MCP-Protocol-Version, Mcp-Session-Id"
 OPEN = {
     "Access-Control-Allow-Origin": "*",
@@ -43,7 +47,24 @@ def serve_awkward(policy, modes):
 
         awkward["Session"].list_tools = with_execution
 
+    if "skills" in modes:
+        greeting = awkward["Session"].greeting
+
+        def with_skills(session):
+            said = greeting(session)
+            if SKILLS in session.client_capabilities.get("extensions", {}):
+                said["capabilities"]["extensions"] = {SKILLS: {}}
+            return said
+
+        awkward["Session"].greeting = with_skills
+
     class Handler(awkward["StreamableHandler"]):
+        def reply(self, session, headers):
+            if "page-2" in awkward["MODES"] and "cursor" in self.message["params"]:
+                self.respond(int(awkward["MODES"]["page-2"]))
+            else:
+                super().reply(session, headers)
+
         def end_headers(self):
             for name, value in POLICIES[policy].items():
                 self.send_header(name, value)
@@ -73,7 +94,7 @@ def serve_sdk(policy="open"):
         allow_origins=["*"],
         allow_methods=["*"],
         allow_headers=POLICIES[policy]["Access-Control-Allow-Headers"].split(", "),
-        expose_headers=["Mcp-Session-Id"],
+        expose_headers=[POLICIES[policy]["Access-Control-Expose-Headers"]],
     )
     listener = socket.create_server(("127.0.0.1", 0))
     print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", flush=True)

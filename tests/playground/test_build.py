@@ -52,11 +52,18 @@ def test_build_json_describes_the_site(site):
     del sizes["build.json"]
     assert (facts["version"], facts["sizes"]) == (frisk_core.__version__, sizes)
     runtime = {f"pyodide/{name}" for name in build.PYODIDE_FILES}
-    assert set(sizes) == {*sizes_in(build.HERE / "src"), *runtime, "bridge.py", "frisk_core.whl"}
+    assert set(sizes) == {*sizes_in(build.HERE / "src"), *runtime, "bridge.zip", "frisk_core.whl"}
     for archive in ("frisk_core.whl", "pyodide/python_stdlib.zip"):
         with zipfile.ZipFile(site / archive) as opened:
             kinds = {name.rpartition(".")[2] for name in opened.namelist()} & {"py", "pyc"}
         assert kinds == {"pyc" if facts["precompiled"] else "py"}
+
+
+def test_the_sites_wheel_holds_every_model(site):
+    with zipfile.ZipFile(site / "frisk_core.whl") as wheel:
+        for name in ("weights.bin", "skill.bin", "result.bin"):
+            path = f"frisk_core/scorer/{name}"
+            assert wheel.read(path) == (build.ROOT / path).read_bytes()
 
 
 def test_the_compiler_is_the_python_that_pyodide_runs():

@@ -1,6 +1,7 @@
 """Direct connect, in real Chromium against loopback servers."""
 
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from frisk_client import connection
 from frisk_client.listing import list_remote
 from frisk_client.origin import Origin
 from frisk_core.engine import scan
@@ -24,14 +26,15 @@ HERE = Path(__file__).parent
 TOKEN = "decoy-token-4821"
 COMMAND = "frisk scan --no-lock --save tools.json"
 FETCH = """async ([url, token, abortAfter]) => {
-  const { fetchListing } = await import("./connect.js");
+  const { fetchListing, withGaps } = await import("./connect.js");
   const signal = abortAfter ? AbortSignal.timeout(abortAfter) : undefined;
   const progress = [];
   const onProgress = (step) => progress.push(step);
   try {
-    return { text: await fetchListing(url, { token, signal, onProgress }), progress };
-  } catch ({ name, message, command }) {
-    return { name, message, command };
+    const listing = await fetchListing(url, { token, signal, onProgress });
+    return { text: withGaps(listing), progress };
+  } catch ({ name, message, command, notes }) {
+    return { name, message, command, notes };
   }
 }"""
 
@@ -197,10 +200,9 @@ def test_cors_rules_from_before_the_modern_era_are_enough(server, fetch):
     [
         ("closed", "poison", "CORS"),
         ("hidden-session", "poison", "expose the Mcp-Session-Id"),
-        ("open", f"token={TOKEN}", "needs a token (HTTP 401)"),
         ("open", "status=200", "does not look like an MCP server"),
         ("open", "status=404", "HTTP 404"),
-        ("open", "status=503", "HTTP 503"),
+        ("open", "status=403", "this page's origin"),
         ("open", "endless-line", "more than 32 MiB"),
     ],
 )
@@ -209,6 +211,32 @@ def test_a_failure_says_why_and_gives_the_command(server, fetch, policy, mode, r
     outcome = fetch(url)
     assert reason in outcome["message"]
     assert outcome["command"] == f"{COMMAND} {url}"
+
+
+@pytest.mark.parametrize(
+    ("mode", "token", "advice"),
+    [
+        (f"token={TOKEN}", None, "Put one under Bearer token"),
+        (f"token={TOKEN}", "another", "has not expired"),
+        ("status=429", None, "Wait a minute"),
+        ("status=500", None, "Connect again later"),
+        ("status=503", None, "Connect again later"),
+    ],
+)
+def test_a_failure_that_a_terminal_shares_gets_advice_for_the_page(
+    server, fetch, mode, token, advice
+):
+    outcome = fetch(server(mode), token)
+    assert advice in outcome["message"]
+    assert "command line" not in outcome["message"]
+    assert outcome["command"] is None
+
+
+def test_the_page_introduces_itself_as_the_command_line_does(bare_page):
+    ours = bare_page.evaluate(
+        "import('./connection.js').then((ours) => [ours.CLIENT_INFO, ours.CAPABILITIES])"
+    )
+    assert ours == [connection.CLIENT_INFO, connection.CAPABILITIES]
 
 
 def test_a_silent_server_can_be_cancelled(server, fetch):
@@ -256,17 +284,20 @@ def test_an_echoed_token_is_removed_and_the_scan_is_incomplete(server, fetch, tm
 
 def test_the_command_is_quoted_and_holds_no_secret(server, fetch):
     base = server(policy="closed")
-    url = base.replace("//", "//user:hunter2@") + "/$(id)';/k3y0123456789abcdef?key=s3cret&bare#f"
-    command = fetch(url, TOKEN)["command"]
-    assert command == f"{COMMAND} '{base}/$(id)%27;/REDACTED?key=REDACTED&REDACTED'"
-    assert len(shlex.split(command)) == 6
+    key = "k3y0123456789abcdef"
+    outcome = fetch(f"{base}/$(id)';/{key}?key=s3cret&{key}&id={key}&v=2#f", TOKEN)
+    rest = "REDACTED?key=REDACTED&REDACTED&id=REDACTED&v=2"
+    assert outcome["command"] == f"{COMMAND} '{base}/$(id)%27;/{rest}'"
+    assert len(shlex.split(outcome["command"])) == 6
+    assert "FRISK_AUTH_TOKEN" in outcome["notes"][1]
+    assert "hunter2" not in str(fetch(base.replace("//", "//user:hunter2@")))
 
 
 @pytest.mark.parametrize("url", ["", "/mcp", "mcp.example.test", "data:,hello"])
 def test_only_whole_http_urls_are_taken(fetch, url):
     outcome = fetch(url)
     assert "whole URL" in outcome["message"]
-    assert outcome["command"] == f"{COMMAND} URL"
+    assert outcome["command"] is None
 
 
 @pytest.mark.parametrize(
@@ -332,3 +363,60 @@ def test_the_form_explains_a_server_without_cors(form_page, server):
     expect(form_page.locator("#connect-error")).to_contain_text("CORS")
     expect(form_page.locator("#connect-error")).to_contain_text(f"{COMMAND} {url}")
     expect(form_page.locator("#verdict")).to_be_hidden()
+
+
+def test_the_suggested_command_keeps_settings_and_explains_a_missing_key(form_page, server):
+    url = server(policy="closed") + "?profile=dev&toolsets=repos,issues,actions"
+    error = form_page.locator("#connect-error")
+    submit(form_page, url)
+    expect(error.locator("pre")).to_have_text(f"{COMMAND} '{url}'")
+    expect(error).not_to_contain_text("REDACTED")
+    submit(form_page, f"{url}&api_key=s3cret")
+    expect(error.locator("pre")).to_have_text(f"{COMMAND} '{url}&api_key=REDACTED'")
+    expect(error).to_contain_text("REDACTED stands for")
+
+
+@pytest.mark.parametrize(
+    ("policy", "modes", "said"),
+    [
+        ("sdk", "hidden-session", "tools/list, prompts/list.*must expose the Mcp-Session-Id"),
+        ("open", "poison-page-2 page-2=500", "page 2 of tools/list.*HTTP 500.*again later"),
+        ("open", "skills", "serves skills, which were not read"),
+        ("open", "skills modern-only", "serves skills, which were not read"),
+    ],
+)
+def test_a_partial_result_gives_its_cause_beside_the_verdict(
+    form_page, server, policy, modes, said
+):
+    submit(form_page, server(*modes.split(), policy=policy))
+    expect_verdict(form_page, "inconclusive")
+    expect(form_page.locator("#gaps li")).to_have_text([re.compile(said)])
+    with form_page.expect_download() as started:
+        form_page.click("#download-json")
+    assert re.search(said, started.value.path().read_text())
+
+
+def test_a_result_leaves_with_its_address_and_the_paste_box_is_left_alone(form_page, server):
+    form_page.click("#paste-tab")
+    form_page.fill("#input", "my draft")
+    form_page.click("#connect-tab")
+    url = server()
+    submit(form_page, url)
+    expect_verdict(form_page, "pass")
+    expect(form_page.locator("#input")).to_have_value("my draft")
+    form_page.fill("#url", f"{url}/other")
+    expect(form_page.locator("#results")).to_be_hidden()
+    form_page.fill("#url", url)
+    form_page.click("#open-listing")
+    assert names(form_page.input_value("#input")) == ["add"]
+    form_page.click("#input-restore")
+    expect(form_page.locator("#input")).to_have_value("my draft")
+    form_page.click("#connect-tab")
+
+
+def test_a_server_that_lists_nothing_is_an_empty_server(form_page, server, tmp_path):
+    (tmp_path / "result").write_text('{"tools": []}')
+    submit(form_page, server("tools-only", f"tools-file={tmp_path / 'result'}"))
+    expect_verdict(form_page, "inconclusive")
+    expect(form_page.locator("#gaps")).to_contain_text("The server lists no tools")
+    expect(form_page.locator("#results")).not_to_contain_text("--env")
