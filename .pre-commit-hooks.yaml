@@ -3,6 +3,11 @@
   description: Check the project's MCP servers against frisk.lock.
   language: python
   entry: frisk verify
-  args: [--config, .mcp.json]
-  files: (^|/)(\.?mcp\.json|frisk\.lock|frisk\.toml)$
+  args: [--config, .]
+  files: |
+    (?x)(^|/)(
+      frisk\.lock | frisk\.toml | \.?mcp\.json | opencode\.jsonc? | [^/]*\.code-workspace
+      | \.(vscode|gemini|zed)/settings\.json | \.codex/config\.toml | \.devin/mcp_config\.json
+      | \.continue/mcpServers/[^/]+
+    )$
   pass_filenames: false

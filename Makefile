@@ -13,7 +13,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.t
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick suite lint bench playground serve-playground test-playground bench-playground
-.PHONY: system-packages constraints docs train
+.PHONY: test-wine system-packages constraints docs train
 
 # The bundled server is poisoned, so the demo succeeds only if frisk exits 2 (fail).
 demo: .venv/.runtime
@@ -27,6 +27,10 @@ test:
 
 suite: system-packages .venv/.dev
 	$(BIN)/pytest -n $(WORKERS) --dist loadgroup
+
+# Run tests/portable with a Windows Python. It needs Wine and micromamba.
+test-wine: .venv/.dev
+	scripts/test-wine.sh
 
 # The tests to run while you work. None needs a network, a container or a browser.
 QUICK := tests/core tests/system tests/snapshots/test_outputs.py tests/mcp/test_api.py \

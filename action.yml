@@ -9,7 +9,7 @@ inputs:
     description: A server's command line or URL. Give this or `config`.
     default: ""
   config:
-    description: A client's config file, such as .mcp.json.
+    description: A client's config file, such as .mcp.json, or `.` for all of the project's.
     default: ""
   server:
     description: The one server of `config` to check.
@@ -44,31 +44,22 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: python
-      uses: actions/setup-python@v5
+    - uses: astral-sh/setup-uv@v7
       with:
-        python-version: "3.13"
-        update-environment: false
+        version: "0.13.15"
+        enable-cache: false
+        ignore-empty-workdir: true
+    # uv's Python needs no shared library, and the job's own Python stays as it is.
     - name: Install frisk
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        UV_PYTHON: "3.13"
+        UV_PYTHON_PREFERENCE: only-managed
+      # The folder is changed so that uv reads no settings from the code under test.
       run: |
-        "$PYTHON" -I -m venv "$RUNNER_TEMP/frisk"
-        "$RUNNER_TEMP/frisk/bin/pip" install --quiet \
-          -c "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
-    - name: Allow the sandbox's user namespaces
-      if: runner.os == 'Linux' && runner.environment == 'github-hosted'
-      shell: bash
-      run: sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0
-    - name: Install strace
-      if: inputs.mode == 'detonate' && runner.os == 'Linux' && runner.environment == 'github-hosted'
-      shell: bash
-      run: |
-        if ! command -v strace >/dev/null; then
-          sudo apt-get update -qq
-          sudo apt-get install -qq -y --no-install-recommends strace
-        fi
+        cd "$GITHUB_ACTION_PATH"
+        uv venv --quiet --clear "$RUNNER_TEMP/frisk"
+        uv pip install --quiet --python "$RUNNER_TEMP/frisk/bin/python" -c constraints.txt .
     - id: frisk
       name: Run frisk
       shell: bash

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,22 @@ def capture_path() -> Path | None:
     return Path(given("CAPTURE") or "network.jsonl")
 
 
+def prepare_runner() -> None:
+    """Give GitHub's throw-away runner the full sandbox. Nobody's own machine is changed.
+
+    A job's container has no such rights. frisk then uses Landlock, or says what is missing.
+    """
+    is_hosted = os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted"
+    is_url = given("COMMAND").lstrip("'\"").startswith(("http://", "https://"))
+    if is_url or not is_hosted or sys.platform != "linux" or not shutil.which("sudo"):
+        return
+    steps = ["sysctl -e -q -w kernel.apparmor_restrict_unprivileged_userns=0"]
+    if given("MODE") == "detonate" and not shutil.which("strace"):
+        steps += ["apt-get update -qq", "apt-get install -qq -y --no-install-recommends strace"]
+    for step in steps:
+        subprocess.run(["sudo", "-n", *step.split()], check=False)
+
+
 def run() -> tuple[dict[str, str], int]:
     """Return the step's outputs and its exit code."""
     sarif = Path(given("SARIF") or "frisk.sarif")
@@ -54,6 +71,7 @@ def run() -> tuple[dict[str, str], int]:
     # An earlier step's files must not pass for this one's.
     for path in filter(None, (sarif, capture)):
         path.unlink(missing_ok=True)
+    prepare_runner()
     status = subprocess.run(command, check=False).returncode
     if not sarif.exists():
         return {"verdict": "inconclusive"}, INCONCLUSIVE

@@ -75,6 +75,11 @@ def detonate_all(
 def _visit(
     limits: CallLimits, server: LocalServer, found: ServerEvidence, progress: Callable[[str], None]
 ) -> None:
+    from frisk_sandbox import backends
+
+    # On such a system, what follows may not even load.
+    if not backends.starts_servers():
+        raise FriskError(backends.NOT_HERE)
     from frisk_sandbox.detonation import open_detonation
 
     with evidence.sandboxed(open_detonation, server, found, progress) as stage:

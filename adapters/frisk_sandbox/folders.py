@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 MAX_DEPTH = 64
-FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+# Windows has neither flag, and starts no server.
+FOLDER_FLAGS = os.O_RDONLY | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
 
 
 class Walk:

@@ -40,6 +40,10 @@ rm -rf -- "$1"
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A new private folder, with no symbolic link in its path."""
+    if os.name != "posix":
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+            yield Path(name).resolve()
+        return
     try:
         # A server can read this name in its mount table, so it does not say "frisk".
         folder = Path(tempfile.gettempdir()).resolve() / f"tmp{os.urandom(12).hex()}"

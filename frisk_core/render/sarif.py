@@ -87,19 +87,18 @@ _INCONCLUSIVE = Rule(
 
 def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, int]]) -> str:
     servers = wording.servers_of(report)
-    found = [(s, one, False) for s in servers for one in (*_failures(s), *s.findings)]
-    found += [(server, one, True) for server in servers for one in server.accepted]
-    found.sort(key=lambda row: (row[2], row[1].rule is not _INCONCLUSIVE, -row[1].severity.rank))
+    found = [(server, one) for server in servers for one in (*_failures(server), *server.findings)]
+    found.sort(key=lambda row: (row[1].rule is not _INCONCLUSIVE, -row[1].severity.rank))
     left_out = max(0, len(found) - _MAX_RESULTS)
     del found[_MAX_RESULTS:]
-    rules = {_INCONCLUSIVE.id: _INCONCLUSIVE} | {one.rule.id: one.rule for _, one, _ in found}
+    rules = {_INCONCLUSIVE.id: _INCONCLUSIVE} | {one.rule.id: one.rule for _, one in found}
     indexes = {rule_id: index for index, rule_id in enumerate(rules)}
     seen: Counter[str] = Counter()
     routes = {
         id(one): behaviour_outline.routes_of(one.behaviour) for one in servers if one.behaviour
     }
     results = []
-    for server, finding, is_accepted in found:
+    for server, finding in found:
         seen[finding.fingerprint] += 1
         location = _location(server, finding, anchors)
         results.append(
@@ -109,8 +108,9 @@ def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, 
                 "level": _LEVELS[finding.severity][0],
                 "message": _message(_describe(server, finding)),
                 "locations": [location],
+                # GitHub's uploader adds its own key, and warns if a tool has set that one.
                 "partialFingerprints": {
-                    "primaryLocationLineHash": f"{finding.fingerprint}:{seen[finding.fingerprint]}"
+                    "frisk/v1": f"{finding.fingerprint}:{seen[finding.fingerprint]}"
                 },
                 "properties": {"severity": finding.severity.value}
                 | ({"drift": finding.drift.value} if finding.drift else {}),
@@ -118,11 +118,7 @@ def render_sarif(report: Report | MultiReport, anchors: Mapping[str, tuple[str, 
         )
         if flows := code_flows(routes.get(id(server), []), finding, location, _message):
             results[-1]["codeFlows"] = flows
-        if is_accepted:
-            why = wording.waiver_of(finding)
-            suppression = {"kind": "external", "status": "accepted", "justification": why}
-            results[-1]["suppressions"] = [suppression]
-    notices = [notice for server in servers for notice in (*_gaps(server), *_stale(server))]
+    notices = [one for s in servers for one in (*_gaps(s), *_stale(s), *_accepted(s))]
     if left_out:
         text = f"The {left_out:,} least severe results were left out; see the JSON report"
         notices.append({"level": "warning", "message": _message(text)})
@@ -168,6 +164,19 @@ def _stale(server: Report) -> list[dict[str, Any]]:
     return [
         {"level": "warning", "message": _message(f"{lead}: {wording.stale_of(entry)}")}
         for entry in server.stale_baseline_entries
+    ]
+
+
+def _accepted(server: Report) -> list[dict[str, Any]]:
+    """These are not results, because GitHub opens an alert even for a suppressed result."""
+    return [
+        {
+            "level": "note",
+            "message": _message(
+                f"{one.rule.id}, {wording.waiver_of(one)}. {_describe(server, one)}"
+            ),
+        }
+        for one in server.accepted[:_MAX_ENTRIES]
     ]
 
 

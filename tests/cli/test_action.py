@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from frisk_mcp.configs.config_paths import PROJECT_PLACES
 from frisk_mcp.selftest import FIXTURES
 from tests.cli.servers import awkward
 
@@ -109,3 +111,65 @@ def test_bad_inputs_are_inconclusive_despite_an_old_report(tmp_path, inputs):
     passed = {"runs": [{"results": [], "properties": {"verdict": "pass"}}]}
     (tmp_path / "frisk.sarif").write_text(json.dumps(passed))
     assert run_action(tmp_path, **inputs)[:2] == (3, "verdict=inconclusive\n")
+
+
+@pytest.mark.parametrize(
+    ("runner", "command", "is_changed"),
+    [
+        ("github-hosted", shlex.join(POISONED_SERVER), True),
+        ("github-hosted", "http://127.0.0.1:9/mcp", False),
+        ("self-hosted", shlex.join(POISONED_SERVER), False),
+    ],
+    ids=["hosted", "url", "self-hosted"],
+)
+def test_only_a_hosted_runner_that_starts_a_server_is_changed(
+    tmp_path, monkeypatch, runner, command, is_changed
+):
+    """This `sudo` fails, as it does in a job's container, and the scan goes on."""
+    sudo = tmp_path / "bin/sudo"
+    sudo.parent.mkdir()
+    sudo.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/asked\nexit 1\n')
+    sudo.chmod(0o755)
+    monkeypatch.setenv("PATH", str(sudo.parent), prepend=os.pathsep)
+    monkeypatch.setenv("RUNNER_ENVIRONMENT", runner)
+    status, _, _ = run_action(tmp_path, command=command)
+    assert status == (3 if "://" in command else 2)
+    assert (tmp_path / "asked").exists() == is_changed
+
+
+def test_the_install_step_works_and_ignores_the_project_s_settings(tmp_path):
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    (tmp_path / "uv.toml").write_text("this is not TOML")
+    env = {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "UV_PYTHON": sys.executable,
+        "RUNNER_TEMP": str(tmp_path),
+        "GITHUB_ACTION_PATH": str(ROOT),
+    }
+    subprocess.run(["bash", "-ec", steps[1]["run"]], cwd=tmp_path, env=os.environ | env, check=True)
+    assert b"frisk" in subprocess.check_output([tmp_path / "frisk/bin/frisk", "--version"])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pattern.removeprefix("{here}/").replace("y*ml", "yaml").replace("*", "a")
+        for _, patterns in PROJECT_PLACES
+        for pattern in patterns.split()
+    ],
+)
+def test_the_pre_commit_hook_covers_each_config_of_a_project(frisk, name):
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    assert re.search(hook["files"], name)
+    assert not re.search(hook["files"], "src/settings.json")
+    config = frisk.folder / name
+    config.parent.mkdir(parents=True, exist_ok=True)
+    as_json = '{"mcpServers": {"new": {"command": "node"}}}'
+    config.write_text('[mcp_servers.new]\ncommand = "node"' if "toml" in name else as_json)
+    (frisk.scratch / ".cursor").mkdir()
+    (frisk.scratch / ".cursor/mcp.json").write_text(as_json.replace("new", "personal"))
+    frisk.env["HOME"] = str(frisk.scratch)
+    frisk.write("frisk.lock", {"frisk_lock": 4, "servers": {}})
+    done = frisk(*hook["entry"].split()[1:], "--no-run", "--format=json", *hook["args"])
+    assert done.returncode == 2, done.stdout
+    assert [server["name"] for server in json.loads(done.stdout)["servers"]] == ["new"]

@@ -42,9 +42,9 @@ def test_an_accepted_finding_is_shown_in_every_format_and_not_counted():
     assert all(POISON[:20] in render(report, format) for format in FORMATS)
     assert all("accepted in the baseline" in render(report, f) for f in ("human", "html"))
     validator("report").validate(report.to_dict())
-    results = json.loads(render(report, "sarif"))["runs"][0]["results"]
-    assert {result["suppressions"][0]["kind"] for result in results} == {"external"}
-    assert "suppressions" not in render(scan(POISONED), "sarif")
+    (run,) = json.loads(render(report, "sarif"))["runs"]
+    assert run["results"] == [], "GitHub would open an alert for each"
+    assert "accepted in the baseline" in str(run["invocations"][0]["toolExecutionNotifications"])
 
 
 def test_an_entry_without_the_digest_of_its_words_accepts_with_a_gap():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import platform
 import shutil
+import textwrap
 
 import click
 
@@ -12,45 +13,60 @@ from frisk_core.escape import visible
 from frisk_core.version import __version__
 from frisk_mcp.servers import CONTAINERS
 
+_NAMESPACES = ("bwrap", "namespace")
+
 
 @click.command("doctor")
 @options.backend_option
 @options.image_option
 def command(backend: str | None, image: str | None) -> None:
-    """Check that this machine can run servers in a sandbox."""
+    """Say what works on this machine, and how to get the rest."""
     from frisk_sandbox import backends
 
-    lines = [f"frisk {__version__}, Python {platform.python_version()}, {platform.system()}"]
-    lines += ["", "Sandboxes"]
     native = backends.diagnose()
-    needed = () if any(usable for _, usable, _ in native) else CONTAINERS
+    working = {name for name, usable, _ in native if usable}
+    needed = () if working - {"landlock"} else CONTAINERS
     containers = backends.diagnose_containers((backend,) if backend else needed, image)
-    lines += (_row(*result) for result in (*native, *containers))
-    lines += ["", "Packages"]
+    working |= {name for name, usable, _ in containers if usable}
+    calls_tools = bool(working - {"landlock", "seatbelt"})
+    lines = [f"frisk {__version__}, Python {platform.python_version()}, {platform.system()}"]
+    lines += ["", "What works here"]
+    lines.append(
+        _row(True, "scan a URL, a skill or a saved listing; verify and audit with --no-run")
+    )
+    lines.append(_row(bool(working), "scan and verify a local server"))
+    lines.append(_row(calls_tools, "call its tools: detonate, audit and compare"))
+    lines.append(_row(not working.isdisjoint(_NAMESPACES), "confine it while it is in use: run"))
+    if working and working.isdisjoint(_NAMESPACES):
+        advice = f"For the rest: {backends.how_to_get_a_sandbox()}"
+        lines += textwrap.wrap(advice, 96, initial_indent="  ", subsequent_indent="  ")
+    if backends.starts_servers():
+        lines += ["", "Sandboxes"]
+        lines += (_row(usable, f"{name:<10} {why}") for name, usable, why in (*native, *containers))
+    lines += ["", "Programs"]
     lines += (_program(name, "npx targets need it: install Node.js") for name in ("node", "npm"))
     lines.append(_uv())
     if platform.system() == "Linux":
-        lines += ["", "Detonation"]
         lines.append(_program("strace", "install it to see the programs that a server starts"))
     console.write_text("\n".join(lines) + "\n")
     # With no sandbox this raises, saying how to get one.
     console.write_text(f"\nServers will run under {backends.choose(backend, image).name}.\n")
 
 
-def _row(name: str, usable: bool | None, detail: str) -> str:
+def _row(usable: bool | None, text: str) -> str:
     mark = {True: "ok", False: "no", None: "--"}[usable]
-    return f"  {mark}  {name:<10} {visible(detail)}".rstrip()
+    return f"  {mark}  {visible(text)}".rstrip()
 
 
 def _program(name: str, advice: str) -> str:
     path = shutil.which(name)
-    return _row(name, bool(path), path or f"not on PATH; {advice}")
+    return _row(bool(path), f"{name:<10} {path or f'not on PATH; {advice}'}")
 
 
 def _uv() -> str:
     try:
         import uv
 
-        return _row("uv", True, uv.find_uv_bin())
+        return _row(True, f"{'uv':<10} {uv.find_uv_bin()}")
     except (ImportError, FileNotFoundError):
-        return _row("uv", False, "missing; uvx and pipx targets need it: install frisk again")
+        return _row(False, f"{'uv':<10} missing; uvx and pipx targets need it: install frisk again")

@@ -15,7 +15,7 @@ from frisk_mcp.runs import protection
 
 
 @click.command("protect")
-@click.option("--config", type=options.OUTPUT_PATH, help="Take every server of this client config.")
+@options.config_option
 @click.option("--discover", is_flag=True, help="Take the servers of every config found here.")
 @click.option("--server", "only", metavar="NAME", help="Take only this server of the configs.")
 @options.lock_option

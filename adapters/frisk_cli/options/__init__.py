@@ -36,6 +36,7 @@ from frisk_cli.options.servers import (
     start_option,
 )
 from frisk_cli.options.targets import (
+    config_option,
     local_target_options,
     target_options,
     warn_of_risks,

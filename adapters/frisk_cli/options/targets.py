@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from frisk_cli import reporting
-from frisk_cli.options.base import MAYBE_PATH, OUTPUT_PATH, Callback, decorate, was_typed
+from frisk_cli.options.base import MAYBE_PATH, Callback, decorate, was_typed
 from frisk_cli.options.permissions import allow_host_option
 from frisk_cli.options.servers import (
     SANDBOX_OPTIONS,
@@ -165,8 +165,13 @@ def warn_of_risks(servers: Sequence[Server | None], reporter: Reporter) -> None:
         reporter.warn("with --no-sandbox the server can reach your files and the network.")
 
 
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    help="Take every server of this client config, or of the configs in this project's folder.",
+)
 _NAMING_OPTIONS = [
-    click.option("--config", type=OUTPUT_PATH, help="Take every server of this client config."),
+    config_option,
     click.option("--discover", is_flag=True, help="Take the servers of every config found here."),
     click.option("--server", "only", metavar="NAME", help="Take only this server of the configs."),
     click.option("--name", default="", metavar="NAME", help="The server's name in the lock."),

@@ -28,12 +28,15 @@ def load(
     token: str = "",
     only: Collection[str] = (),
 ) -> list[ConfigEntry]:
-    """Read one config, or `only` some of its servers.
+    """Read one config, or all those of a project's folder, or `only` some of their servers.
 
     `granted` holds the variables that the user passed; each goes only to servers that name it.
     `token` is used only if exactly one remote server is enabled.
     """
-    declared = _declared_in(syntax.read(path), path)
+    if os.path.isdir(path):
+        declared = _declared_in_all(config_paths.of_project(path))
+    else:
+        declared = _declared_in(syntax.read(path), path)
     if not declared:
         raise FriskError(f"{path} declares no MCP server. Check that it is a client's config.")
     entries = _entries(_chosen(_named_apart(declared), only), granted, token)
@@ -65,8 +68,17 @@ def discover(
     if chosen := [entry for entry in skills if entry.name in only]:
         others = [name for name in only if all(entry.name != name for entry in chosen)]
         return [*(discover(granted=granted, only=others) if others else ()), *chosen]
+    found = config_paths.existing(sys.platform, Path.home(), Path.cwd(), os.environ)
+    entries = _entries(_chosen(_named_apart(_declared_in_all(found)), only), granted, "")
+    entries += () if only else skills
+    if all(entry.skipped for entry in entries):
+        raise FriskError("no enabled server was found in any client's config. Use --config FILE.")
+    return entries
+
+
+def _declared_in_all(found: Iterable[tuple[str, Path]]) -> list[Declaration]:
     declared: list[Declaration] = []
-    for client, path in config_paths.existing(sys.platform, Path.home(), Path.cwd(), os.environ):
+    for client, path in found:
         whole = Declaration(f"{client} config", None, path, 1, Path.cwd(), path.name)
         whole = replace(whole, client=client)
         try:
@@ -77,11 +89,7 @@ def discover(
             continue
         if document.data is None:
             declared.append(replace(whole, skipped=f"{path.name} is empty"))
-    entries = _entries(_chosen(_named_apart(declared), only), granted, "")
-    entries += () if only else skills
-    if all(entry.skipped for entry in entries):
-        raise FriskError("no enabled server was found in any client's config. Use --config FILE.")
-    return entries
+    return declared
 
 
 def _declared_in(document: syntax.Document, path: Path, client: str = "") -> list[Declaration]:

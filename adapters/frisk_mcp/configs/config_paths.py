@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 # Claude Code also reads this file in every folder above the one that it is started in.
 _ABOVE = "{above}/.mcp.json"
 # The project's files come first, so that its servers keep their plain names.
-_PLACES = (
+PROJECT_PLACES = (
     ("claude-code", "{here}/.mcp.json"),
     ("cursor", "{here}/.cursor/mcp.json"),
     ("vscode", "{here}/.vscode/mcp.json {here}/.vscode/settings.json {here}/*.code-workspace"),
@@ -21,6 +21,8 @@ _PLACES = (
     ("cline", "{here}/.cline/mcp.json"),
     ("continue", "{here}/.continue/mcpServers/*.json {here}/.continue/mcpServers/*.y*ml"),
     ("opencode", "{here}/opencode.json {here}/opencode.jsonc"),
+)
+_OTHER_PLACES = (
     ("claude-code", _ABOVE),
     ("claude-desktop", "{app}/Claude/claude_desktop_config.json"),
     (
@@ -59,12 +61,20 @@ def existing(
     platform: str, home: Path, here: Path, environ: Mapping[str, str]
 ) -> list[tuple[str, Path]]:
     """Return each config that is there, once, with its client's name."""
-    roots = _roots(platform, home, here, environ)
+    return _found((*PROJECT_PLACES, *_OTHER_PLACES), _roots(platform, home, here, environ))
+
+
+def of_project(folder: Path) -> list[tuple[str, Path]]:
+    """Return only the configs that a project keeps in its own folder."""
+    return _found(PROJECT_PLACES, {"here": folder})
+
+
+def _found(places: Iterable[tuple[str, str]], roots: Mapping[str, Path]) -> list[tuple[str, Path]]:
     escaped = {name: glob.escape(str(root)) for name, root in roots.items()}
     found: dict[str, tuple[str, Path]] = {}
-    for client, patterns in _PLACES:
+    for client, patterns in places:
         if patterns == _ABOVE:
-            written = [_ABOVE.format(above=glob.escape(str(folder))) for folder in here.parents]
+            written = [_ABOVE.format(above=glob.escape(str(up))) for up in roots["here"].parents]
         else:
             written = [pattern.format_map(escaped) for pattern in patterns.split()]
         for pattern in written:

@@ -15,6 +15,10 @@ from frisk_sandbox.backends.unconfined import Unconfined
 from frisk_sandbox.mounts import View, show_software
 from frisk_sandbox.plan import LaunchPlan, SandboxError
 
+NOT_HERE = (
+    "frisk can't start a server on this system. Run it in WSL 2 or on Linux. Here it can check a "
+    "URL, a skill or a saved listing, and run `verify --no-run` and `audit --no-run`."
+)
 _APPARMOR = (
     "AppArmor restricts unprivileged user namespaces here, as Ubuntu does from 24.04. "
     "Allow them for bubblewrap alone: `sudo apt install bubblewrap`, write "
@@ -47,7 +51,7 @@ _CONTAINER = (
 
 def how_to_get_a_sandbox(root: Path = Path("/")) -> str:
     if sys.platform != "linux":
-        return "frisk has a sandbox for Linux and macOS, and can't start one inside another."
+        return "Use Linux. On macOS, frisk can only list a server, and not inside another sandbox."
     for name, blocking, advice in _SETTINGS:
         try:
             if (root / "proc/sys" / name).read_text().strip() == blocking:
@@ -72,11 +76,22 @@ _containers: dict[tuple[str, str | None], Backend] = {}
 _trial_lock = threading.Lock()
 
 
+def starts_servers() -> bool:
+    """Whether this system can start a server at all. Even with no sandbox, that takes POSIX."""
+    try:
+        import resource  # noqa: F401
+    except ImportError:
+        return False
+    return True
+
+
 def choose(name: str | None = None, image: str | None = None) -> Backend:
     """The named back end, or else the best one that works. `image` is for a container."""
     known = (*_BACKENDS, *_CONTAINERS)
     if name is not None and name not in known:
         raise FriskError(f"there is no back end {name!r}. Choose from {', '.join(known)}.")
+    if not starts_servers():
+        raise SandboxError(NOT_HERE)
     if name not in (None, "none", *_SANDBOXES):
         raise SandboxError(f"the {name} back end is not for this system. Let frisk choose one.")
     if name in _CONTAINERS:
@@ -96,10 +111,9 @@ def choose(name: str | None = None, image: str | None = None) -> Backend:
 def diagnose() -> list[tuple[str, bool, str]]:
     """For each of this system's own sandboxes: its name, whether it works, and why not."""
     results = []
-    for name in (name for name in _SANDBOXES if name not in _CONTAINERS):
+    for name in (name for name in _SANDBOXES if name not in _CONTAINERS and starts_servers()):
         problem = _trial(name)
-        detail = problem or ("for scan and verify only" if name == "landlock" else "")
-        results.append((name, problem is None, detail))
+        results.append((name, problem is None, problem or "started a test sandbox"))
     return results
 
 
@@ -108,7 +122,7 @@ def diagnose_containers(
 ) -> list[tuple[str, bool | None, str]]:
     """As `diagnose`. An engine not in `tried` is only looked for: asking it may wake a daemon."""
     results: list[tuple[str, bool | None, str]] = []
-    for name in (name for name in _SANDBOXES if name in _CONTAINERS):
+    for name in (name for name in _SANDBOXES if name in _CONTAINERS and starts_servers()):
         if not shutil.which(name):
             results.append((name, False, "not installed"))
         elif name not in tried:

@@ -9,7 +9,6 @@ sandbox is ever given the server's variables (LD_PRELOAD would run code there) o
 import os
 import queue
 import re
-import resource
 import select
 import shlex
 import signal
@@ -195,6 +194,8 @@ def _gate_command(plan: LaunchPlan, own_user_namespace: bool) -> str:
 
 
 def _ulimits(plan: LaunchPlan, own_user_namespace: bool) -> list[str]:
+    import resource
+
     def capped(kind: int, wanted: int) -> int:
         hard = resource.getrlimit(kind)[1]
         return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)

@@ -63,6 +63,8 @@ def resolve(
     timeout: float,
 ) -> Start:
     """Work out what the command runs. A package is taken at its approved version."""
+    if not backends.starts_servers():
+        raise SandboxError(backends.NOT_HERE)
     if backend != "none" and containers.recognise(argv):
         raise FriskError(
             "frisk can't confine a container that has options of its own. Add --no-sandbox to "

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from frisk_core.model import Coverage, FriskError, Observation, Seen
 from frisk_sandbox import backends
@@ -16,7 +17,6 @@ from frisk_sandbox.detonation import install_scripts
 from frisk_sandbox.detonation.clock import Clock
 from frisk_sandbox.detonation.copies import SAME_READ_SECONDS
 from frisk_sandbox.detonation.layout import SAMPLES
-from frisk_sandbox.detonation.planted import Planted
 from frisk_sandbox.detonation.stage import Stage, set_stage
 from frisk_sandbox.mounts.edits import without_diverted_mounts
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
@@ -26,6 +26,9 @@ from frisk_sandbox.sinkhole import Sinkhole
 from frisk_sandbox.trace import Trace
 from frisk_sandbox.trace.record import Places
 from frisk_sandbox.watchdog import Watchdog
+
+if TYPE_CHECKING:
+    from frisk_sandbox.detonation.planted import Planted
 
 
 class Instruments:
@@ -101,7 +104,7 @@ class Detonation(Session):
         clock: Clock,
         instruments: Instruments,
         cleanup: ExitStack,
-        planted: Planted | None,
+        planted: "Planted | None",
     ) -> None:
         super().__init__(command, stage.plan, watch, cleanup)
         self.folder = str(stage.samples)
@@ -197,6 +200,8 @@ def open_detonation(
             clock = cleanup.enter_context(closing(Clock(scratch / "runtime")))
             planted = None
             if for_probes:
+                from frisk_sandbox.detonation.planted import Planted
+
                 planted = cleanup.enter_context(closing(Planted(stage, scratch / "planted")))
                 stage = replace(stage, plan=planted.plan)
         instruments = Instruments(stage, cleanup, traces=not for_probes)

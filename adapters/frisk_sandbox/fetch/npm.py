@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import platform
 import re
 import shutil
 from pathlib import Path
@@ -84,7 +85,7 @@ class Npm:
             raise download.unreachable("npm had only its own stored answer")
         locked = _locked(root)
         _refuse_foreign(locked, download)
-        return [locked, os.uname().sysname, os.uname().machine]
+        return [locked, os.uname().sysname, platform.machine()]
 
     def install(self, root: Path, download: Download, *options: str) -> Manifest:
         self._install("Downloading", ["--no-package-lock-only", *options], root, download)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 import hashlib
 import os
+import platform
 import re
 import shutil
 import sys
@@ -108,7 +109,7 @@ class PyPI:
             [entry["name"], entry.get("version"), [_hash(w, root) for w in entry.get("wheels", [])]]
             for entry in self._locked
         ]
-        return [files, self._python, os.uname().machine]
+        return [files, self._python, platform.machine()]
 
     def install(self, root: Path, download: Download) -> Manifest:
         arguments = ["pip", "install", "--requirements=pylock.toml", f"--target={root / SITE}"]

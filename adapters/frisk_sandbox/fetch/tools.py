@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -64,8 +65,7 @@ class Download:
                         return subprocess.CompletedProcess(argv, process.returncode, out, err)
             finally:
                 if process.returncode is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
+                    _kill(process)
         raise Unreachable(
             f"Fetching {self.subject} took more than {self._timeout:g} s. "
             "Check the connection to the registry, or raise --fetch-timeout."
@@ -76,6 +76,14 @@ class Download:
             f"The registry could not be reached for {self.subject}: {quote(output)} "
             "Check the connection and your registry settings."
         )
+
+
+def _kill(process: subprocess.Popen[str]) -> None:
+    with suppress(ProcessLookupError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def read_settings(path: Path) -> str:

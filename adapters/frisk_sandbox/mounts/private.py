@@ -2,7 +2,6 @@
 
 import fnmatch
 import os
-import pwd
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -110,6 +109,8 @@ class PrivateFolders:
     """The folders that are never mounted whole, such as homes and /etc. Test one with `in`."""
 
     def __init__(self) -> None:
+        import pwd
+
         homes = [os.environ.get("HOME", ""), "/root"]
         with suppress(KeyError):
             homes.append(pwd.getpwuid(os.getuid()).pw_dir)

@@ -1,6 +1,5 @@
 """Runs strace outside the sandbox, and reads its log from a pipe that the server never holds."""
 
-import fcntl
 import os
 import re
 import shutil
@@ -29,6 +28,8 @@ class Strace:
     """The tracer of one sandbox."""
 
     def __init__(self, tool: str) -> None:
+        import fcntl
+
         self._reader, self._writer = os.pipe()
         os.set_blocking(self._reader, False)
         with suppress(OSError):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from math import log
 from typing import NamedTuple
 
 from frisk_core.detectors.skills import rules, signs
@@ -17,7 +18,7 @@ from frisk_core.text.lazy import pattern
 from frisk_core.text.normalise import normalise
 
 # These are log-odds. `python -m training.skills` shows what other bars would do.
-WORTH_READING, MEDIUM, HIGH = -3.0, -1.0, 0.8
+WORTH_READING, MEDIUM, HIGH = -3.0, -0.8, 1.1
 # A passage is a suspect sentence with this many on each side, within one paragraph.
 _NEIGHBOURS = 2
 _NEW_BLOCK = pattern(r"\n[ \t]*+\n\s*+|\n(?=[ \t]*+(?:[-*+] |\d+[.)] |\|)|#{1,6} )")
@@ -102,6 +103,9 @@ def inputs_of(passage: Passage, lead: str, job: str) -> tuple[list[float], Rule]
     inputs = [
         passage.scores[0],
         max(second, WORTH_READING) - WORTH_READING,
+        # A few words are weak evidence, whatever they are.
+        log(len(passage.sentence)),
+        log(len(text)),
         signs.names_shady_host(text),
         is_warning(passage.text, lead),
         is_its_job,

@@ -211,7 +211,8 @@ def test_sarif_fits_its_schema_and_githubs_rules(report, sarif_validator):
     for result in run["results"]:
         assert rules[result["ruleIndex"]]["id"] == result["ruleId"]
         assert len(result["locations"][0]["physicalLocation"]["region"]) == 4
-    hashes = {one["partialFingerprints"]["primaryLocationLineHash"] for one in run["results"]}
+        assert list(result["partialFingerprints"]) == ["frisk/v1"]
+    hashes = {one["partialFingerprints"]["frisk/v1"] for one in run["results"]}
     assert len(hashes) == len(run["results"])
     assert "/home/me" not in json.dumps(log)
 
