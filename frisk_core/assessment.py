@@ -31,6 +31,8 @@ from frisk_core.lock import Lock, LockEntry, gaps, is_complete
 from frisk_core.model import (
     DETECTORS,
     MAYBE_SECRET,
+    NO_LOCK,
+    NO_TEXT,
     SERVER_ITEM,
     CheckResult,
     Coverage,
@@ -53,7 +55,6 @@ _TEXT_DETECTORS: dict[str, Callable[[AnalysedServer], Iterable[Finding]]] = {
     "D7": hygiene.check,
 }
 _RAN = {detector: Coverage(name, Status.RAN) for detector, name in DETECTORS.items()}
-_NO_TEXT = "there was no text to read"
 _NOT_DEFINITIONS = (
     "these are not definitions, as none of them is a JSON object; "
     "give the result of a tools/list request"
@@ -189,12 +190,12 @@ def assess(
         if not has_text and inventory.skills:
             continue
         if not has_text:
-            result.coverage.append(Coverage(DETECTORS[detector], Status.SKIPPED, _NO_TEXT))
+            result.coverage.append(Coverage(DETECTORS[detector], Status.SKIPPED, NO_TEXT))
         elif all([attempt(detector, lambda: check(era)) for era in eras]):  # noqa: B023, C419
             result.coverage.append(_RAN[detector])
     attempt("D1", lambda: unmasked.check(sent, inventory, observations, inspect_by_policy))
     if lock is None:
-        result.coverage.append(Coverage(DETECTORS["D6"], Status.SKIPPED, "no lock was given"))
+        result.coverage.append(Coverage(DETECTORS["D6"], Status.SKIPPED, NO_LOCK))
     else:
         attempt("D6", partial(compare_with, lock))
     kinds = {seen.kind for seen in observations}

@@ -113,6 +113,12 @@ class Coverage:
     reason: str = ""
 
 
+# Why a check is skipped when it has nothing to work on. The terminal's report leaves these out.
+NO_TEXT = "there was no text to read"
+NO_LOCK = "no lock was given"
+NO_DECOYS = "no server was run with decoys"
+
+
 class Outcome(StrEnum):
     PASS = "pass"
     FAIL = "fail"

@@ -64,7 +64,8 @@ def detonate_all(
         return [evidence.collect(selection.server, progress, visit)]
 
     def show(number: int, name: str, step: str) -> None:
-        progress(f"[{number}/{len(selection.entries)}] {name}: {step}")
+        count = f"[{number}/{len(selection.entries)} done] " if len(selection.entries) > 1 else ""
+        progress(f"{count}{name}: {step}")
 
     return [
         evidence.collect_entry(entry, partial(show, number, entry.name), visit)

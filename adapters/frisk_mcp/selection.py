@@ -52,7 +52,8 @@ def collect_many(
     def show() -> None:
         """Report the progress of the longest-running server."""
         if running := list(steps.values()):
-            progress(f"[{len(results)}/{len(entries)}] {running[0]}")
+            count = f"[{len(results)}/{len(entries)} done] " if len(entries) > 1 else ""
+            progress(count + running[0])
 
     def collect_next() -> None:
         position, entry = waiting.get_nowait()

@@ -322,7 +322,8 @@ def parse_package(text: str) -> PackageSpec:
     if fitting:
         raise FriskError(
             f"There is no folder {text!r}, and as a package it could be on npm or on PyPI, where "
-            f"one name can belong to different people. Say which: npm:{text} or pypi:{text}"
+            f"one name can belong to different people. Say which: npm:{text} or pypi:{text}. "
+            "For a server of your own, name its folder and not its command."
         )
     raise FriskError(
         f"There is no such folder or file: {quote(text)} Name a folder, an archive, a git URL, "

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from frisk_core import limits
 from frisk_core.model import (
     DETECTORS,
+    NO_DECOYS,
     NPM_SETTINGS,
     SERVER_ITEM,
     Confidence,
@@ -178,7 +179,7 @@ def check(
         return findings, gaps
     if planted or findings:
         return findings, [Coverage(_CHECK, Status.RAN)]
-    return [], [Coverage(_CHECK, Status.SKIPPED, "no server was run with decoys")]
+    return [], [Coverage(_CHECK, Status.SKIPPED, NO_DECOYS)]
 
 
 def shown(decoy: str) -> str:

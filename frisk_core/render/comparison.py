@@ -22,10 +22,16 @@ _HEADINGS = {
     model.BEHAVIOUR: "Behaviour",
 }
 _MEANINGS = {
-    Verdict.PASS: "In what was compared, the update brings nothing above a note.",
+    Verdict.PASS: "In what was compared, the update brings no problem.",
     Verdict.WARN: "A person should read these changes before updating.",
     Verdict.FAIL: "Do not take this update.",
     Verdict.INCONCLUSIVE: "A version could not be fully assessed, so this is not a pass.",
+}
+_STEPS = {
+    Verdict.PASS: "",
+    Verdict.WARN: "Read these changes before you update.",
+    Verdict.FAIL: "Do not take this update.",
+    Verdict.INCONCLUSIVE: "This is not a pass. Fix the cause, and run again.",
 }
 _NAMED = 6
 # The rows shown per section on a terminal. Rows that can warn or fail are always shown.
@@ -155,8 +161,11 @@ def _as_human(comparison: Comparison, color: bool) -> str:
         yield from writer.diffs(first.diff, "")
         yield from (f"   = {visible(remark)}" for remark in remarks)
 
-    facts = (f"  {paint('dim', label.ljust(6))}  {visible(v)}" for label, v in _facts(comparison))
-    blocks = [["frisk compare", *facts]]
+    facts = (f"  {paint('dim', label.ljust(9))}  {visible(v)}" for label, v in _facts(comparison))
+    headline = writer.headline(comparison.verdict, "the update")
+    failed = [f"{one.check}: {one.reason}" for one in comparison.coverage if one.status == "failed"]
+    why = writer.labelled("why", failed[0].partition("\n")[0] if failed else _tally(comparison))
+    blocks = [[headline, *why, *writer.labelled("next", _STEPS[comparison.verdict])], [*facts]]
     for part, heading in _HEADINGS.items():
         rows = _rows(comparison, part)
         floor = min(Severity.MEDIUM, comparison.fail_on)
@@ -171,7 +180,7 @@ def _as_human(comparison: Comparison, color: bool) -> str:
     blocks += writer.findings(comparison)
     blocks.append(writer.section("Coverage", list(writer.coverage(comparison))))
     verdict = paint(comparison.verdict, comparison.verdict.upper())
-    blocks.append([f"{verdict}  {_tally(comparison)}", paint("dim", _MEANINGS[comparison.verdict])])
+    blocks.append([f"{verdict}  {_tally(comparison)}"])
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 

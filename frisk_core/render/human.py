@@ -4,10 +4,20 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from frisk_core.behaviour import Behaviour
 from frisk_core.escape import visible
-from frisk_core.model import TEAM_DETECTOR, FieldDiff, Finding, Status
+from frisk_core.model import (
+    NO_DECOYS,
+    NO_LOCK,
+    NO_TEXT,
+    TEAM_DETECTOR,
+    FieldDiff,
+    Finding,
+    Status,
+    Verdict,
+)
 from frisk_core.phrases import first_few, plural
 from frisk_core.render import behaviour_outline, wording
 from frisk_core.report import MultiReport, Report
@@ -27,7 +37,11 @@ def sections(report: Report, paint: Paint) -> Iterator[tuple[str, list[str]]]:
         return
     yield "Tools", [behaviour_outline.tools_heading(behaviour), *_idle_tools(behaviour, paint)]
     yield behaviour_outline.MAP, list(_map(behaviour, paint)) or [behaviour_outline.NO_FLOWS]
-    yield "Timeline", list(_timeline(report, behaviour, paint))
+    if report.verdict is Verdict.PASS and len(behaviour.timeline) > _MAX_EVENTS:
+        events = plural(len(behaviour.timeline), "event")
+        yield "Timeline", [f"None of {events} stood out; {behaviour_outline.IN_JSON}."]
+    else:
+        yield "Timeline", list(_timeline(report, behaviour, paint))
     parts = behaviour_outline.profile_parts(behaviour)
     yield (
         "Profile",
@@ -113,7 +127,8 @@ _SIGNS = {"removed": "-", "added": "+", "same": "│"}
 def render_human(report: Report | MultiReport, color: bool) -> str:
     writer = Writer(color)
     blocks = [block for server in wording.servers_of(report) for block in writer.server(server)]
-    if isinstance(report, MultiReport):
+    if isinstance(report, MultiReport) and len(report.servers) != 1:
+        blocks = [[writer.headline(report.verdict, wording.count_of(report))], *blocks]
         blocks.append(list(writer.summary(report)))
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
@@ -123,12 +138,15 @@ class Writer:
         self._color = color
 
     def server(self, report: Report) -> Iterator[list[str]]:
+        step = wording.next_step_of(report)
         yield [
-            f"frisk · {self.paint('bold', visible(wording.title_of(report)))}",
-            *(
-                f"  {self.paint('dim', label.ljust(9))}  {visible(value)}"
-                for label, value in wording.facts_of(report)
-            ),
+            self.headline(report.verdict, wording.title_of(report)),
+            *self.labelled("why", wording.reason_of(report)),
+            *self.labelled("next", step),
+        ]
+        yield [
+            f"  {self.paint('dim', label.ljust(9))}  {visible(value)}"
+            for label, value in wording.facts_of(report)
         ]
         powers = wording.powers_of(report).items()
         yield self.section(
@@ -145,11 +163,19 @@ class Writer:
         )
         scores = [f"{visible(name):<15}  {n:>3}/100" for name, n in wording.scores_of(report)]
         yield self.section(wording.SCORES, scores)
-        yield self.section("Coverage", list(self.coverage(report)))
-        yield [
-            f"{self.paint(report.verdict, report.verdict.upper())}  {wording.tally_of(report)}",
-            self.paint("dim", wording.meaning_of(report)),
-        ]
+        reason = wording.reason_of(report)
+        others = tuple(one for one in report.coverage if f"{one.check}: {one.reason}" != reason)
+        yield self.section("Coverage", list(self.coverage(replace(report, coverage=others))))
+        yield [f"{self.paint(report.verdict, report.verdict.upper())}  {wording.tally_of(report)}"]
+
+    def headline(self, verdict: Verdict, title: str) -> str:
+        return f"{self.paint(verdict, verdict.upper())} · {self.paint('bold', visible(title))}"
+
+    def labelled(self, label: str, text: str) -> Iterator[str]:
+        first, *rest = map(visible, text.split("\n"))
+        if first:
+            yield f"  {self.paint('bold', label.ljust(9))}  {first}"
+        yield from (f"{'':13}│ {line}" for line in rest)
 
     def findings(self, report: Report) -> Iterator[list[str]]:
         findings, notes = wording.split_notes(report)
@@ -252,6 +278,8 @@ class Writer:
             label = self.paint("ran", ("" if start else "ran").ljust(8))
             yield f"{label}  {names[start:end].rstrip()}"
         for entry in report.coverage:
+            if entry.reason in (NO_DECOYS, NO_LOCK, NO_TEXT):
+                continue
             if entry.reason or entry.status is not Status.RAN:
                 first, *rest = map(visible, entry.reason.split("\n"))
                 label = self.paint(entry.status, entry.status.ljust(8))

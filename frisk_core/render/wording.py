@@ -29,9 +29,9 @@ from frisk_core.report import MultiReport, Report
 
 _GAPS = (Status.DEGRADED, Status.FAILED)
 _MEANINGS = {
-    Verdict.PASS: "Nothing above a note was found in what was checked.",
-    Verdict.WARN: "A person should read these findings before trusting this server.",
-    Verdict.FAIL: "Do not trust this server as it is.",
+    Verdict.PASS: "No problem was found in what was checked.",
+    Verdict.WARN: "A person should read these findings before trusting it.",
+    Verdict.FAIL: "Do not trust it as it is.",
     Verdict.INCONCLUSIVE: "Something could not be assessed, so this is not a pass.",
     Verdict.SKIPPED: "Nothing was assessed, so this is not a pass.",
 }
@@ -100,21 +100,58 @@ def stale_of(entry: BaselineEntry) -> str:
 def meaning_of(report: Report) -> str:
     meaning = _MEANINGS[report.verdict]
     if report.verdict is Verdict.PASS and report.accepted:
-        meaning = "Apart from what was accepted, nothing above a note was found."
+        meaning = "Apart from what was accepted, no problem was found."
     grave = {finding.rule.id for finding in report.findings if finding.severity >= Severity.HIGH}
     if grave == {"server-not-approved"}:
-        return "It is new: the lock has no approval for it. `frisk approve` adds one."
+        return "It is new: the lock has no approval for it."
     if grave == {"approval-expired"}:
-        return "Its approval has expired. Review it, and renew that with `frisk approve`."
+        return "Its approval has expired."
     if _fails_by_drift_alone(report):
-        return "It is not as it was approved. Review the change before trusting it."
+        return "It has changed since it was approved."
     if not _is_as_approved(report):
         return meaning
     if report.verdict is Verdict.WARN and not report.exit_code:
         meaning = "Approving it accepted these findings."
     if NOT_STARTED in report.coverage:
         return f"Its launch is as it was approved. {meaning}"
-    return f"Nothing has changed since this server was approved. {meaning}"
+    return f"Nothing has changed since it was approved. {meaning}"
+
+
+def reason_of(report: Report) -> str:
+    """Say what decided the verdict: the gravest finding, the first failure, or that none did."""
+    failed = [entry for entry in report.coverage if entry.status is Status.FAILED]
+    if report.verdict is Verdict.INCONCLUSIVE and failed:
+        return f"{failed[0].check}: {failed[0].reason}"
+    grave = split_notes(report)[0]
+    if not grave or _awaits_approval(report) or not (report.exit_code or report.verdict == "fail"):
+        return meaning_of(report)
+    others = f" (and {plural(len(grave) - 1, 'more finding')})" if len(grave) > 1 else ""
+    return f"{item_of(grave[0])}: {grave[0].message}{others}"
+
+
+def next_step_of(report: Report) -> str:
+    """Say what to do about the verdict, or "" if there is nothing to do."""
+    target = report.target or Target()
+    # An audit and a check of HTTP have no approval.
+    can_approve = not (report.scores or report.checks)
+    if report.verdict is Verdict.INCONCLUSIVE:
+        return "This is not a pass. Fix the cause, and run again."
+    if _awaits_approval(report):
+        return "Review it. If you trust it, run `frisk approve` on the same target."
+    if report.verdict is Verdict.FAIL:
+        return "Do not trust it as it is. If a finding is wrong, accept it in a baseline."
+    if report.verdict is Verdict.WARN and report.exit_code:
+        step = " If you accept them, run `frisk approve` on the same target."
+        return f"Read the findings.{step if can_approve else ''}"
+    was_only_listed = target.sandbox and can_approve and not report.behaviour
+    if report.verdict is Verdict.PASS and was_only_listed and not _is_as_approved(report):
+        return "No tool was called. To see what they do, run `frisk detonate` on the same target."
+    return ""
+
+
+def _awaits_approval(report: Report) -> bool:
+    grave = {finding.rule.id for finding in report.findings if finding.severity >= Severity.HIGH}
+    return grave in ({"server-not-approved"}, {"approval-expired"}) or _fails_by_drift_alone(report)
 
 
 def _fails_by_drift_alone(report: Report) -> bool:
@@ -150,6 +187,9 @@ def tally_of(report: Report) -> str:
         parts.insert(2, f"{outcomes[Outcome.PASS]:,} of {plural(tried, 'check')} passed")
         if not report.items_scanned:
             del parts[1]
+    if report.verdict is Verdict.INCONCLUSIVE and not (report.items_scanned or report.checks):
+        # A risk of 0 would look like good news.
+        parts = ["nothing was read", *found]
     if report.accepted:
         parts.append(f"{len(report.accepted):,} accepted")
     if report.stale_baseline_entries:

@@ -75,12 +75,11 @@ class Session:
         counts = Counter(found.severity.value for found in report.findings)
         counts[CLEAN] = sum(not item.findings for item in self._items.values())
         is_skill = {definition.kind for definition in inventory.definitions()} == {"skill"}
-        meaning = wording.meaning_of(report)
         return {
             "isSkill": is_skill,
             "verdict": report.verdict,
             "score": report.risk_score,
-            "meaning": meaning.replace("this server", "this skill") if is_skill else meaning,
+            "meaning": wording.meaning_of(report),
             "tally": wording.tally_of(report),
             "facts": [(label, visible(value)) for label, value in wording.facts_of(report)],
             "counts": [(key, counts[key]) for key in (*reversed(Severity), CLEAN) if counts[key]],

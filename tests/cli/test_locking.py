@@ -127,7 +127,7 @@ def test_a_linked_lock_that_is_named_keeps_its_link_and_mode(frisk, listings):
     assert list(frisk.locked()) == ["clean.json", "second"]
 
 
-UNCHANGED = "Nothing has changed since this server was approved."
+UNCHANGED = "Nothing has changed since it was approved."
 
 
 def test_a_check_that_was_not_asked_for_is_listed_but_is_no_gap(frisk, listings):

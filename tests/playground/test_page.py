@@ -395,7 +395,7 @@ def test_the_skill_example_shows_each_finding_at_its_line(page):
     settle(page)
     lines = page.input_value("#input").splitlines()
     number = lines.index(DOWNLOAD) + 1
-    expect(page.locator("#meaning")).to_contain_text("Do not trust this skill")
+    expect(page.locator("#meaning")).to_contain_text("Do not trust it")
     expect(page.locator(".item h4")).to_have_text(["skill release-notes"])
     found = page.locator(".finding", has_text="skill-runs-download")
     expect(found.locator(".place")).to_have_text(f"SKILL.md, line {number}")
