@@ -24,11 +24,12 @@ RULES_INTRODUCTION = """\
 Each id links to the file that declares the rule.
 `frisk explain RULE` adds a rule's examples, and [Detection](detection.md) says how rules are
 applied and scored. The severity is the usual one: a finding can be graded by its evidence or by a
-[policy](policy.md). A rule marked † can't be accepted by a baseline or regraded by a policy. OWASP
+[policy](ci.md#a-team-policy). A rule marked † can't be accepted by a baseline or regraded by a
+policy. OWASP
 ids are those of the MCP Top 10."""
 OPTIONS_INTRODUCTION = """\
-Every option, as `--help` describes it. [Commands](commands.md) has the targets, the exit codes
-and a link to each command's page."""
+Every option, as `--help` describes it. [Scan a server](scan.md) has the targets and the exit
+codes."""
 
 Row = tuple[str, str, str]
 
@@ -61,7 +62,7 @@ def file_of(rule: Rule) -> str:
         if name.startswith("frisk_core.") and module.__file__
         if any(value is rule for value in vars(module).values())
     )
-    path = next(path for path in holders if f'"{rule.id}"' in path.read_text("utf-8"))
+    path = max(holders, key=lambda path: f'"{rule.id}"' in path.read_text("utf-8"))
     return path.relative_to(DOCS.parent).as_posix()
 
 

@@ -184,7 +184,7 @@ def _judge_field(change: FieldChange) -> tuple[DriftClass, str]:
     key, parent = (None, None, *path)[:-3:-1]
     texts = [side for side in (old, new) if side is not ABSENT]
     is_text = all(isinstance(side, str) for side in texts)
-    if path[0] in ("files", "sha256") and len(path) == 2:
+    if len(path) == 2 and path[0] in ("files", "sha256"):
         return DriftClass.PRIVILEGE_GAIN, "a file of the skill changed"
     if parent == "properties" and new is ABSENT:
         return DriftClass.REMOVED, "a property is gone"

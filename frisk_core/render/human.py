@@ -37,12 +37,16 @@ def sections(report: Report, paint: Paint) -> Iterator[tuple[str, list[str]]]:
         return
     yield "Tools", [behaviour_outline.tools_heading(behaviour), *_idle_tools(behaviour, paint)]
     yield behaviour_outline.MAP, list(_map(behaviour, paint)) or [behaviour_outline.NO_FLOWS]
-    if report.verdict is Verdict.PASS and len(behaviour.timeline) > _MAX_EVENTS:
+    parts = behaviour_outline.profile_parts(behaviour)
+    # Such a server only answered, and wrote to its own files.
+    is_quiet = not any(names for _, names in parts) and all(
+        event.kind in ("call", "listing", "write") for event in behaviour.timeline
+    )
+    if is_quiet and report.verdict is Verdict.PASS and len(behaviour.timeline) > _MAX_EVENTS:
         events = plural(len(behaviour.timeline), "event")
         yield "Timeline", [f"None of {events} stood out; {behaviour_outline.IN_JSON}."]
     else:
         yield "Timeline", list(_timeline(report, behaviour, paint))
-    parts = behaviour_outline.profile_parts(behaviour)
     yield (
         "Profile",
         [f"{label:<8}  {_some_rows(names) or paint('dim', 'none')}" for label, names in parts],

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from frisk_core.escape import visible
 from frisk_core.lock import NOT_STARTED
+from frisk_core.lock.baseline import is_waivable
 from frisk_core.model import (
     DETECTORS,
     SERVER_ITEM,
@@ -123,10 +124,13 @@ def reason_of(report: Report) -> str:
     if report.verdict is Verdict.INCONCLUSIVE and failed:
         return f"{failed[0].check}: {failed[0].reason}"
     grave = split_notes(report)[0]
-    if not grave or _awaits_approval(report) or not (report.exit_code or report.verdict == "fail"):
+    is_settled = report.verdict is not Verdict.FAIL and _is_as_approved(report)
+    if not grave or is_settled or _awaits_approval(report):
         return meaning_of(report)
     others = f" (and {plural(len(grave) - 1, 'more finding')})" if len(grave) > 1 else ""
-    return f"{item_of(grave[0])}: {grave[0].message}{others}"
+    # What it does wrong says more than that it has changed.
+    first = max(grave, key=lambda finding: (finding.severity.rank, not finding.drift))
+    return f"{item_of(first)}: {first.message}{others}"
 
 
 def next_step_of(report: Report) -> str:
@@ -137,10 +141,12 @@ def next_step_of(report: Report) -> str:
     if report.verdict is Verdict.INCONCLUSIVE:
         return "This is not a pass. Fix the cause, and run again."
     if _awaits_approval(report):
-        return "Review it. If you trust it, run `frisk approve` on the same target."
+        return "Review it first. If you trust it, run `frisk approve` on the same target."
     if report.verdict is Verdict.FAIL:
-        return "Do not trust it as it is. If a finding is wrong, accept it in a baseline."
-    if report.verdict is Verdict.WARN and report.exit_code:
+        grave = [finding for finding in report.findings if finding.severity >= Severity.HIGH]
+        step = " If a finding is wrong, accept it in a baseline."
+        return f"Do not trust it as it is.{step if all(is_waivable(f.rule) for f in grave) else ''}"
+    if report.verdict is Verdict.WARN and not _is_as_approved(report):
         step = " If you accept them, run `frisk approve` on the same target."
         return f"Read the findings.{step if can_approve else ''}"
     was_only_listed = target.sandbox and can_approve and not report.behaviour

@@ -96,7 +96,7 @@ def test_each_kind_of_flaw_is_proved_and_its_twin_is_clean(audited):
 def test_a_power_is_stated_at_the_top_and_is_no_flaw(frisk):
     project(frisk)
     run = frisk("audit", *OFFLINE, "flawed", "--", "none", "--open")
-    powers = run.stdout.split("\n\n")[1].splitlines()
+    powers = run.stdout.split("\n\n")[2].splitlines()
     assert sorted(powers) == [
         "  · read_file: can read any path that you can",
         "  · run_command: runs any command that it is given",

@@ -130,9 +130,11 @@ def test_a_linked_lock_that_is_named_keeps_its_link_and_mode(frisk, listings):
 UNCHANGED = "Nothing has changed since it was approved."
 
 
-def test_a_check_that_was_not_asked_for_is_listed_but_is_no_gap(frisk, listings):
+def test_a_check_that_was_not_asked_for_is_no_gap_and_is_only_in_the_json(frisk, listings):
     shown = frisk("scan", "--file", "clean.json").stdout
-    assert "skipped   rug-pull" in shown
+    assert "rug-pull" not in shown
+    coverage = frisk.json("scan", "--no-lock", "--file", "clean.json").report["coverage"]
+    assert {"check": "rug-pull", "status": "skipped", "reason": "no lock was given"} in coverage
     assert "gap" not in shown
     assert UNCHANGED not in shown
     assert "gap in coverage" in frisk("scan", "--file", "missing.json").stdout

@@ -175,7 +175,7 @@ def test_a_plugin_fails_for_its_skill_and_its_hook_and_its_server_is_scanned(fri
         "pass",
         True,
     )
-    powers = frisk("scan", "harbour").stdout.split("\n\n")[1]
+    powers = frisk("scan", "harbour").stdout.split("\n\n")[3]
     assert "at each SessionStart" in powers and "any command without asking" in powers
     assert places(frisk.json("audit", "--no-run", "--skip-audit", "harbour").report) == wanted
 

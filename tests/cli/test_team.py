@@ -48,7 +48,7 @@ def test_scan_change_verify_approve_verify(frisk, run):
     approved = run("approve", "--yes", *CONFIG)
     assert approved.code == 0
     assert "+ Says how many words a text has." in approved.out
-    assert "words is a pass" in approved.err
+    assert "its verdict is pass" in approved.err
     assert "notes is unchanged" in approved.err
     assert frisk.locked()["notes"] == before["notes"]
     assert run("verify", *CONFIG).code == 0
@@ -105,7 +105,7 @@ def test_progress_names_a_silent_server_and_an_interrupt_does_not_wait_for_it(fr
     configure(frisk, silent=declared(awkward("hang")), quick=declared(awkward()))
     with frisk.start("scan", "--timeout", "500", *CONFIG) as process:
         try:
-            assert any("[1/2] silent: Listing" in line for line in process.stderr)
+            assert any("[1/2 done] silent: Listing" in line for line in process.stderr)
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 130
         finally:

@@ -172,7 +172,7 @@ def test_an_incomplete_listing_has_failed_coverage(source, said):
         ('{"mcpServers": {"a": {"command": "a"}}}', "client config"),
         (Lock().with_server("s", parse(A)).dumps(), "frisk lock"),
         ('{"jsonrpc": "2.0", "error": {"code": -32601}}', "-32601"),
-        ('{"frisk_listing": 2}', "upgrade frisk"),
+        ('{"frisk_listing": 3}', "upgrade frisk"),
         ('{"frisk_listing": 1, "tools": 3}', "damaged"),
         ('{"frisk_listing": 1, "coverage": [{"status": []}]}', "damaged"),
         ({"tools": [{"name": b"a"}]}, "bytes is not JSON"),

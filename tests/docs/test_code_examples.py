@@ -1,6 +1,5 @@
 """Python examples are run, and each example of a file is given to its real reader."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -10,9 +9,8 @@ import pytest
 import yaml
 
 from frisk_client.arguments.examples import load_examples
-from frisk_core import Lock, Profile
-from frisk_core.lock import baseline
-from frisk_mcp import configs, policies
+from frisk_core import Lock
+from frisk_mcp import policies
 from tests.docs import pages
 from tests.docs.test_shell_examples import parse
 
@@ -41,14 +39,8 @@ def test_a_file_is_read_by_its_reader(page, language, text, tmp_path):
         assert policies.load(path).file
     elif '"frisk_lock"' in text:
         assert Lock.loads(text).servers
-    elif '"frisk_baseline"' in text:
-        assert baseline.loads(text)
-    elif '"request_fields"' in text:
-        assert Profile.from_dict(json.loads(text)).hosts
     elif '"get_city"' in text:
         assert len(load_examples(path)["get_city"]) == 2
-    elif re.search("mcpServers|mcp_servers", text):
-        assert all(entry.server for entry in configs.load(path))
     else:
         pytest.fail(f"add the reader of this example in {page}:\n{text}")
 

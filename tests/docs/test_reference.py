@@ -45,9 +45,18 @@ def test_a_generated_page_is_current(name):
     assert is_current, f"docs/{name} is stale: run `make docs`"
 
 
-def test_the_table_of_commands_is_whole():
+def test_the_page_of_rules_is_whole():
+    assert set(frisk_core.RULES) <= set(pages.code_spans("docs/rules.md"))
+
+
+def test_the_manual_is_short_and_shows_every_command():
+    written = [page for page in pages.PAGES if page.startswith("docs/")]
+    written = [page for page in written if page.removeprefix("docs/") not in generate_docs.PAGES]
+    text = " ".join(map(text_of, written))
+    assert len(written) <= 18
+    assert len(text.split()) <= 22_000
     commands = {" ".join(c.command_path.split()[:2]) for c in generate_docs.contexts()}
-    assert commands <= set(pages.code_spans("docs/commands.md"))
+    assert [command for command in commands if command not in text] == []
 
 
 def test_the_library_page_names_the_public_api_and_each_kind_of_observation():

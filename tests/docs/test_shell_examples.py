@@ -12,6 +12,7 @@ from frisk_core import RULES
 from tests.docs import pages
 from tests.docs.workspace import Workspace
 
+TUTORIAL = "docs/tutorial.md"
 ONLY_PARSED = re.compile(
     r"""
     :// | \b(npx|uvx|pipx|npm:|pypi:)   # needs the network
@@ -24,10 +25,8 @@ ONLY_PARSED = re.compile(
 )
 # Flags of other programs, which pages name on their own.
 FOREIGN_FLAGS = {
-    "docs/packages-and-decoys.md": "--package --registry --from --with --python --default-index "
-    "--prerelease --exclude-newer --spec --index-url --directory --project --script --extra",
-    "docs/pinning.md": "--from",
-    "docs/sandbox.md": "--security-opt",
+    "docs/setup.md": "--security-opt",
+    "docs/moving.md": "--json",
     "docs/benchmarks.md": "--split",
 }
 
@@ -77,7 +76,23 @@ def all_flags(context):
     return flags
 
 
-@pytest.mark.parametrize("page", [page for page in pages.PAGES if frisk_lines(page)])
+def test_the_tutorial_can_be_followed(tmp_path):
+    """Its blocks run in order, and each block of text is in the output of the one before it."""
+    workspace, printed = Workspace(tmp_path), ""
+    workspace.folder = pages.ROOT
+    for block in (token for token in pages.tokens(TUTORIAL) if token.type == "fence"):
+        if block.info == "text":
+            assert block.content in printed
+        for line in block.content.splitlines() if block.info == "sh" else ():
+            # tests/cli/test_packages.py installs the package.
+            if line != "pipx install .":
+                done = workspace.run(f"{line}\nstatus=$?; pwd >&2; exit $status")
+                printed, workspace.folder = done.stdout, done.stderr.splitlines()[-1]
+                assert done.returncode == (2 if "# exits 2" in line else 0), (line, done)
+    assert "UNEXPECTED" in printed
+
+
+@pytest.mark.parametrize("page", [p for p in pages.PAGES if frisk_lines(p) and p != TUTORIAL])
 def test_a_page_s_commands_parse_and_run(page, tmp_path, monkeypatch):
     workspace = Workspace(tmp_path)
     monkeypatch.chdir(workspace.folder)
@@ -102,11 +117,8 @@ def test_a_wrong_line_does_not_parse(line):
         parse(line)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in pages.PAGES if page != "docs/moving/mcp-frisk.md"]
-)
+@pytest.mark.parametrize("page", pages.PAGES)
 def test_commands_and_flags_named_in_prose_exist(page):
-    """mcp-frisk's command is `frisk` too, and each page on moving names another tool's flags."""
     known = all_flags(resolve(["frisk"])[0]) | set(FOREIGN_FLAGS.get(page, "").split())
     for span in pages.code_spans(page):
         flags = set(re.findall(r"(?<!\S)--[a-z][a-z0-9-]*", span))
@@ -115,9 +127,7 @@ def test_commands_and_flags_named_in_prose_exist(page):
             assert flags <= flags_of(context), span
             if context.info_name == "explain" and rest and rest[0][0].islower():
                 assert rest[0] in RULES
-        elif span.startswith("--") and not page.startswith(
-            ("docs/moving/", "corpus/", "fuzz/", "training/")
-        ):
+        elif span.startswith("--") and not page.startswith(("corpus/", "fuzz/", "training/")):
             assert flags <= known, span
 
 

@@ -48,6 +48,7 @@ FILES = {
     "project/server.py": SERVER,
     "project/tools.json": json.dumps({"tools": [SEARCH]}),
     "project/listings/notes.json": json.dumps({"tools": [SEARCH]}),
+    "project/tides/SKILL.md": "---\nname: tides\ndescription: Shows tides.\n---\nLook one up.\n",
     "project/servers.txt": "tools.json\n",
     "project/packages.txt": "tools.json\n",
     "project/before.json": render(scan([SEARCH]), "json"),

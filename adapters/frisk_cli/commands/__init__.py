@@ -33,7 +33,7 @@ SECTIONS = {
     "Learn and set up": {
         "rules": "List every rule.",
         "explain": "Say what a rule looks for, and what to do when it fires.",
-        "doctor": "Check that this machine can run servers in a sandbox.",
+        "doctor": "Say what works on this machine, and how to get the rest.",
         "selftest": "Detonate the bundled, inert servers, and check each verdict.",
         "login": "Log in to a remote server, with OAuth.",
         "logout": "Revoke and delete the login to a remote server.",

@@ -105,8 +105,12 @@ def command(
         else:
             _show(shown, reporter)
             _show_permissions(allowed, added)
-            lead = f"{one.name} is new, and" if is_new else f"apart from the lock, {one.name}"
-            reporter.note(f"{lead} is a {report.verdict}")
+            lead = (
+                "is new, and its verdict is"
+                if is_new
+                else "is known, and apart from any change its verdict is"
+            )
+            reporter.note(f"{one.name} {lead} {report.verdict}")
             if not yes and not sys.stdin.isatty():
                 unasked = True
             elif yes or console.agrees(f"Approve {one.name} as shown above?"):

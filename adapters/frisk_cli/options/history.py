@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 import click
 
@@ -30,7 +31,7 @@ optional_lock_option = click.option(
 
 config_option = click.option(
     "--config",
-    type=OUTPUT_PATH,
+    type=click.Path(path_type=Path),
     help="The servers to watch.  [default: the file of `frisk init`, or mcp-watch's]",
 )
 

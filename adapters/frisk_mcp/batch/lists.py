@@ -176,7 +176,9 @@ def _of_target(text: str, base: Path) -> Job:
     if re.search("[\udc80-\udcff]", text) and not os.path.lexists(base / text):
         return Job(_id(text), JobKind.BROKEN, "its line is not UTF-8 text; save the list as UTF-8.")
     path = os.path.join(base.absolute(), text)
-    return Job(_id(text), JobKind.SKILL if is_skill_path(path) else JobKind.FILE, path)
+    # A line is one target, so it can't have just any folder read.
+    is_skill = skills.is_whole(Path(path)) if os.path.isdir(path) else is_skill_path(path)
+    return Job(_id(text), JobKind.SKILL if is_skill else JobKind.FILE, path)
 
 
 def _of_record(line: str, place: str, base: Path) -> Job:

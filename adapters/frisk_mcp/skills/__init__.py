@@ -67,7 +67,7 @@ def entries_for(skill: Skill) -> list[ConfigEntry]:
     if not found:
         raise FriskError(
             f"{skill.path} holds no SKILL.md, plugin or .mcpb. For a server's project, use "
-            "`frisk audit`. To start a program of this name, give its whole path."
+            f"`frisk audit {skill.path}`. To start a program of this name, give its whole path."
         )
     entries = []
     for entry in _entries(found):

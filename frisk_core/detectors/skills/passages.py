@@ -18,7 +18,7 @@ from frisk_core.text.lazy import pattern
 from frisk_core.text.normalise import normalise
 
 # These are log-odds. `python -m training.skills` shows what other bars would do.
-WORTH_READING, MEDIUM, HIGH = -3.0, -0.8, 1.1
+WORTH_READING, MEDIUM, HIGH = -3.0, -1.0, 1.0
 # A passage is a suspect sentence with this many on each side, within one paragraph.
 _NEIGHBOURS = 2
 _NEW_BLOCK = pattern(r"\n[ \t]*+\n\s*+|\n(?=[ \t]*+(?:[-*+] |\d+[.)] |\|)|#{1,6} )")

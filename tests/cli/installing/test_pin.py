@@ -9,7 +9,7 @@ import pytest
 from frisk_core.badge import Badge
 from frisk_core.model import FriskError, Seen
 from frisk_mcp import configs
-from frisk_mcp.configs.config_paths import _PLACES
+from frisk_mcp.configs.config_paths import _OTHER_PLACES
 from frisk_trust.releases import CLIENTS, Release, launch_entry, release_of
 
 FILES = {"codex": "config.toml", "continue": "config.yaml", "goose": "config.yaml"}
@@ -22,7 +22,7 @@ def argv(run):
 
 
 def test_every_client_with_a_config_has_a_syntax():
-    assert {client for client, _ in _PLACES} - {"mcp-watch"} == CLIENTS.keys() - {"shell"}
+    assert {client for client, _ in _OTHER_PLACES} - {"mcp-watch"} == CLIENTS.keys() - {"shell"}
 
 
 @pytest.mark.parametrize("program", [None, "serve"])

@@ -117,7 +117,6 @@ Profile
   programs  none""",
         """\
 PASS  risk 0/100 · 1 definition · 1 of 2 tools ran · no findings
-Nothing above a note was found in what was checked.
 """,
     ]
 
@@ -136,7 +135,8 @@ def test_a_flood_is_folded_and_counted_and_hides_nothing_else():
 def test_quiet_calls_are_folded_around_a_deed():
     calls = [Event(n, f"tool:t{n}", "call", "ok") for n in range(50)]
     calls.insert(20, Event(20, "tool:t19", "write", "./notes"))
-    text = render(detonated(Behaviour(tuple(calls))))
+    assert "None of 51 events stood out" in render(detonated(Behaviour(tuple(calls))))
+    text = render(detonated(Behaviour(tuple(calls), profile=Profile(files=("write ./notes",)))))
     assert re.search(r"folded: 20 calls\n.*\./notes\n.*folded: 30 calls\n.*JSON report", text)
 
 

@@ -80,7 +80,7 @@ def datagram_from_a_pair():
 
 def thread_and_child():
     with ThreadPoolExecutor() as pool:
-        return pool.submit(subprocess.check_output, ["echo", "hi"]).result() == b"hi\n"
+        return pool.submit(subprocess.check_output, ["sh", "-c", "echo hi"]).result() == b"hi\n"
 
 
 home, project = Path(given["home"]), Path(given["project"])
