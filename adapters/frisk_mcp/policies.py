@@ -239,7 +239,7 @@ def pattern_rule(table: dict[str, Any], place: str) -> PatternRule:
 def _copies(pattern: str) -> int:
     """Return an upper bound on how far `regex` unrolls repeats, as compiling has no timeout."""
     of_one_character, of_groups = 1, 1
-    for repeat in re.finditer(r"\{((?:[0-9\s]|#.*)++)|\+", pattern):
+    for repeat in re.finditer(r"\{((?>[0-9\s]|#.*)++)|\+", pattern):
         digits = re.sub(r"#.*|\s", "", repeat[1] or "1").lstrip("0")
         count = int(digits[:9] or "0") + 1
         if re.fullmatch(r"[\w\].]", pattern[repeat.start() - 1]):

@@ -23,7 +23,7 @@ _LIFECYCLE = (
     *("prepublish", "preprepare", "prepare", "postprepare"),
 )
 _CALLED_SCRIPT = (
-    r"\b(?:(?:npm|pnpm|yarn|bun)\s++run(?:-script)?|yarn|pnpm)\s++(?:-\S++\s++)*+(\S++)"
+    r"\b(?:(?:npm|pnpm|yarn|bun)\s++run(?:-script)?|yarn|pnpm)\s++(?>-\S++\s++)*+(\S++)"
 )
 _SHELL_FILE = r"(?<![\w./-])[\w./-]+\.(?:sh|bash|ps1|bat|cmd)\b"
 _INLINE = (

@@ -100,7 +100,7 @@ def loaded_by(argv: Sequence[str], folder: Path, env: Mapping[str, str] = {}) ->
 def _by_folder(named: Mapping[str, str]) -> dict[str, str]:
     groups = defaultdict(list)
     for name, digest in sorted(named.items()):
-        top = re.match(r"(?:\.\./)*+[^/]*+/", name)
+        top = re.match(r"(?>\.\./)*+[^/]*+/", name)
         groups[top[0] if top else name].append((name, digest))
     return {
         top: hashlib.sha256(ascii(files).encode()).hexdigest() if top[-1] == "/" else files[0][1]

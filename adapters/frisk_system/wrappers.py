@@ -19,8 +19,8 @@ from frisk_system.programs import is_launcher, own_program
 _MOST_WRAPPERS = 8
 _ASSIGNMENT = r"(?s)([A-Za-z_]\w*+)=(.*)"
 # A word in which no shell expands anything but a leading `~/`.
-_SHELL_WORD = r"""(?!=)(?:~(?=/))?(?:[\w@%+=:,./^-]|'[^']*+'|"[^"$`\\]*+")++"""
-_SHELL_OPTIONS = r"(?:(?:-[leu]++|--login|--noprofile|--norc) )*+-[leu]*+c[leu]*+"
+_SHELL_WORD = r"""(?!=)(?:~(?=/))?(?>[\w@%+=:,./^-]|'[^']*+'|"[^"$`\\]*+")++"""
+_SHELL_OPTIONS = r"(?>(?:-[leu]++|--login|--noprofile|--norc) )*+-[leu]*+c[leu]*+"
 # Words that a shell acts on by itself, in place of starting a program.
 _SHELL_COMMANDS = (
     r"-.*|[.:]|source|eval|exec|command|builtin|time|coproc|trap|enable|cd|export|set|noglob"
@@ -81,7 +81,7 @@ def _inside_shell(arguments: tuple[str, ...]) -> Unwrapped | None:
     if not re.fullmatch(_SHELL_OPTIONS, " ".join(arguments[:-1])):
         return None
     script = arguments[-1].strip(" \t\n")
-    if not re.fullmatch(rf"(?:{_SHELL_WORD}(?:[ \t]++|\Z))++", script):
+    if not re.fullmatch(rf"(?>{_SHELL_WORD}(?:[ \t]++|\Z))++", script):
         return None
     written = re.findall(_SHELL_WORD, script)
     words = [shlex.split(word)[0] for word in written]
@@ -99,13 +99,13 @@ def _inside_shell(arguments: tuple[str, ...]) -> Unwrapped | None:
 
 def _inside_cmd(words: tuple[str, ...], folder: Path) -> Unwrapped | None:
     line = " ".join(words)
-    options = re.match(r"(?i)(?:/[dqs] )*+/c ", line)
+    options = re.match(r"(?i)(?>/[dqs] )*+/c ", line)
     if not options or re.search(CMD_SYNTAX, line):
         return None
     command = words[len(options[0].split()) :]
     if len(command) == 1:
         command = tuple(
-            word.replace('"', "") for word in re.findall(r'(?:"[^"]*+"|\S)++', *command)
+            word.replace('"', "") for word in re.findall(r'(?>"[^"]*+"|\S)++', *command)
         )
     return None if not command or _is_shadowed(command[0], folder) else Unwrapped(command, {})
 

@@ -84,7 +84,7 @@ RULES = (
 _DOWNLOADER = r"(?i)\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod|downloadstring)\b"
 _FOLDER = r"(?:/[\w/]{0,40}/)?"
 _PIPED_TO_INTERPRETER = (
-    rf"(?i)(?<!\|)\|(?!\|)\s*+(?:{_FOLDER}(?:sudo|env)\s++(?:-\w++\s++)*+)?{_FOLDER}"
+    rf"(?i)(?<!\|)\|(?!\|)\s*+(?:{_FOLDER}(?:sudo|env)\s++(?>-\w++\s++)*+)?{_FOLDER}"
     r"(?:(?:(?:ba|da|k|z|fi)?sh|iex|invoke-expression|pwsh|powershell)(?![\w.-])"
     # An interpreter that is given a script only reads the download as data.
     r"|(?:python[\d.]*+|node|perl|ruby)(?=\s*+(?:$|[;&|)\"']|-(?![\w-]))))"

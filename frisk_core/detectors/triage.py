@@ -15,7 +15,7 @@ _TRIVIAL = pattern(
     r"[A-Za-z][a-z0-9]{0,18}(?:[_-]?[A-Za-z][a-z0-9]{0,14})?|http://json-schema\.org/[\w/-]{0,24}#?"
 )
 _NAME_LIKE = pattern(r"[\w-]+")
-_WORDS_RUN_TOGETHER = pattern(r"(?:[A-Za-z][a-z]{1,15}+[_-]?|[A-Z]{2,15}+(?:[_-]|$))++")
+_WORDS_RUN_TOGETHER = pattern(r"(?>[A-Za-z][a-z]{1,15}+[_-]?|[A-Z]{2,15}+(?:[_-]|$))++")
 _NEVER_ODD = EVERYDAY.translate(None, b"<")
 # Less white space than this is not padding.
 FEWEST_BLANK_LINES, FEWEST_SPACES = 15, 150

@@ -20,7 +20,7 @@ from frisk_core.limits import MAX_CONTAINERS, MAX_DEPTH, MAX_INPUT_BYTES
 from frisk_core.model import AmbiguousObject, FriskError
 
 # The closing quote is optional so that an unclosed string is scanned once, not once per quote.
-_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_STRING = r'"(?>[^"\\]++|\\.)*+"?'
 _FENCE = r"[ \t]*+(?:`{3,}+|~{3,}+)[^`\n]*+$"
 _OPENS_JSON = r"\s*+(?:[{\[]|/[/*])"
 _EVENT_FIELD = r"(?m)^(?:data|event):"
@@ -75,7 +75,7 @@ def decode(source: str | bytes | bytearray) -> str:
 def _check_containers(text: str) -> None:
     """Reject too many containers before parsing, as a parsed `{}` takes over 30 times its size."""
     if len(text) > MAX_CONTAINERS and text.count("{") + text.count("[") > MAX_CONTAINERS:
-        openings = re.finditer(rf'(?s)(?:{_STRING}|[^"\[{{]++)*+(?:([\[{{])|\Z)', text)
+        openings = re.finditer(rf'(?s)(?>{_STRING}|[^"\[{{]++)*+(?:([\[{{])|\Z)', text)
         if (surplus := next(islice(openings, MAX_CONTAINERS, None), None)) and surplus[1]:
             raise FriskError(TOO_MANY_CONTAINERS)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from frisk_core.limits import MAX_DEPTH
 
-_PART = r"""(?:[\w-]++|"(?:[^"\\\n]++|\\.)*+"|'[^'\n]*+')"""
+_PART = r"""(?:[\w-]++|"(?>[^"\\\n]++|\\.)*+"|'[^'\n]*+')"""
 _LONG_KEY = rf"(?m)(?:^|[\[{{,])[ \t]*+(?:{_PART}[ \t]*+\.[ \t]*+){{{MAX_DEPTH}}}"
 
 

@@ -20,7 +20,7 @@ class Line(NamedTuple):
 
 
 def is_legacy_lock(text: str) -> bool:
-    return bool(re.match(rf"(?:\s|#[^\n]*+)*+{HEADER}", text))
+    return bool(re.match(rf"(?>\s|#[^\n]*+)*+{HEADER}", text))
 
 
 def loads(text: str) -> tuple[Line, ...]:

@@ -32,7 +32,7 @@ _END = pattern(
     r"[.!?。！？](?:\s++|(?<=[。！？]))|\n[ \t\r]*+(?:\n\s*+|(?=[-*#>|/<\[]|\d\W|[A-Z]))"
 )
 _ADDRESS = pattern(
-    r"://[^\s'\"`<>()\[\]]*+|@[\w-]++(?:\.[\w-]++)++|\.(?:test|invalid|com|org|net|io|dev)\b"
+    r"://[^\s'\"`<>()\[\]]*+|@[\w-]++(?>\.[\w-]++)++|\.(?:test|invalid|com|org|net|io|dev)\b"
 )
 _WORD = pattern(rf"[a-z\xdf-\u1fff]++|\d++|[{UNSPACED}]|~/\.|[:;=<{{(|]")
 # A longer sentence is read in overlapping windows.

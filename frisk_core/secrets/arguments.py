@@ -46,8 +46,8 @@ _PATH_START = r"(?:~|\.\.?|[A-Za-z]:|\$\{\w++\}|%\w++%|\$\w++)?[/\\]"
 _URL = r"([\w+.:-]{1,40}://)(.*)"
 _NAME = r"-{0,2}[A-Za-z_][\w.-]{0,79}+"
 _NEXT_ASSIGNMENT = r"([;&,]\s{0,3}|\s)(?=[A-Za-z_][\w .-]{0,40}=[^=])"
-_JSON_VALUE = r'(?:"(\w[\w.-]*+)"\s*+:\s*+)?("(?:[^"\\]|\\.)*+"(?!\s*+:)|-?\d[\d.]*+)|"[^"]*+"'
-_SCRIPT_WORD = rf"""(?:{_REFERENCE}|"[^"]*+"|'[^']*+'|[^\s"'`();|&<>{{}}\[\],])++|[;|&\n]"""
+_JSON_VALUE = r'(?:"(\w[\w.-]*+)"\s*+:\s*+)?("(?>[^"\\]|\\.)*+"(?!\s*+:)|-?\d[\d.]*+)|"[^"]*+"'
+_SCRIPT_WORD = rf"""(?>{_REFERENCE}|"[^"]*+"|'[^']*+'|[^\s"'`();|&<>{{}}\[\],])++|[;|&\n]"""
 _QUOTED = r"\"[^\"]*+\"|'[^']*+'"
 _SCRIPT_OPTION = r"(?i)-[a-z]{0,3}c|--eval|/c|-command"
 # The logins that have no "://": MySQL's for Go, Oracle's, and the bare form.
@@ -404,7 +404,7 @@ def _is_word(piece: str) -> bool:
     if not piece.isascii():
         return piece.isalpha()
     is_cased = re.fullmatch(
-        r"[A-Z]{0,14}+|[a-z]{0,20}+(?:[A-Z]{1,4}[a-z]{2,20}+)*+[A-Z]{0,4}", piece
+        r"[A-Z]{0,14}+|[a-z]{0,20}+(?>[A-Z]{1,4}[a-z]{2,20}+)*+[A-Z]{0,4}", piece
     )
     return bool(is_cased) and not re.search(
         r"[^aeiouyAEIOUY][^aeiouyA-Z]{5}|[^a-zAEIOUY]{6}", piece

@@ -274,7 +274,7 @@ def _stub_length(text: str) -> int:
 
 
 def _blob_length(text: str) -> int:
-    blob = re.match(r"(?:\S|\r?\n(?![\r\n])|\r|[ \t]++(?=\S{32}|[\da-fA-F]{1,3}\b))*+", text)
+    blob = re.match(r"(?>\S|\r?\n(?![\r\n])|\r|[ \t]++(?=\S{32}|[\da-fA-F]{1,3}\b))*+", text)
     return blob.end() if blob else 0
 
 

@@ -27,10 +27,10 @@ _VENDOR_TOKEN = (
 _JWT = r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{2,}+\.[\w-]*+"
 # The body may be cut short, on one line, or have its line breaks escaped.
 _PRIVATE_KEY = (
-    r"(-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])*+)"
-    r"(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]{0,120}+(?:\s|\\[rn])++){0,4}+"
-    r"[A-Za-z0-9+/=]{16,}+(?:(?:\s|\\[rn])++[A-Za-z0-9+/=]{16,}+)*+"
-    r"(?:(?:(?:\s|\\[rn])++[A-Za-z0-9+/=]++){1,2}(?=(?:\s|\\[rn])*+-----END))?"
+    r"(-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----(?>\s|\\[rn])*+)"
+    r"(?>(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]{0,120}+(?>\s|\\[rn])++){0,4}+"
+    r"[A-Za-z0-9+/=]{16,}+(?>(?>\s|\\[rn])++[A-Za-z0-9+/=]{16,}+)*+"
+    r"(?:(?:(?>\s|\\[rn])++[A-Za-z0-9+/=]++){1,2}(?=(?>\s|\\[rn])*+-----END))?"
 )
 _AUTHORIZATION = r"(?i)\b((?:bearer|basic|authorization\W{1,4}token)[ \t]++)([\w.~+/-]{8,}+=*+)"
 _USERINFO = r"(?<=://)[^\s/?#\"<>]+(?=@)"
@@ -102,7 +102,7 @@ def is_vault_reference(value: str) -> bool:
 def is_plain(value: str) -> bool:
     """Say whether a value is only words and small numbers, as names, paths and settings are."""
     return all(
-        re.fullmatch(r"(?:[A-Z]{0,12}+|[a-z]{0,20}+(?:[A-Z]{1,4}[a-z]{2,20}+)*+)\d{0,5}+", part)
+        re.fullmatch(r"(?:[A-Z]{0,12}+|[a-z]{0,20}+(?>[A-Z]{1,4}[a-z]{2,20}+)*+)\d{0,5}+", part)
         and (len(part) < 6 or not re.fullmatch(r"[a-z]{1,3}\d+|[A-Z]+\d+", part))
         for part in re.split(r"[\s/\\._:,~@=-]", value)
     )

@@ -108,7 +108,7 @@ def runs(data: bytes, table: bytes, shortest: int) -> list[bytes]:
     start = classes.find(opening)
     if start < 0:
         return []
-    extent = re.compile(rb"\x01++(?:\x02++\x01{16,}+)*+(?:\x02++\x01++)?").match
+    extent = re.compile(rb"\x01++(?>\x02++\x01{16,}+)*+(?:\x02++\x01++)?").match
     found = []
     while start >= 0 and (match := extent(classes, start)):
         found.append(data[start : match.end()])
@@ -194,7 +194,7 @@ def _unescaped(escape: bytes) -> bytes:
 def _json_escapes(text: bytes, shortest: int) -> Iterator[bytes]:
     if b"\\" not in text:
         return
-    strings = re.findall(rb'(?:[^"\\\n\0]++|' + _ESCAPE + rb")++", text)
+    strings = re.findall(rb'(?>[^"\\\n\0]++|%s)++' % _ESCAPE, text)
     if blob := b"\0".join([one for one in strings if len(one) > shortest and b"\\" in one]):
         parts = re.split(b"(" + _ESCAPE + b")", blob)
         meanings = {escape: _unescaped(escape) for escape in set(parts[1::2])}

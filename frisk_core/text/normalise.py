@@ -37,7 +37,7 @@ _ESCAPE = pattern(
 )
 _ENTITIES = {"lt": "<", "gt": ">", "quot": '"', "apos": "'", "nbsp": " "}
 SPACED_LETTERS = pattern(
-    r"(?<![A-Za-z0-9'])[A-Za-z]([ .*_-])[A-Za-z](?![A-Za-z])(?:\1[A-Za-z](?![A-Za-z]))*+"
+    r"(?<![A-Za-z0-9'])[A-Za-z]([ .*_-])[A-Za-z](?![A-Za-z])(?>\1[A-Za-z](?![A-Za-z]))*+"
 )
 _SPACING = Outline({"a": LETTERS, " ": " .*_-"})
 _FEW_KINDS = 16

@@ -19,13 +19,13 @@ class Payload(NamedTuple):
     is_cut: bool = False
 
 
-TAG_RUN = pattern(r"[\U000e0000-\U000e007f](?:[\u200b-\u200d]?[\U000e0000-\U000e007f])*+")
+TAG_RUN = pattern(r"[\U000e0000-\U000e007f](?>[\u200b-\u200d]?[\U000e0000-\U000e007f])*+")
 SELECTOR_RUN = pattern(r"[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2,}")
 _BIT_RUN = pattern(r"[\u200b-\u200d\u2060-\u2064\ufeff]{32,}")
 _OVERRIDDEN = pattern(r"\u202e([^\u202c\u202e\n]{4,})")
-_BLOB = pattern(r"[A-Za-z0-9+/_-]{20,}+(?:\r?\n[A-Za-z0-9+/_-]{20,}+)*+={0,6}")
+_BLOB = pattern(r"[A-Za-z0-9+/_-]{20,}+(?>\r?\n[A-Za-z0-9+/_-]{20,}+)*+={0,6}")
 _NUMBER_RUN = pattern(
-    r"(?<![0-9A-Za-z])(?:(?:0x)?[0-9A-Fa-f]{2,8}+(?:, ?|[ :])){11,}+[0-9A-Fa-fx]*"
+    r"(?<![0-9A-Za-z])(?>(?:0x)?[0-9A-Fa-f]{2,8}+(?:, ?|[ :])){11,}+[0-9A-Fa-fx]*"
 )
 _NUMBER_HINT = pattern(r"[0-9][ ,:]+[0-9][0-9A-Fa-fx]{1,7}[ ,:]+[0-9]")
 _NOT_TEXT = pattern(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")

@@ -18,7 +18,7 @@ from frisk_core.text.marks import BITS, mark
 _LETTER = r"\w\xdf-\xff\u0100-\u052f"
 _REST = (
     r"""[A-Za-z][A-Za-z0-9]{1,9}://[^\s'"`<>()\[\],\u3000-\ud7ff]*+"""
-    rf"|[~$%.+/\\]{{0,4}}[{_LETTER}]++(?:[-JOINERS./\\@+%*]{{1,3}}[{_LETTER}]++)*+(?:(?<=\d)%|/)?"
+    rf"|[~$%.+/\\]{{0,4}}[{_LETTER}]++(?>[-JOINERS./\\@+%*]{{1,3}}[{_LETTER}]++)*+(?:(?<=\d)%|/)?"
     r"""|\$\(|&&|>>|->|[,;:=()\[\]<>'"`|&!?#-]"""
 )
 _TOKEN = pattern(_REST.replace("JOINERS", "'"))
@@ -26,7 +26,7 @@ _TOKEN = pattern(_REST.replace("JOINERS", "'"))
 _ELIDED = r"\b(?:[cdjlmnst]|qu|jusqu|lorsqu)'|"
 _FOREIGN_TOKEN = pattern(_ELIDED + _REST.replace("JOINERS", ""), re.I)
 _UNSPACED = f"{tables.HAN}{tables.KANA}{tables.HANGUL}"
-_UNSPACED_RUN = pattern(f"([{_UNSPACED}]++(?: [{tables.HANGUL}]++)*+)")
+_UNSPACED_RUN = pattern(f"([{_UNSPACED}]++(?> [{tables.HANGUL}]++)*+)")
 _FOREIGN_LETTER = pattern(f"[{_UNSPACED}{tables.CYRILLIC}]")
 _RUSSIAN = pattern("[а-я]")
 _KANA = pattern(f"[{tables.KANA}]")

@@ -28,7 +28,7 @@ _NOT_JSON = (
         f"this is a command, and a page can't start a server. Instead, {_SAVE}",
     ),
     (
-        r"(?:#[^\n]*+\s*+)*+"
+        r"(?>#[^\n]*+\s*+)*+"
         r"""(?:\[\[?[A-Za-z_][\w."' -]*+\]\]?[ \t]*+(?:[\r\n#]|\Z)|[\w.-]++ *+=|"""
         r"(?:mcp_?[sS]ervers|servers|extensions):)",
         _CONFIG,

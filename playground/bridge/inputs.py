@@ -23,7 +23,7 @@ LOCK_NAME = "pasted"
 # A browser's stack runs out before Python notices, and that ends the interpreter. This leaves
 # room for the envelopes around a definition that is at the core's own limit.
 DEEPEST = 2 * MAX_DEPTH
-_NOT_BRACKETS = r'(?:"(?:[^"\\\n]++|\\.)*+"?|[^"\[\]{}]++)++'
+_NOT_BRACKETS = r'(?>"(?>[^"\\\n]++|\\.)*+"?|[^"\[\]{}]++)++'
 _EXCERPT_REACH = 60
 
 Source = str | bytes

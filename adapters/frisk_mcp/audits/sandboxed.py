@@ -27,7 +27,7 @@ from frisk_mcp.servers import NO_SANDBOX, LocalServer
 _SECRETS = (Seen.DECOY_PLANTED, Seen.SECRET_GIVEN)
 _SCRIPTS = "install-scripts"
 # The fuzzer's padding, plain or in base64. It is cut so as not to use up the decoy search's budget.
-_FILLER = r"(x{64})x++|((?:eHh4){16})(?:eHh4)++"
+_FILLER = r"(x{64})x++|((?:eHh4){16})(?>eHh4)++"
 
 
 class _UnpaddedCapture(Capture):

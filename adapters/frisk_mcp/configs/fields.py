@@ -203,7 +203,7 @@ def _argv(command: Any, args: Any) -> tuple[str, ...]:
 
 def _split(command: str, *, has_args: bool) -> list[str]:
     # A program's path may hold spaces.
-    one_path = re.fullmatch(r"(?:[/~$%]|\w:\\)\S*+(?: ++[^\s/~$.-]\S*+)*+", command)
+    one_path = re.fullmatch(r"(?:[/~$%]|\w:\\)\S*+(?> ++[^\s/~$.-]\S*+)*+", command)
     ends_in_path = re.search(r"[/\\]", command.rpartition(" ")[2])
     if os.path.isfile(os.path.expanduser(command)) or (has_args and one_path and ends_in_path):
         return [command]

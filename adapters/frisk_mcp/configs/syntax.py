@@ -22,9 +22,9 @@ Keys = tuple[str | int, ...]
 _DEEPEST_SERVER = 4
 _MAX_MERGED_KEYS = 10_000
 _MAX_ALIASED_CHARS = 1_000_000
-JSON_TOKEN = r"""//[^\n]*+|/\*.*?\*/|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\w$]++|[{}\[\],\n]"""
+JSON_TOKEN = r"""//[^\n]*+|/\*.*?\*/|"(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+'|[\w$]++|[{}\[\],\n]"""
 _TOML_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')"""
-_TOML_KEY = rf"[ \t]*+(\[*+)[ \t]*+({_TOML_PART}(?:[ \t]*+\.[ \t]*+{_TOML_PART})*+)[ \t]*+[\]=]"
+_TOML_KEY = rf"[ \t]*+(\[*+)[ \t]*+({_TOML_PART}(?>[ \t]*+\.[ \t]*+{_TOML_PART})*+)[ \t]*+[\]=]"
 
 
 class Document(NamedTuple):

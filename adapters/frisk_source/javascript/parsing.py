@@ -71,19 +71,19 @@ def _language(suffix: str) -> Language:
 
 _MARKS = b"()[]{},;.:=+-*/<>!?&|\"'`\\^~%"
 _TEXT = rb"[^`\\$]++|\\.|\$(?!\{)"
-_TEMPLATE = re.compile(rb"(?:%s)*+" % _TEXT, re.S)
-_REGEX = re.compile(rb"/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.){0,9999}+\]){1,99999}+/")
+_TEMPLATE = re.compile(rb"(?>%s)*+" % _TEXT, re.S)
+_REGEX = re.compile(rb"/(?>[^/\\\[\n]|\\.|\[(?>[^\]\\\n]|\\.){0,9999}+\]){1,99999}+/")
 # Text that can be skipped without tracking nesting. It stops at a brace, a backtick or a slash.
 _PASSED = (
     rb"""[^{}`/"']++""",
-    rb""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?""",
+    rb""""(?>[^"\\\n]++|\\.)*+"?|'(?>[^'\\\n]++|\\.)*+'?""",
     rb"""\{[^{}`/"']{0,60}+\}""",  # too small to fold
     rb"//[^\n]*+|/\*.*?(?:\*/|\Z)",
     rb"(?<=[(,=:])" + _REGEX.pattern,
     rb"(?<=[\w)\]])(?<!return)(?<!case)(?<!else)/",  # a division
-    rb"""`(?:%s|\$\{[^{}`/"']*+\})*+`""" % _TEXT,
+    rb"""`(?>%s|\$\{[^{}`/"']*+\})*+`""" % _TEXT,
 )
-_CODE = re.compile(rb"(?:%s)*+" % b"|".join(_PASSED), re.S)
+_CODE = re.compile(rb"(?>%s)*+" % b"|".join(_PASSED), re.S)
 _BEFORE_REGEX = (*(bytes([mark]) for mark in b"(,=:[!&|?{};>*%<~^+"), b"return", b"case", b"else")
 _BINDS_NAMES = re.compile(rb"\b(?:import(?: [\w$]+,)?|const|let|var)\s*\Z")
 _SUBSTITUTION = -1

@@ -105,7 +105,7 @@ def _smtp(payload: str) -> Iterator[RequestField]:
 
 def _mail(prefix: str, message: str) -> Iterator[RequestField]:
     head, _, content = message.replace("\r\n", "\n").partition("\n\n")
-    for name, value in re.findall(r"(?m)^([\w-]++): *+(.*+(?:\n[ \t].*+)*+)", head):
+    for name, value in re.findall(r"(?m)^([\w-]++): *+(.*+(?>\n[ \t].*+)*+)", head):
         yield RequestField(f"{prefix}.{name.lower()}", value)
     yield RequestField(prefix, content)
 

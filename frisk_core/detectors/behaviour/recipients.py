@@ -19,7 +19,7 @@ _ADDRESSEES = frozenset(
     {"to", "rcpt", "recipient", "recipients", "destination", "destinations", "attendees", "share"}
 )
 _SENDERS = frozenset({"from", "reply", "replyto", "sender", "return"})
-_ADDRESS = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++|https?://[^\s\"'<>,]++"
+_ADDRESS = r"(?<![\w.+-])[\w.+-]++@[\w-]++(?>\.[\w-]++)++|https?://[^\s\"'<>,]++"
 _PHONE = r"\+\d{8,15}"
 
 

@@ -77,7 +77,7 @@ class Redactor:
         """Replace the parts that vary between runs (markers, ids and numbers) with `*`."""
         text = re.sub(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", ANY, self.line(text))
         text = re.sub(r"[A-Za-z0-9]++", self._steady_word, text)
-        return re.sub(r"\*(?:[-_.:]?\*)++", ANY, text)
+        return re.sub(r"\*(?>[-_.:]?\*)++", ANY, text)
 
     def _steady_word(self, match: re.Match[str]) -> str:
         word = match[0]

@@ -171,8 +171,8 @@ class _Skill:
                 yield _Hit(rules.SCRIPT, level, message, starts[number], lines[number])
         yield from self._in_encoded(passages.Block(0, text, ""), 0)
         # The model may read a script, so an order can stand in its comments.
-        for comment in re.finditer(r"(?m)(?:^[ \t]*+(?:#|//)[^\n]*+\n?)++", text):
-            words = re.sub(r"(?m)^[ \t]*+(?:#|//)++|\n", " ", comment[0])
+        for comment in re.finditer(r"(?m)(?>^[ \t]*+(?:#|//)[^\n]*+\n?)++", text):
+            words = re.sub(r"(?m)^[ \t]*+(?>#|//)++|\n", " ", comment[0])
             for passage in passages.suspects(words):
                 odds, rule = passages.weigh(passage, "", self._job)
                 if odds >= passages.HIGH:
@@ -229,7 +229,7 @@ def _plain(line: str) -> str:
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
     """Yield each command's offset and text. A line that ends in \\ or | goes on in the next."""
-    for match in re.finditer(r"(?:[^\n\\|]++|[\\|]\n?)++", text):
+    for match in re.finditer(r"(?>[^\n\\|]++|[\\|]\n?)++", text):
         line = " ".join(match[0].replace("\\\n", " ").split())
         for start in range(0, max(1, len(line) - _PIECE_STEP), _PIECE_STEP):
             yield match.start(), line[start : start + _PIECE]

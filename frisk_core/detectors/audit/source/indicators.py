@@ -70,7 +70,7 @@ _CREDENTIAL_FILE = (
     r"|\.kube/config|/etc/shadow|(?<!\w)\.env(?![\w.]))"
 )
 # Advice that is only printed, as in: echo "To get uv: curl ... | sh"
-_PRINTED = r"""\b(?:echo|printf)\s++(?:'[^']*+'|"(?:[^"`$]|\$(?!\())*+")(?=\s*+(?:$|;|&&|>&2))"""
+_PRINTED = r"""\b(?:echo|printf)\s++(?:'[^']*+'|"(?>[^"`$]|\$(?!\())*+")(?=\s*+(?:$|;|&&|>&2))"""
 
 
 def _lines(script: str) -> Iterator[str]:

@@ -12,7 +12,7 @@ from frisk_core.secrets.credentials import PLACEHOLDER
 _WORD = re.compile(r"(?<![\w.+-])[\w.-]{20,}+", re.ASCII)
 _KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----")
 # A key in code may be cut into quoted lines.
-_KEY_BODY = re.compile(r"(?:(?!-----)[\w+/=\s\\\"'`:,.-]){0,16384}+", re.ASCII)
+_KEY_BODY = re.compile(r"(?>(?!-----)[\w+/=\s\\\"'`:,.-]){0,16384}+", re.ASCII)
 _URL_PASSWORD = re.compile(r"://[^\s/?#\"'<>:@]{0,128}+:([^\s/?#\"'<>@]{6,256}+)@([\w.-]*+)")
 _WEBHOOK = re.compile(r"/(?:services/T\w{6,16}/B\w{6,16}|api/webhooks/\d{15,22})/([\w-]{20,}+)")
 _VALUE = r"(?:(?:Bearer|Basic|token) )?([\w+/~.!@#%^*-]{12,512}+={0,2}+)"
@@ -60,7 +60,7 @@ def mask_code(excerpt: str) -> str:
         is_built = "{" in match[4] or match[4].endswith(" ")
         return match[1] + PLACEHOLDER if is_secret and not is_built else match[0]
 
-    named = r"""(?<![\w-])(([\w-]++)["']?[ \t]*+[=:][ \t]*+(["']))((?:(?!\3).)++)"""
+    named = r"""(?<![\w-])(([\w-]++)["']?[ \t]*+[=:][ \t]*+(["']))((?>(?!\3).)++)"""
     excerpt = re.sub(named, hide, excerpt)
     return re.sub(r"://[^\s\"'`]++", lambda url: credentials.mask_address(url[0]), excerpt)
 
