@@ -95,6 +95,8 @@ def _in_our_words(error: click.ClickException) -> str:
         meant = _OTHER_TOOLS_FLAGS.get(error.option_name, "")
         if any(meant.partition(" ")[0] in option.opts for option in error.ctx.command.params):
             return f"no such option '{error.option_name}'. Did you mean '{meant}'?"
+        if error.option_name == "--config" and error.ctx.info_name in ("audit", "compare"):
+            return "this command takes no config. Name a server's folder or package."
     message = error.format_message().replace("\n\t", " ")
     is_clicks = message.startswith(("No such", "Invalid value", "Missing", "Got ", "Option "))
     return message[0].lower() + message[1:] if is_clicks else message

@@ -101,7 +101,9 @@ def stale_of(entry: BaselineEntry) -> str:
 def meaning_of(report: Report) -> str:
     meaning = _MEANINGS[report.verdict]
     if report.verdict is Verdict.PASS and report.accepted:
-        meaning = "Apart from what was accepted, no problem was found."
+        meaning = "Apart from what was accepted, nothing serious was found."
+    elif report.verdict is Verdict.PASS and report.risk_score:
+        meaning = "Nothing serious was found in what was checked."
     grave = {finding.rule.id for finding in report.findings if finding.severity >= Severity.HIGH}
     if grave == {"server-not-approved"}:
         return "It is new: the lock has no approval for it."
@@ -138,10 +140,12 @@ def next_step_of(report: Report) -> str:
     target = report.target or Target()
     # An audit and a check of HTTP have no approval.
     can_approve = not (report.scores or report.checks)
+    is_unobserved = target.sandbox and not report.behaviour
     if report.verdict is Verdict.INCONCLUSIVE:
         return "This is not a pass. Fix the cause, and run again."
     if _awaits_approval(report):
-        return "Review it first. If you trust it, run `frisk approve` on the same target."
+        how = ": `frisk detonate` shows what it does" if is_unobserved else ""
+        return f"Review it first{how}. If you trust it, run `frisk approve` on the same target."
     if report.verdict is Verdict.FAIL:
         grave = [finding for finding in report.findings if finding.severity >= Severity.HIGH]
         step = " If a finding is wrong, accept it in a baseline."
@@ -149,8 +153,9 @@ def next_step_of(report: Report) -> str:
     if report.verdict is Verdict.WARN and not _is_as_approved(report):
         step = " If you accept them, run `frisk approve` on the same target."
         return f"Read the findings.{step if can_approve else ''}"
-    was_only_listed = target.sandbox and can_approve and not report.behaviour
-    if report.verdict is Verdict.PASS and was_only_listed and not _is_as_approved(report):
+    if report.verdict is Verdict.PASS and is_unobserved and not _is_as_approved(report):
+        if not can_approve:
+            return "To see where its tools send your data, run `frisk detonate` on its command."
         return "No tool was called. To see what they do, run `frisk detonate` on the same target."
     return ""
 

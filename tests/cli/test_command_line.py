@@ -239,3 +239,17 @@ def test_doctor_finds_a_sandbox(frisk):
 def test_a_target_that_is_no_command_says_how_to_write_it(frisk, target, advice):
     (frisk.folder / "notes").mkdir()
     assert advice in frisk.json("scan", target).failure
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("scan --write-baseline --file tools.json", "--write-baseline needs a value"),
+        ("scan ./ --no-lock", "nothing may follow a folder"),
+        ("audit --config .mcp.json", "Name a server's folder or package"),
+    ],
+)
+def test_a_slip_on_the_command_line_is_named(frisk, words, advice):
+    run = frisk(*words.split())
+    assert run.returncode == 3
+    assert advice in run.stderr

@@ -89,7 +89,7 @@ def test_the_tutorial_can_be_followed(tmp_path):
                 done = workspace.run(f"{line}\nstatus=$?; pwd >&2; exit $status")
                 printed, workspace.folder = done.stdout, done.stderr.splitlines()[-1]
                 assert done.returncode == (2 if "# exits 2" in line else 0), (line, done)
-    assert "UNEXPECTED" in printed
+    assert workspace.run("frisk verify --config .mcp.json").returncode == 0
 
 
 @pytest.mark.parametrize("page", [p for p in pages.PAGES if frisk_lines(p) and p != TUTORIAL])

@@ -105,12 +105,10 @@ def command(
         else:
             _show(shown, reporter)
             _show_permissions(allowed, added)
-            lead = (
-                "is new, and its verdict is"
-                if is_new
-                else "is known, and apart from any change its verdict is"
-            )
-            reporter.note(f"{one.name} {lead} {report.verdict}")
+            lead = f"{one.name} is new, and" if is_new else f"if {one.name} is approved,"
+            reporter.note(f"{lead} its verdict is {report.verdict}")
+            if one.target.sandbox and any(finding.drift for finding in shown.findings):
+                reporter.note("no tool was called: `frisk detonate` shows what they do")
             if not yes and not sys.stdin.isatty():
                 unasked = True
             elif yes or console.agrees(f"Approve {one.name} as shown above?"):

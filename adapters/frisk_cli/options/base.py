@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -121,8 +122,14 @@ class TargetCommand(click.Command):
         rest = super().parse_args(ctx, args)
         target = ctx.params.get("target")
         is_silent = ctx.params.get("quiet") or ctx.resilient_parsing
+        ours = {flag for option in self.get_params(ctx) for flag in option.opts}
+        for option in () if ctx.resilient_parsing else self.params:
+            value = str(ctx.params.get(option.name or ""))
+            if value.startswith("--") and value in ours:
+                raise click.UsageError(f"{option.opts[0]} needs a value, before {value}.", ctx)
+        if target and target[1:] and "/" in target[0] and os.path.isdir(target[0]):
+            raise click.UsageError("nothing may follow a folder. Put options before it.", ctx)
         if target and not is_silent and not is_url(target[0]):
-            ours = {flag for option in self.get_params(ctx) for flag in option.opts}
             # A `--` just before the target shows that the user meant the options for the server.
             fenced = typed[-len(target) - 1 : -len(target)] == ["--"]
             for word in () if fenced else target[1:]:
