@@ -148,6 +148,8 @@ def test_bad_input_is_never_a_pass(frisk):
     assert "200 times its size" in frisk.json("scan", "bomb.mcpb").failure
     skill(frisk, "long", HONEST + "x" * (33 << 20))
     assert "over the limit of 32 MiB" in frisk.json("scan", "long").failure
+    write(frisk.folder / "blank", {"SKILL.md": "\n"})
+    assert "SKILL.md is empty" in frisk.json("scan", "blank").failure
     assert "no tools to call" in frisk("detonate", "skill").stderr
     assert not frisk.lock.exists()
 

@@ -25,7 +25,6 @@ ONLY_PARSED = re.compile(
 )
 # Flags of other programs, which pages name on their own.
 FOREIGN_FLAGS = {
-    "docs/setup.md": "--security-opt",
     "docs/moving.md": "--json",
     "docs/benchmarks.md": "--split",
 }

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from frisk_core.ingest import load_json
+from frisk_core.ingest import load_edited
 from frisk_core.model import Coverage, FriskError, Inventory, Status
 from frisk_core.phrases import first_few
 from frisk_system import files
@@ -23,7 +23,7 @@ def load_examples(path: str | Path | None) -> Examples:
         return {}
     text = files.read_text(path)
     try:
-        document = load_json(text)
+        document = load_edited(text)
     except FriskError as error:
         raise FriskError(f"{path}: {error}. {_FORM}") from None
     if not isinstance(document, dict) or not document:

@@ -36,6 +36,9 @@ def read(skill: Skill, found: ServerEvidence, list_server: Callable[[ConfigEntry
             texts = kept
         if not texts:
             raise FriskError(f"{skill.path} has no SKILL.md that can be read. Check the path.")
+        for path in (skills.MAIN_FILE, ".claude-plugin/plugin.json", "manifest.json"):
+            if path in texts and not texts[path].strip():
+                raise FriskError(f"its {path} is empty. Download or save it again.")
         read = skills.skill_of(_own_name(texts, skill.path), texts, digests)
         if found.target.integrity:
             read["sha256"]["(archive)"] = found.target.integrity.removeprefix("sha256:")
