@@ -125,7 +125,7 @@ def test_a_node_folder_with_its_own_command_and_no_fuzzing(frisk):
     run = frisk.json("audit", "notes", "--command", "node odd.js", "--no-fuzz", *OFFLINE)
     assert run.verdict == "pass", run.stdout
     assert run.report["target"]["command"] == ["node", "odd.js"]
-    assert set(run.report["scores"]) == SCORES - {"robustness"}
+    assert set(run.report["scores"]) == SCORES - {"robustness", "input_safety"}
     assert statuses(run, "robustness") == {"skipped"}
 
 
@@ -240,7 +240,7 @@ def test_rules_are_listed_in_the_order_of_their_detectors(frisk):
 def test_a_remote_server_is_fuzzed_only_in_the_tools_named(frisk, endpoint):
     run = frisk.json("audit", "--url", endpoint)
     assert not run.failure
-    assert set(run.report["scores"]) == SCORES - {"robustness"}
+    assert set(run.report["scores"]) == SCORES - {"robustness", "input_safety"}
     for check in ("robustness", "source", "advisories"):
         assert statuses(run, check) == {"skipped"}
     assert set(frisk.json("audit", "--url", endpoint, "--tool", "add").report["scores"]) == SCORES
@@ -274,7 +274,10 @@ def test_one_parts_crash_loses_nothing_of_the_others(tmp_path, monkeypatch):
         Policy()
     )
     assert [entry.check for entry in report.coverage if entry.status is Status.FAILED] == ["source"]
-    assert (report.items_scanned, set(report.scores)) == (1, SCORES - {"robustness"})
+    assert (report.items_scanned, set(report.scores)) == (
+        1,
+        SCORES - {"robustness", "input_safety"},
+    )
 
 
 def test_oversize_input_that_is_passed_on_neither_hides_a_theft_nor_makes_a_gap():

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -103,7 +104,9 @@ def test_servers_are_started_at_the_same_time(frisk, run):
 
 def test_progress_names_a_silent_server_and_an_interrupt_does_not_wait_for_it(frisk):
     configure(frisk, silent=declared(awkward("hang")), quick=declared(awkward()))
-    with frisk.start("scan", "--timeout", "500", *CONFIG) as process:
+    # A job in the background inherits a SIGINT that is ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with frisk.start("scan", "--timeout", "500", *CONFIG, preexec_fn=heed) as process:
         try:
             assert any("[1/2 done] silent: Listing" in line for line in process.stderr)
             process.send_signal(signal.SIGINT)
