@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from frisk_client.arguments.examples import load_examples
 from frisk_client.arguments.known import KnownValues
 from frisk_client.tool_calls.api_replies import amended
 from tests.cli.servers import FIXTURES
@@ -44,6 +45,12 @@ def test_a_bad_examples_file_is_refused_with_its_form(frisk, text):
     (frisk.folder / "e.json").write_text(text)
     run = frisk("detonate", "--examples", "e.json", *SERVER)
     assert (run.returncode, '{"TOOL": {"ARGUMENT": VALUE}}' in run.stderr) == (3, True)
+
+
+def test_an_examples_file_opens_as_an_editor_saved_it(tmp_path):
+    saved = '{\r\n  // The test account.\r\n  "unlock": {"word": "open"},\r\n}\r\n'
+    (tmp_path / "e.json").write_bytes(saved.encode("utf-8-sig"))
+    assert load_examples(tmp_path / "e.json") == {"unlock": [{"word": "open"}]}
 
 
 @pytest.mark.parametrize("offered", ["~/.ssh/id_rsa", "drop.test", "a@drop.test", "-rf", "a b"])
