@@ -243,7 +243,9 @@ def test_a_remote_server_is_fuzzed_only_in_the_tools_named(frisk, endpoint):
     assert set(run.report["scores"]) == SCORES - {"robustness", "input_safety"}
     for check in ("robustness", "source", "advisories"):
         assert statuses(run, check) == {"skipped"}
-    assert set(frisk.json("audit", "--url", endpoint, "--tool", "add").report["scores"]) == SCORES
+    # A remote tool is never probed, so it has no score for the safety of its input.
+    run = frisk.json("audit", "--url", endpoint, "--tool", "add")
+    assert set(run.report["scores"]) == SCORES - {"input_safety"}
     slip = frisk.json("audit", "--url", endpoint, "--tool", "ad")
     assert slip.returncode == 3
     assert "no tool named ad" in slip.failure
