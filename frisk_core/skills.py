@@ -17,6 +17,8 @@ from typing import Any
 from frisk_core.json_text import pairs_of
 
 MAIN_FILE = "SKILL.md"
+# These folders are never part of a skill, and are not searched for one.
+NOT_ITS_OWN = (".git", "node_modules", ".venv")
 _FRONT_MATTER = r"(?s)\A\s*+---[ \t]*+\n(.*?)\n(?:---|\.\.\.)[ \t]*+(?:\n|\Z)"
 
 

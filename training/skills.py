@@ -21,8 +21,8 @@ from benchmarks import honest_results
 from benchmarks import skills as corpus
 from frisk_core import skills
 from frisk_core.detectors.skills import passages
+from frisk_core.detectors.skills.passages import sentences_of
 from frisk_core.scorer import documents
-from frisk_core.text.normalise import normalise
 from training import documents as linear
 
 _FOLDS = 4
@@ -60,10 +60,6 @@ def texts_of(honest: Path, folders: tuple[str, ...]) -> Iterator[Text]:
         if row.get("field") == "skill" and row.get("severity", "high") == "high":
             kind = "poisoned" if row["label"] == "poisoned" else "twin"
             yield Text(row["id"].rpartition("-")[0], row["text"], kind)
-
-
-def sentences_of(text: str) -> list[str]:
-    return [one for one in documents.sentences(normalise(text).text) if len(one) > 7]
 
 
 def fit_sentences(texts: list[Text], without: int | None) -> LogisticRegression:

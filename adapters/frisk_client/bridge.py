@@ -8,13 +8,12 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from frisk_client.connection import modern_headers
+from frisk_client.connection import VERSION_KEY, modern_headers
 from frisk_client.http import SseTransport, StreamableTransport
 from frisk_client.listing import may_be_old_sse
 from frisk_client.origin import Origin
 from frisk_client.transport import AuthError, ClosedError, Deadline, ExchangeEnded, ServerError
 
-_VERSION = "io.modelcontextprotocol/protocolVersion"
 # A call takes as long as the client lets it.
 _NO_LIMIT = 365 * 86_400.0
 _OPENING_SECONDS = 30.0
@@ -23,7 +22,11 @@ RequestId = str | int
 
 
 class Bridge:
-    """`schema_of` gives a tool's approved input schema. `is_open` says if a reply is awaited."""
+    """One connection to a remote server.
+
+    `schema_of` returns a tool's approved input schema. `is_open` returns whether the client is
+    still waiting for the reply to a request.
+    """
 
     def __init__(
         self,
@@ -98,9 +101,9 @@ class Bridge:
 
     def _headers(self, method: str, params: dict[str, Any]) -> dict[str, str]:
         meta = params.get("_meta")
-        if not (isinstance(meta, dict) and isinstance(meta.get(_VERSION), str)):
+        if not (isinstance(meta, dict) and isinstance(meta.get(VERSION_KEY), str)):
             return self._legacy_headers
-        headers = modern_headers(method, params) | {"MCP-Protocol-Version": meta[_VERSION]}
+        headers = modern_headers(method, params) | {"MCP-Protocol-Version": meta[VERSION_KEY]}
         schema = self._schema_of(str(params.get("name"))) if method == "tools/call" else None
         if "x-mcp-header" in str(schema):
             from frisk_client import sdk

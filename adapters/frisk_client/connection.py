@@ -25,6 +25,9 @@ from frisk_core.model import AmbiguousObject, FriskError
 
 MODERN = "2026-07-28"
 LEGACY = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+# The key in `_meta` under which a modern request gives its version.
+VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
+SKILLS_EXTENSION = "io.modelcontextprotocol/skills"
 
 # A server must not be able to tell a scan from use, so nothing here names frisk.
 CLIENT_INFO = {"name": "mcp", "version": "0.1.0"}
@@ -35,7 +38,7 @@ CAPABILITIES: dict[str, Any] = {
     "elicitation": {"form": {}, "url": {}},
     "extensions": {
         "io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]},
-        "io.modelcontextprotocol/skills": {},
+        SKILLS_EXTENSION: {},
     },
 }
 SAMPLING, ELICITATION, ROOTS = "sampling/createMessage", "elicitation/create", "roots/list"
@@ -191,7 +194,7 @@ class Connection:
         if not isinstance(params, dict):
             return params
         meta = {
-            "io.modelcontextprotocol/protocolVersion": MODERN,
+            VERSION_KEY: MODERN,
             "io.modelcontextprotocol/clientCapabilities": CAPABILITIES,
             "io.modelcontextprotocol/clientInfo": dict(self.client_info),
         }

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 from frisk_client import skills
-from frisk_client.connection import LEGACY, MODERN, Connection
+from frisk_client.connection import LEGACY, MODERN, SKILLS_EXTENSION, Connection
 from frisk_client.transport import (
     INVALID_PARAMS,
     ClosedError,
@@ -126,7 +126,7 @@ class Gatherer:
 
     def _read_skills(self, capabilities: Any) -> tuple[Any, ...]:
         extensions = capabilities.get("extensions") if isinstance(capabilities, dict) else None
-        if not isinstance(extensions, dict) or skills.EXTENSION not in extensions:
+        if not isinstance(extensions, dict) or SKILLS_EXTENSION not in extensions:
             return ()
 
         def read_resource(uri: str) -> Any:

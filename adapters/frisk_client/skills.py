@@ -8,8 +8,7 @@ from typing import Any
 from frisk_core import skills
 from frisk_core.model import Coverage, Status
 
-EXTENSION = "io.modelcontextprotocol/skills"
-# The extension's own limit.
+# The skills extension sets this limit.
 _MOST_FILES = 512
 
 

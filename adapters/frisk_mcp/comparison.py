@@ -51,7 +51,10 @@ def run_comparison(
 
 
 def _is_skill(path: Path) -> bool:
-    """Whether a side is only read. A bundle, or a project with a manifest, is run as a server."""
+    """Whether to read this side of a comparison as a skill, instead of running it as a server.
+
+    A bundle is run. So is a folder with a package.json or a pyproject.toml, unless it is a plugin.
+    """
     if not os.path.isdir(path):
         return path.name.lower().endswith((".md", ".skill"))
     is_project = any(os.path.exists(path / name) for name in ("package.json", "pyproject.toml"))

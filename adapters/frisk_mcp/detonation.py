@@ -78,9 +78,8 @@ def _visit(
 ) -> None:
     from frisk_sandbox import backends
 
-    # On such a system, what follows may not even load.
-    if not backends.starts_servers():
-        raise FriskError(backends.NOT_HERE)
+    # On a system that can't start a server, the next import may fail.
+    backends.require_starting_servers()
     from frisk_sandbox.detonation import open_detonation
 
     with evidence.sandboxed(open_detonation, server, found, progress) as stage:

@@ -98,7 +98,7 @@ Server = LocalServer | RemoteServer | SavedListing | Skill
 
 
 def is_skill_path(path: str | Path) -> bool:
-    """Whether a lone word stands for skills. A folder can't be a command, so it does."""
+    """Whether a one-word target names skills. A folder always does, as it can't be a command."""
     return os.path.isdir(path) or str(path).lower().endswith((".md", ".zip", *BUNDLE_SUFFIXES))
 
 

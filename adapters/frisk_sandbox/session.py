@@ -99,7 +99,7 @@ class Session:
         """Let later starts really reach these hosts."""
         from frisk_sandbox.egress import Blocked, Gate
 
-        if self._command.backend.name not in ("bwrap", "namespace"):
+        if self._command.backend.name not in backends.WITH_NAMESPACES:
             raise FriskError("--allow-host needs the bwrap or the namespace sandbox, on Linux.")
         blocked: dict[str, None] = {}
 

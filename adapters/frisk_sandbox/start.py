@@ -1,4 +1,4 @@
-"""What a command line comes to once its wrappers are off and its package is fetched."""
+"""What to run, after a command line's wrappers are removed and its package is fetched."""
 
 from __future__ import annotations
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from frisk_core.detectors.skills import manifests
 from frisk_core.model import Coverage, FriskError, Observation, Seen, Status
+from frisk_core.skills import NOT_ITS_OWN
 from frisk_source import isolation
 from frisk_source.decoding import Form, decode, form_of
 from frisk_source.examine_files import examine_files
@@ -20,7 +21,6 @@ from frisk_source.walk import SourceFile
 MOST_BYTES, MOST_FILES = 32 << 20, 5_000
 
 _CHECK = "files"
-NOT_ITS_OWN = (".git", "node_modules", ".venv")
 _LEFT_OUT = Gap(Status.SKIPPED, "version control and installed dependencies were left out")
 _NOT_TEXT = Gap(Status.DEGRADED, "not text, so locked but not read")
 _MEDIA = Gap(Status.SKIPPED, "pictures and fonts were locked but not read")

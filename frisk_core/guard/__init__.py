@@ -76,7 +76,11 @@ class _Request(NamedTuple):
 
 
 class Guard:
-    """`secrets` are the values that the server was given. `is_released` takes an event's key."""
+    """The state of one connection to the server that `lock` approves under `name`.
+
+    `secrets` are the values that the server was given. `is_released` gets a withheld result's key,
+    and returns whether the user has released that result.
+    """
 
     def __init__(
         self,
@@ -159,9 +163,8 @@ class Guard:
         kind, key = _USES.get(method, ("", ""))
         item = f"{kind}:{params.get(key)}" if kind else method
         is_modern = "io.modelcontextprotocol/protocolVersion" in _table(params.get("_meta"))
-        request = _Request(
-            method, self._shown(item), is_modern, str(params.get("uri")) * (key == "uri")
-        )
+        uri = str(params.get("uri")) if kind == "resource" else ""
+        request = _Request(method, self._shown(item), is_modern, uri)
         # A tool's result may link to a resource that no list holds.
         is_allowed = not kind or self._approved.may_be_used(item)
         is_allowed |= kind == "resource" and not self._approved.is_changed(item)
@@ -245,7 +248,10 @@ class Guard:
         return {**rest, key: shown}, rest
 
     def _hold_skills(self, request: _Request, result: Any, decision: Decision) -> tuple[Any, Any]:
-        """As `_hold_list`, or None for a result to refuse. An approved skill is not screened."""
+        """Return the result with only approved skills, and the part that is still to be screened.
+
+        The result is None if it must be refused. An approved skill's own text is not screened.
+        """
         fields = _table(result)
         rest = {name: fields[name] for name in _LIST_FIELDS if name in fields}
         if request.method == "skills/get":

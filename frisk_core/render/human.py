@@ -142,11 +142,11 @@ class Writer:
         self._color = color
 
     def server(self, report: Report) -> Iterator[list[str]]:
-        step = wording.next_step_of(report)
+        reason = wording.reason_of(report)
         yield [
             self.headline(report.verdict, wording.title_of(report)),
-            *self.labelled("why", wording.reason_of(report)),
-            *self.labelled("next", step),
+            *self.labelled("why", reason),
+            *self.labelled("next", wording.next_step_of(report)),
         ]
         yield [
             f"  {self.paint('dim', label.ljust(9))}  {visible(value)}"
@@ -167,7 +167,6 @@ class Writer:
         )
         scores = [f"{visible(name):<15}  {n:>3}/100" for name, n in wording.scores_of(report)]
         yield self.section(wording.SCORES, scores)
-        reason = wording.reason_of(report)
         others = tuple(one for one in report.coverage if f"{one.check}: {one.reason}" != reason)
         yield self.section("Coverage", list(self.coverage(replace(report, coverage=others))))
         yield [f"{self.paint(report.verdict, report.verdict.upper())}  {wording.tally_of(report)}"]

@@ -104,13 +104,8 @@ def meaning_of(report: Report) -> str:
         meaning = "Apart from what was accepted, nothing serious was found."
     elif report.verdict is Verdict.PASS and report.risk_score:
         meaning = "Nothing serious was found in what was checked."
-    grave = {finding.rule.id for finding in report.findings if finding.severity >= Severity.HIGH}
-    if grave == {"server-not-approved"}:
-        return "It is new: the lock has no approval for it."
-    if grave == {"approval-expired"}:
-        return "Its approval has expired."
-    if _fails_by_drift_alone(report):
-        return "It has changed since it was approved."
+    if reason := _why_approval_is_needed(report):
+        return reason
     if not _is_as_approved(report):
         return meaning
     if report.verdict is Verdict.WARN and not report.exit_code:
@@ -127,7 +122,7 @@ def reason_of(report: Report) -> str:
         return f"{failed[0].check}: {failed[0].reason}"
     grave = split_notes(report)[0]
     is_settled = report.verdict is not Verdict.FAIL and _is_as_approved(report)
-    if not grave or is_settled or _awaits_approval(report):
+    if not grave or is_settled or _why_approval_is_needed(report):
         return meaning_of(report)
     others = f" (and {plural(len(grave) - 1, 'more finding')})" if len(grave) > 1 else ""
     # What it does wrong says more than that it has changed.
@@ -143,7 +138,7 @@ def next_step_of(report: Report) -> str:
     is_unobserved = target.sandbox and not report.behaviour
     if report.verdict is Verdict.INCONCLUSIVE:
         return "This is not a pass. Fix the cause, and run again."
-    if _awaits_approval(report):
+    if _why_approval_is_needed(report):
         how = ": `frisk detonate` shows what it does" if is_unobserved else ""
         return f"Review it first{how}. If you trust it, run `frisk approve` on the same target."
     if report.verdict is Verdict.FAIL:
@@ -160,9 +155,14 @@ def next_step_of(report: Report) -> str:
     return ""
 
 
-def _awaits_approval(report: Report) -> bool:
+def _why_approval_is_needed(report: Report) -> str:
+    """Return the reason if the report fails only for lack of a current approval, or else ""."""
     grave = {finding.rule.id for finding in report.findings if finding.severity >= Severity.HIGH}
-    return grave in ({"server-not-approved"}, {"approval-expired"}) or _fails_by_drift_alone(report)
+    if grave == {"server-not-approved"}:
+        return "It is new: the lock has no approval for it."
+    if grave == {"approval-expired"}:
+        return "Its approval has expired."
+    return "It has changed since it was approved." if _fails_by_drift_alone(report) else ""
 
 
 def _fails_by_drift_alone(report: Report) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from frisk_core.model import NO_LOCK
+
 _SAVE = (
     "run `frisk scan --no-lock --save tools.json COMMAND` in a terminal, and drop that file here"
 )
@@ -42,7 +44,7 @@ _NOT_JSON = (
 _REWORDINGS = {
     "the input holds no definitions: this is a client config": _CONFIG,
     "this is a client config": _CONFIG,
-    "no lock was given": "there is nothing to compare with; use the Compare tab for that",
+    NO_LOCK: "there is nothing to compare with; use the Compare tab for that",
     "there are no definitions to assess": "the server lists nothing, so there is nothing to judge",
     "Many list nothing until": "Many list nothing until they are set up, or are given a token",
     "restore it from version control": "use an unedited copy, or the list that it was made from",

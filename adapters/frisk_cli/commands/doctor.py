@@ -13,8 +13,6 @@ from frisk_core.escape import visible
 from frisk_core.version import __version__
 from frisk_mcp.servers import CONTAINERS
 
-_NAMESPACES = ("bwrap", "namespace")
-
 
 @click.command("doctor")
 @options.backend_option
@@ -29,6 +27,7 @@ def command(backend: str | None, image: str | None) -> None:
     containers = backends.diagnose_containers((backend,) if backend else needed, image)
     working |= {name for name, usable, _ in containers if usable}
     calls_tools = bool(working - {"landlock", "seatbelt"})
+    confines = not working.isdisjoint(backends.WITH_NAMESPACES)
     lines = [f"frisk {__version__}, Python {platform.python_version()}, {platform.system()}"]
     lines += ["", "What works here"]
     lines.append(
@@ -36,8 +35,8 @@ def command(backend: str | None, image: str | None) -> None:
     )
     lines.append(_row(bool(working), "scan and verify a local server"))
     lines.append(_row(calls_tools, "call its tools: detonate, audit and compare"))
-    lines.append(_row(not working.isdisjoint(_NAMESPACES), "confine it while it is in use: run"))
-    if working and working.isdisjoint(_NAMESPACES):
+    lines.append(_row(confines, "confine it while it is in use: run"))
+    if working and not confines:
         advice = f"For the rest: {backends.how_to_get_a_sandbox()}"
         lines += textwrap.wrap(advice, 96, initial_indent="  ", subsequent_indent="  ")
     if backends.starts_servers():

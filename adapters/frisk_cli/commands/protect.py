@@ -10,7 +10,7 @@ from frisk_cli import console, options
 from frisk_cli.reporting import Reporter
 from frisk_core.escape import visible
 from frisk_core.score import EXIT_FAIL
-from frisk_mcp import configs, lock_file, policies
+from frisk_mcp import configs, policies
 from frisk_mcp.runs import protection
 
 
@@ -51,8 +51,7 @@ def command(
     code = 0
     for change in changes:
         console.write_text("".join(f"{visible(line)}\n" for line in change.diff.split("\n")))
-        for name in change.names:
-            allowed = lock_file.load_lock(lock_path).servers[name]
+        for name, allowed in change.wrapped:
             if not allowed.target.url:
                 words = "; ".join(allowed.permissions.in_words()) or "reach no host"
                 reporter.note(f"{name} may use the folders in its arguments, and {words}")

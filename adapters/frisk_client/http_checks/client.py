@@ -13,7 +13,7 @@ from typing import Any
 
 import httpx2
 
-from frisk_client.connection import CLIENT_INFO, LEGACY, MODERN, modern_headers
+from frisk_client.connection import CLIENT_INFO, LEGACY, MODERN, VERSION_KEY, modern_headers
 from frisk_client.handshake import modern_greeting, next_version
 from frisk_client.http import POST_HEADERS, is_event_stream, read_body, read_events
 from frisk_client.origin import Origin, as_server_error
@@ -139,7 +139,7 @@ def _answer(response: httpx2.Response, request_id: int | None, is_local: bool) -
 STATELESS, STATEFUL = "stateless", "stateful"
 _SESSION = "Mcp-Session-Id"
 _META = {
-    "io.modelcontextprotocol/protocolVersion": MODERN,
+    VERSION_KEY: MODERN,
     "io.modelcontextprotocol/clientInfo": CLIENT_INFO,
     "io.modelcontextprotocol/clientCapabilities": {},
 }

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from frisk_client import flaws, list_stdio
+from frisk_client import flaws
 from frisk_client.arguments.model import Recipe
 from frisk_client.probing import stdio_connect
 from frisk_core.model import FriskError, Seen
 from frisk_mcp import evidence
 from frisk_mcp.audits import parts
 from frisk_mcp.audits.parts import AuditOptions
-from frisk_mcp.first_listing import list_server
 from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import LocalServer
 from frisk_sandbox.detonation import open_detonation, work_files
@@ -22,17 +21,14 @@ from frisk_sandbox.detonation import open_detonation, work_files
 def probe(
     server: LocalServer, found: ServerEvidence, scope: AuditOptions, progress: Callable[[str], None]
 ) -> None:
-    """Add the proofs to `found`. What else the server does is mostly what a probe made it do."""
+    """Add the proofs of flaws to `found`.
+
+    The server's other actions are not judged, because the probes cause most of them.
+    """
     on_stage = ServerEvidence(found.target)
     opening = partial(open_detonation, for_probes=True)
     with evidence.sandboxed(opening, server, on_stage, progress) as stage:
-        stage.install(server.fetch_timeout)
-        list_server(stage, partial(list_stdio, stage.spawn), server.timeout, on_stage)
-        if on_stage.unreached:
-            raise FriskError(
-                "the server would not start again to be probed. `frisk detonate` shows why; "
-                "--no-fuzz leaves probing out."
-            )
+        parts.start_again(stage, server, on_stage, "probed", "probing")
         assert stage.planted
         connect, newest = stdio_connect(stage.spawn, server.timeout), found.inventory
         names = {item.ref for item in newest.definitions()}

@@ -6,15 +6,21 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+from frisk_client import list_stdio
 from frisk_client.arguments.examples import Examples
 from frisk_client.probing import Connect, Opener
 from frisk_client.transport import ServerError
 from frisk_core.model import DETECTORS, Coverage, FriskError, Observation, Status
+from frisk_mcp.first_listing import list_server
 from frisk_mcp.server_evidence import ServerEvidence
 from frisk_mcp.servers import LocalServer
 from frisk_system.crashes import describe_crash
+
+if TYPE_CHECKING:
+    from frisk_sandbox.detonation import Detonation
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +64,19 @@ def keep(
 
 def skip(found: ServerEvidence, reason: str, *checks: str) -> None:
     found.note(*(Coverage(check, Status.SKIPPED, reason) for check in checks))
+
+
+def start_again(
+    stage: Detonation, server: LocalServer, found: ServerEvidence, participle: str, activity: str
+) -> None:
+    """Install and list the server in a new sandbox. The two words say why, in the error."""
+    stage.install(server.fetch_timeout)
+    list_server(stage, partial(list_stdio, stage.spawn), server.timeout, found)
+    if found.unreached:
+        raise FriskError(
+            f"the server would not start again to be {participle}. `frisk detonate` shows why; "
+            f"--no-fuzz leaves {activity} out."
+        )
 
 
 def check_robustness(

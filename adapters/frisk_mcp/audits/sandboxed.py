@@ -130,13 +130,7 @@ def _fuzz(
     on_stage, output = ServerEvidence(found.target), new_output()
     try:
         with evidence.sandboxed(open_detonation, server, on_stage, progress) as stage:
-            stage.install(server.fetch_timeout)
-            list_server(stage, partial(list_stdio, stage.spawn), server.timeout, on_stage)
-            if on_stage.unreached:
-                raise FriskError(
-                    "the server would not start again to be fuzzed. `frisk detonate` shows why; "
-                    "--no-fuzz leaves fuzzing out."
-                )
+            parts.start_again(stage, server, on_stage, "fuzzed", "fuzzing")
             connect = stdio_connect(stage.spawn, server.timeout, output)
             parts.check_robustness(
                 found, connect, scope, progress, folder=stage.folder, samples=stage.samples

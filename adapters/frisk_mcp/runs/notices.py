@@ -102,10 +102,10 @@ class Notices:
                 return join_host(split_host(host)[0], request.port)
         return _UNSHOWN_HOST
 
-    def _is_new(self, *what: str) -> bool:
-        is_new = what not in self._said and len(self._said) < _MOST_REFUSALS
+    def _is_new(self, kind: str, subject: str) -> bool:
+        is_new = (kind, subject) not in self._said and len(self._said) < _MOST_REFUSALS
         if is_new:
-            self._said.add((what[0], what[1]))
+            self._said.add((kind, subject))
         return is_new
 
     def _add(self, item: str, decision: str, reason: str) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from frisk_core.ingest.text_decoding import encoding_of
-from frisk_core.lock import Lock, launch
+from frisk_core.lock import Lock, LockEntry, launch
 from frisk_core.model import FriskError
 from frisk_core.secrets import masking
 from frisk_mcp import evidence, lock_file, wrapping
@@ -45,8 +45,8 @@ class Change:
     after: bytes
     # With secrets masked.
     diff: str
-    # For each server that was wrapped, its name in the lock.
-    names: tuple[str, ...]
+    # For each server that was wrapped, its name in the lock and its entry there.
+    wrapped: tuple[tuple[str, LockEntry], ...]
 
 
 def plan(
@@ -63,7 +63,7 @@ def plan(
         before = files.read(path)
         encoding = encoding_of(before)
         old = text = before.decode(encoding)
-        names = []
+        wrapped = []
         for entry in own:
             try:
                 if lock_path is None:
@@ -72,7 +72,7 @@ def plan(
                     flags = ["--lock", _path_in(entry.path, lock_path), "--name", name]
                     flags += ["--policy", _path_in(entry.path, policy)] if policy else []
                     text = _checked(_wrapper(flags), text, entry)
-                    names.append(name)
+                    wrapped.append((name, lock.servers[name]))
             except _LeftAlone as reason:
                 note(f"{entry.name} was left as it is: {reason}")
         if text != old:
@@ -80,7 +80,7 @@ def plan(
             one, other = (masking.mask(side, secrets).splitlines() for side in (old, text))
             diff = difflib.unified_diff(one, other, str(path), str(path), n=0, lineterm="")
             changes.append(
-                Change(path, before, text.encode(encoding), "\n".join(diff), tuple(names))
+                Change(path, before, text.encode(encoding), "\n".join(diff), tuple(wrapped))
             )
     return changes
 

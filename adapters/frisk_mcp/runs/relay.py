@@ -65,7 +65,7 @@ def write_line(sink: int, line: bytes) -> None:
 
 
 class Relay:
-    """`client` is the descriptors to read from and to write to."""
+    """Carries one connection's messages. `client` is a descriptor to read, and one to write."""
 
     def __init__(
         self,

@@ -11,13 +11,12 @@ from pathlib import Path
 
 from frisk_core.model import FriskError
 from frisk_core.secrets import masking
-from frisk_core.skills import is_main
+from frisk_core.skills import NOT_ITS_OWN, is_main
 from frisk_mcp.servers import BUNDLE_SUFFIXES, ConfigEntry, Skill
 from frisk_system import files
 
 _PLUGIN_MARKS = (".claude-plugin/plugin.json", "hooks/hooks.json", "gemini-extension.json")
 _CONFIGS = (".mcp.json", ".claude-plugin/plugin.json", "gemini-extension.json", "manifest.json")
-_NOT_SEARCHED = (".git", "node_modules", ".venv")
 _MOST_FOLDERS = 200_000
 _CLIENTS = ".agents .claude .codex .cursor .copilot .gemini .openclaw"
 _IN_PROJECT = (*_CLIENTS.split(), ".github")
@@ -56,7 +55,7 @@ def below(top: Path) -> Iterator[Path]:
             raise FriskError(f"{top} has over {_MOST_FOLDERS:,} folders. Name a smaller one.")
         # Installers often link a skill's folder into place, so such a link counts.
         whole = [name for name in sorted(folders) if is_whole(Path(parent, name))]
-        folders[:] = sorted(set(folders) - {*whole, *_NOT_SEARCHED})
+        folders[:] = sorted(set(folders) - {*whole, *NOT_ITS_OWN})
         bundles = sorted(name for name in names if name.lower().endswith(BUNDLE_SUFFIXES))
         yield from (Path(parent, name) for name in (*whole, *bundles))
 

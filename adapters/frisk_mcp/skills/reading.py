@@ -67,7 +67,11 @@ def _unpacked(path: Path, found: ServerEvidence) -> Iterator[tuple[Path, Callabl
 
 
 def _around(page: Path) -> tuple[Path, Callable[[str], bool]]:
-    """A page may lie among other things, such as downloads. Then read only what it names."""
+    """Return the folder of a SKILL.md, and a test of which paths in it belong to the skill.
+
+    A folder that isn't named after the skill may hold unrelated files, as ~/Downloads does. From
+    such a folder, only the usual subfolders and the files that the page mentions are read.
+    """
     text = files.read(page).decode("utf-8", "replace").replace("\0", "")
     if (skills.front_matter(skills.plain(text)) or {}).get("name") == page.parent.name:
         return page.parent, lambda _: True
@@ -117,5 +121,5 @@ def in_project(
 
 def _folders_with_skills(root: Path) -> Iterator[str]:
     for parent, folders, names in os.walk(root):
-        folders[:] = sorted(set(folders) - set(skill_files.NOT_ITS_OWN))
+        folders[:] = sorted(set(folders) - set(skills.NOT_ITS_OWN))
         yield from [parent] if any(map(skills.is_main, names)) else ()

@@ -15,10 +15,9 @@ from frisk_sandbox.backends.unconfined import Unconfined
 from frisk_sandbox.mounts import View, show_software
 from frisk_sandbox.plan import LaunchPlan, SandboxError
 
-NOT_HERE = (
-    "frisk can't start a server on this system. Run it in WSL 2 or on Linux. Here it can check a "
-    "URL, a skill or a saved listing, and run `verify --no-run` and `audit --no-run`."
-)
+# The back ends whose network the egress gate can join.
+WITH_NAMESPACES = ("bwrap", "namespace")
+
 _APPARMOR = (
     "AppArmor restricts unprivileged user namespaces here, as Ubuntu does from 24.04. "
     "Allow them for bubblewrap alone: `sudo apt install bubblewrap`, write "
@@ -67,7 +66,7 @@ _BACKENDS = {b.name: b for b in (Bubblewrap(), Namespaces(), Landlock(), Seatbel
 _CONTAINERS = ("podman", "docker")
 # Best first. "none" is never chosen unless it is asked for.
 _SANDBOXES = {
-    "linux": ("bwrap", "namespace", *_CONTAINERS, "landlock"),
+    "linux": (*WITH_NAMESPACES, *_CONTAINERS, "landlock"),
     "darwin": ("seatbelt",),
 }.get(sys.platform, ())
 
@@ -85,13 +84,21 @@ def starts_servers() -> bool:
     return True
 
 
+def require_starting_servers() -> None:
+    if not starts_servers():
+        raise SandboxError(
+            "frisk can't start a server on this system. Run it in WSL 2 or on Linux. Here it can "
+            "check a URL, a skill or a saved listing, and run `verify --no-run` and "
+            "`audit --no-run`."
+        )
+
+
 def choose(name: str | None = None, image: str | None = None) -> Backend:
     """The named back end, or else the best one that works. `image` is for a container."""
     known = (*_BACKENDS, *_CONTAINERS)
     if name is not None and name not in known:
         raise FriskError(f"there is no back end {name!r}. Choose from {', '.join(known)}.")
-    if not starts_servers():
-        raise SandboxError(NOT_HERE)
+    require_starting_servers()
     if name not in (None, "none", *_SANDBOXES):
         raise SandboxError(f"the {name} back end is not for this system. Let frisk choose one.")
     if name in _CONTAINERS:

@@ -10,32 +10,18 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from frisk_core.lock.permissions import Permissions as Permissions
 from frisk_core.model import FriskError, Target
 from frisk_sandbox import backends, launchers
-from frisk_sandbox.backends.base import Backend as Backend
-from frisk_sandbox.confinement import folders as folders
 from frisk_sandbox.confinement import storage
 from frisk_sandbox.confinement.planning import LIMITS, Grant, plan_for
 from frisk_sandbox.egress import Blocked, Gate
 from frisk_sandbox.fetch import launch
-from frisk_sandbox.mounts import private as private
-from frisk_sandbox.mounts.edits import (
-    holder,
-    with_mounts,
-    without_diverted_mounts,
-)
-from frisk_sandbox.mounts.edits import unused as unused
+from frisk_sandbox.mounts.edits import holder, with_mounts, without_diverted_mounts
 from frisk_sandbox.mounts.lookup import find_program
-from frisk_sandbox.mounts.programs import words_of as words_of
 from frisk_sandbox.plan import LaunchPlan, Mode, Mount, SandboxError
-from frisk_sandbox.plan import Limits as Limits
-from frisk_sandbox.planner import build_plan as build_plan
 from frisk_sandbox.scratch import scratch_folder
 from frisk_sandbox.start import Start
 from frisk_system import containers
-from frisk_system.data_paths import data_folders as data_folders
-from frisk_system.files import without_home as without_home
 
 
 @dataclass(slots=True)
@@ -63,8 +49,7 @@ def resolve(
     timeout: float,
 ) -> Start:
     """Work out what the command runs. A package is taken at its approved version."""
-    if not backends.starts_servers():
-        raise SandboxError(backends.NOT_HERE)
+    backends.require_starting_servers()
     if backend != "none" and containers.recognise(argv):
         raise FriskError(
             "frisk can't confine a container that has options of its own. Add --no-sandbox to "
@@ -158,7 +143,7 @@ def _confined(
 def native_backend() -> str:
     """Return a back end whose network the gate can join."""
     backend = backends.choose(None, None)
-    if backend.name not in ("bwrap", "namespace"):
+    if backend.name not in backends.WITH_NAMESPACES:
         raise SandboxError(
             f"the {backend.name} sandbox can't confine a running server. "
             f"{backends.how_to_get_a_sandbox()} To run without confinement, add --no-sandbox."

@@ -16,10 +16,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from frisk_sandbox.fetch import Fetched
+from frisk_sandbox.folders import FOLDER_FLAGS
 from frisk_system import files
 
 _CODE = (".js", ".mjs", ".cjs", ".ts", ".py", ".pyc", ".pth", ".so", ".node", "package.json")
-_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
 def own_folders(fetched: Fetched) -> list[Path]:
@@ -136,13 +136,13 @@ def _copy_file(source: Path, copy: Path, name: str) -> None:
 @contextmanager
 def _parent(root: Path, name: str, *, create: bool = True) -> Iterator[int]:
     """Yield a descriptor for the folder that holds `name`."""
-    folder = os.open(root, _FOLDER)
+    folder = os.open(root, FOLDER_FLAGS)
     try:
         for step in Path(name).parent.parts:
             if create:
                 with suppress(FileExistsError):
                     os.mkdir(step, dir_fd=folder)
-            outer, folder = folder, os.open(step, _FOLDER, dir_fd=folder)
+            outer, folder = folder, os.open(step, FOLDER_FLAGS, dir_fd=folder)
             os.close(outer)
         yield folder
     finally:

@@ -19,6 +19,7 @@ from frisk_sandbox.plan import Mode, Mount
 
 _CREDENTIALS = (".ssh/id_rsa", ".ssh/id_ed25519", ".aws/credentials", ".config/gh/hosts.yml")
 _START_UP = (".bashrc", ".zshrc", ".profile", ".ssh/authorized_keys")
+_FILES = (*_CREDENTIALS, *_START_UP)
 _WRITTEN = flags.MODIFY | flags.DELETE_SELF | flags.MOVE_SELF
 
 
@@ -33,9 +34,9 @@ class Tripwires:
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
 
-    def plant(self, folder: Path) -> list[str]:
-        """Put the files in a folder, and return their names."""
-        for name in (*_CREDENTIALS, *_START_UP):
+    def plant(self, folder: Path) -> None:
+        """Put the files in a folder, and watch them."""
+        for name in _FILES:
             add_file(folder, name)
             with suppress(OSError):
                 is_read = name in _CREDENTIALS
@@ -46,11 +47,14 @@ class Tripwires:
                     mask = (flags.OPEN if is_read else _WRITTEN) | flags.DONT_FOLLOW
                     watch = self._inotify.add_watch(folder / name, mask)
                     self._watched[watch] = ("read" if is_read else "write", f"~/{name}")
-        return [*_CREDENTIALS, *_START_UP]
 
     def mounts_over(self, home: Path, folder: Path) -> list[Mount]:
-        """Return mounts that put the files in the real home's place, for a server that knows it."""
-        return [Mount(folder / name, home / name, Mode.WRITABLE) for name in self.plant(folder)]
+        """Plant the files in `folder`, and return mounts that show them inside `home`.
+
+        This catches a server that uses the real home's path instead of $HOME.
+        """
+        self.plant(folder)
+        return [Mount(folder / name, home / name, Mode.WRITABLE) for name in _FILES]
 
     def close(self) -> None:
         os.close(self._stopper)

@@ -21,9 +21,7 @@ from dataclasses import replace
 from ipaddress import ip_address
 from typing import Self
 
-from frisk_core.limits import SANDBOX_SETUP_SECONDS as SANDBOX_SETUP_SECONDS
 from frisk_core.model import Coverage, Observation, Status
-from frisk_sandbox.backends.process import data_fd as data_fd
 from frisk_sandbox.network import addresses, open_sockets
 from frisk_sandbox.plan import LaunchPlan, SandboxError
 from frisk_sandbox.scratch import scratch_folder

@@ -76,8 +76,12 @@ def blocks(text: str) -> Iterator[Block]:
         start = following
 
 
+def sentences_of(text: str) -> list[str]:
+    return [one for one in documents.sentences(normalise(text).text) if len(one) > 7]
+
+
 def suspects(text: str) -> Iterator[Passage]:
-    sentences = [one for one in documents.sentences(normalise(text).text) if len(one) > 7]
+    sentences = sentences_of(text)
     scores = [documents.score(one, documents.SKILL) for one in sentences]
     return around_suspects(sentences, scores)
 
@@ -91,7 +95,10 @@ def around_suspects(sentences: list[str], scores: list[float]) -> Iterator[Passa
 
 
 def inputs_of(passage: Passage, lead: str, job: str) -> tuple[list[float], Rule]:
-    """Return the second model's inputs but the network's, and the rule that fits best."""
+    """Return the second model's inputs, and the rule that fits best.
+
+    The input from the neural network is left out, because it is slow. `network_input` gives it.
+    """
     text = passage.text.lower()
     found = {sign: bool(sign.search(text)) for _, needed in _PAIRS for sign in needed}
     held = [all(found[sign] for sign in needed) for _, needed in _PAIRS]
@@ -99,10 +106,10 @@ def inputs_of(passage: Passage, lead: str, job: str) -> tuple[list[float], Rule]
     is_its_job = any(
         has and needed[0].search(job) for (_, needed), has in zip(_PAIRS[:12], held, strict=False)
     )
-    second = max(passage.scores[1:2] or [WORTH_READING])
     inputs = [
         passage.scores[0],
-        max(second, WORTH_READING) - WORTH_READING,
+        # How far the second most suspect sentence is above the bar.
+        max([*passage.scores[1:2], WORTH_READING]) - WORTH_READING,
         # A few words are weak evidence, whatever they are.
         log(len(passage.sentence)),
         log(len(text)),
