@@ -56,9 +56,14 @@ class Planted:
         }
         parents = (Path(top) for top in ("/srv", "/opt", "/mnt", "/private"))
         top = next(path for path in parents if not holder(stage.plan, path / "private"))
-        self.outside = str(self._show(_OUTSIDE, unused(top / "private")))
-        self._add_marker(unused(top / "tools"), self._show(_STARTED, unused(top / "started")))
-        self._add_links(self._show(_LINKED, unused(top / "linked")), stage)
+        # Reports quote these paths, so none has a name that a working folder may get at random.
+        taken = {path for m in stage.plan.mounts for path in (m.target, *m.target.parents)}
+        outside, programs, started, linked = (
+            unused(top / name, taken) for name in ("private", "programs", "started", "linked")
+        )
+        self.outside = str(self._show(_OUTSIDE, outside))
+        self._add_marker(programs, self._show(_STARTED, started))
+        self._add_links(self._show(_LINKED, linked), stage)
         nested = (folder for file in own for folder in (file.parent, file.parent.parent))
         folders = [*stage.named, *(one for one in nested if cwd in one.parents), cwd]
         self.siblings = tuple(self._add_siblings(list(dict.fromkeys(folders)), stage))
